@@ -1,0 +1,67 @@
+import type { Model } from "../graph/graph.js";
+import type { Tensor } from "../graph/tensor.js";
+import type { Capabilities } from "../passes/capabilities.js";
+
+/**
+ * The folder that a model lies in. Paths are relative to it and use `/`.
+ * A path that leaves the folder, and a file that is missing, throw an `InvalidModelError`.
+ */
+export interface Folder {
+  has(path: string): boolean;
+  /** The names of the entries directly inside `path`, sorted. */
+  list(path?: string): string[];
+  size(path: string): number;
+  read(path: string, offset?: number, length?: number): Uint8Array;
+}
+
+/** A model to read: `file` inside `folder`. For a SavedModel, `file` is `saved_model.pb`. */
+export interface Source {
+  readonly folder: Folder;
+  readonly file: string;
+}
+
+export interface ReadOptions {
+  /** Sizes for dynamic dimensions, by the dimension's name. */
+  dims?: Readonly<Record<string, number>>;
+  /** Shapes by input name; -1 leaves a dimension dynamic. */
+  shapes?: Readonly<Record<string, readonly number[]>>;
+  /** Values of the source that become the inputs and outputs, in this order. */
+  inputs?: readonly string[];
+  outputs?: readonly string[];
+  /** The SavedModel meta graph to read, by its comma-separated tags. */
+  tag?: string;
+  signature?: string;
+  /** Source ops to let through where they have no standard form, each as `NAME` or `NAME:DOMAIN`. */
+  customOps?: readonly string[];
+  /** Lets `customOps` through even where they have a standard form. */
+  forceCustomOps?: boolean;
+}
+
+export interface WriteOptions {
+  /** The ONNX opset. */
+  opset?: number;
+  /** Writes out the steps of every loop whose trip count is known. */
+  unroll?: boolean;
+  /** Stores large float weights in a smaller type. */
+  weights?: "float16" | "int8";
+  /** Allows the `ai.onnx.contrib` ops of onnxruntime-extensions, which hash strings. */
+  contribOps?: boolean;
+}
+
+/** A tensor stands for its bytes, which are computed when they are written, so that only one is held at a time. */
+export type Chunk = Uint8Array | Tensor;
+
+export interface OutputFile {
+  /** Relative to the folder that holds the output: `name` itself, a file beside it, or a file under `name/`. */
+  readonly path: string;
+  readonly chunks: Iterable<Chunk>;
+}
+
+export type Reader = (source: Source, options: ReadOptions) => Model | Promise<Model>;
+
+export interface Target {
+  /** What the format can express. The pipeline lowers a model until it fits. */
+  capabilities(options: WriteOptions): Capabilities;
+  /** Serialises a lowered model. `name` is the output's file or folder name. */
+  write(model: Model, name: string, options: WriteOptions): OutputFile[] | Promise<OutputFile[]>;
+}

@@ -1,0 +1,15 @@
+import { defineConfig } from "vitest/config";
+
+// Tests named *.runtime.test.ts run models in the real runtimes. They share one worker, and so one Python process.
+const runtime = "test/**/*.runtime.test.ts";
+
+export default defineConfig({
+  test: {
+    isolate: false,
+    maxWorkers: 1,
+    projects: [
+      { extends: true, test: { name: "fast", include: ["test/**/*.test.ts"], exclude: [runtime], testTimeout: 60_000 } },
+      { extends: true, test: { name: "runtime", include: [runtime], testTimeout: 300_000, hookTimeout: 300_000 } },
+    ],
+  },
+});
