@@ -1,0 +1,118 @@
+import type { DType } from "../../../graph/dtype.js";
+import { InvalidModelError } from "../../../graph/errors.js";
+import type { Tensor } from "../../../graph/tensor.js";
+import { decode } from "../decode.js";
+import { dtypeOf } from "../dtypes.js";
+import {
+  type AttrEntry,
+  type AttrValue,
+  type AttrValue_ListValue,
+  AttrValueSchema,
+  type DataType,
+} from "../schema/generated/tensorflow_pb.js";
+import { shapeOf, tensorOf, textOf } from "../tensors.js";
+
+type Variant = AttrValue["value"];
+type Kind = NonNullable<Variant["case"]>;
+type Content<K extends Kind> = Extract<Variant, { case: K }>["value"];
+
+/**
+ * A node's attributes, decoded when they are asked for. Files leave out those at their default, so pass the op's
+ * default as `fallback`. Without one, a missing attribute is an error.
+ */
+export class Attributes {
+  constructor(
+    private readonly node: string,
+    private readonly entries: readonly AttrEntry[],
+  ) {}
+
+  get names(): string[] {
+    return this.entries.map(({ key }) => key).sort();
+  }
+
+  has(name: string): boolean {
+    return this.entries.some(({ key }) => key === name);
+  }
+
+  raw(name: string): Variant | undefined {
+    const entry = this.entries.find(({ key }) => key === name);
+    return entry && decode(AttrValueSchema, entry.value, `Attribute "${name}" of node "${this.node}"`).value;
+  }
+
+  int(name: string, fallback?: number): number {
+    return this.get(name, "i", Number, fallback);
+  }
+
+  float(name: string, fallback?: number): number {
+    return this.get(name, "f", Number, fallback);
+  }
+
+  bool(name: string, fallback?: boolean): boolean {
+    return this.get(name, "b", Boolean, fallback);
+  }
+
+  string(name: string, fallback?: string): string {
+    return this.get(name, "s", textOf, fallback);
+  }
+
+  /** TensorFlow's own type, which may be one that no value has, such as a complex or a quantised one. */
+  type(name: string, fallback?: DataType): DataType {
+    return this.get(name, "type", (type) => type, fallback);
+  }
+
+  /** Refuses the types that no value has. */
+  dtype(name: string, fallback?: DType): DType {
+    return this.get(name, "type", dtypeOf, fallback);
+  }
+
+  /** -1 for an unknown size; undefined for an unknown rank or a missing attribute. */
+  shape(name: string): number[] | undefined {
+    return this.has(name) ? this.get(name, "shape", shapeOf) : undefined;
+  }
+
+  tensor(name: string): Tensor {
+    return this.get(name, "tensor", tensorOf);
+  }
+
+  /** The name of a function. */
+  func(name: string): string {
+    return this.get(name, "func", (func) => func.name);
+  }
+
+  ints(name: string, fallback?: number[]): number[] {
+    return this.list(name, ({ i }) => i.map(Number), fallback);
+  }
+
+  floats(name: string, fallback?: number[]): number[] {
+    return this.list(name, ({ f }) => f, fallback);
+  }
+
+  strings(name: string, fallback?: string[]): string[] {
+    return this.list(name, ({ s }) => s.map(textOf), fallback);
+  }
+
+  dtypes(name: string, fallback?: DType[]): DType[] {
+    return this.list(name, ({ type }) => type.map(dtypeOf), fallback);
+  }
+
+  shapes(name: string, fallback?: (number[] | undefined)[]): (number[] | undefined)[] {
+    return this.list(name, ({ shape }) => shape.map(shapeOf), fallback);
+  }
+
+  funcs(name: string): string[] {
+    return this.list(name, ({ func }) => func.map((item) => item.name));
+  }
+
+  private list<T>(name: string, convert: (list: AttrValue_ListValue) => T[], fallback?: T[]): T[] {
+    return this.get(name, "list", convert, fallback);
+  }
+
+  private get<K extends Kind, T>(name: string, kind: K, convert: (content: Content<K>) => T, fallback?: T): T {
+    const variant = this.raw(name);
+    if (variant?.case === kind) return convert(variant.value as Content<K>);
+    if (!variant && fallback !== undefined) return fallback;
+    throw new InvalidModelError(
+      `Attribute "${name}" of node "${this.node}" is ${variant ? "of the wrong type" : "missing"}`,
+    );
+  }
+}
