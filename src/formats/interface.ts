@@ -1,0 +1,71 @@
+import * as D from "../graph/dim.js";
+import type { DType } from "../graph/dtype.js";
+import { UsageError } from "../graph/errors.js";
+import type { Value } from "../graph/graph.js";
+import type { Builder } from "../ops/builder/builder.js";
+import type { ReadOptions } from "./format.js";
+
+/** A size as a file declares it: fixed, named, or dynamic and nameless (negative or undefined). */
+export type DeclaredSize = number | string | undefined;
+
+/** Declares a model's inputs for its reader, with `--shape` and `--dim` applied. */
+export class Inputs {
+  readonly names: string[] = [];
+  readonly #dimensions = new Set<string>();
+  readonly #shapes: Map<string, readonly number[]>;
+  readonly #dims: Map<string, number>;
+
+  constructor(
+    private readonly b: Builder,
+    { shapes = {}, dims = {} }: ReadOptions,
+  ) {
+    this.#shapes = new Map(Object.entries(shapes));
+    this.#dims = new Map(Object.entries(dims));
+  }
+
+  /** A nameless dynamic size is called INPUT_AXIS. `declared` is undefined where even the rank is unknown. */
+  add(name: string, dtype: DType, declared: readonly DeclaredSize[] | undefined): Value {
+    const given = this.#shapes.get(name);
+    const sizes = declared ?? given?.map(() => undefined);
+    if (!sizes)
+      throw new UsageError(
+        `The model does not say how many axes ${name} has. Add --shape ${name}=SIZE,SIZE,… with -1 for a dynamic size`,
+      );
+    const conflict = given?.some((size, axis) => size >= 0 && isFixed(sizes[axis]) && size !== sizes[axis]);
+    if (given && (given.length !== sizes.length || conflict)) {
+      throw new UsageError(
+        `--shape ${name}=${given} does not suit the model, where it is [${sizes.map((size) => size ?? -1)}]`,
+      );
+    }
+    const shape = sizes.map((size, axis) => {
+      if (isFixed(size)) return size;
+      const label = typeof size === "string" && !PLACEHOLDER.test(size) ? size : `${name}_${axis}`;
+      this.#dimensions.add(label);
+      const [byShape, byName] = [given?.[axis] ?? -1, this.#dims.get(label)];
+      if (byShape >= 0 && byName !== undefined && byName !== byShape) {
+        throw new UsageError(`--shape ${name}=${given} contradicts --dim ${label}=${byName}`);
+      }
+      return byShape >= 0 ? byShape : (byName ?? D.symbol(label));
+    });
+    this.names.push(name);
+    return this.b.input({ dtype, shape }, name);
+  }
+
+  /** Call this once all inputs are added: it rejects a `--shape` or `--dim` that names nothing. */
+  finish(): readonly string[] {
+    const check = (flag: string, wanted: Iterable<string>, known: readonly string[], what: string) => {
+      const unknown = [...wanted].find((name) => !known.includes(name));
+      if (unknown === undefined) return;
+      const choices = known.length ? `Its ${what}s are: ${known.join(", ")}` : "It has none";
+      throw new UsageError(`${flag} ${unknown}: the model has no such ${what}. ${choices}`);
+    };
+    check("--shape", this.#shapes.keys(), this.names, "input");
+    check("--dim", this.#dims.keys(), [...this.#dimensions], "dynamic dimension");
+    return this.names;
+  }
+}
+
+/** Names that exporters give every dynamic size alike, and that therefore say nothing about which are equal. */
+const PLACEHOLDER = /^(|\?|-1|\*|none|null|unknown|dynamic)$/i;
+
+const isFixed = (size: DeclaredSize): size is number => typeof size === "number" && size >= 0;

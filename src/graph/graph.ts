@@ -1,0 +1,157 @@
+import * as D from "./dim.js";
+import type { DType } from "./dtype.js";
+import { fixedSize, repeated, type Shape } from "./shape.js";
+import type { Tensor } from "./tensor.js";
+import type { ListType, Type } from "./type.js";
+
+/** Each op's attributes, by its name. The file that defines an op adds it here. */
+// biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
+export interface OpAttributes {}
+
+export type OpName = keyof OpAttributes;
+export type NoAttributes = Record<string, never>;
+
+/** A parameter of a graph, an output of a node, or a constant, which belongs to no graph and is visible in all. */
+export class Value implements Type {
+  readonly dtype: DType;
+  readonly shape: Shape;
+  readonly list: ListType | undefined;
+  readonly symbolic: readonly D.Dim[] | undefined;
+  producer: Node | undefined;
+  /** The source's name for a value with the same elements in the same order, if there is one. */
+  name: string | undefined;
+
+  constructor(
+    type: Type,
+    readonly constant?: Tensor,
+  ) {
+    this.dtype = type.dtype;
+    this.shape = type.shape;
+    this.list = type.list;
+    this.symbolic = type.symbolic;
+  }
+
+  get rank(): number {
+    return this.shape.length;
+  }
+}
+
+/** An op applied to values. Testing `op` narrows `attrs`. */
+export type Call<K extends OpName = OpName> = {
+  [P in K]: { readonly op: P; readonly attrs: OpAttributes[P]; readonly inputs: readonly Value[] };
+}[K];
+
+export type Node<K extends OpName = OpName> = {
+  [P in K]: {
+    readonly op: P;
+    readonly attrs: OpAttributes[P];
+    readonly inputs: readonly Value[];
+    readonly outputs: readonly Value[];
+    /** The source's name for the node that this one came from; several nodes may share it. */
+    readonly name: string;
+  };
+}[K];
+
+/** A model's main graph or a region. Nodes stand in execution order, and see only earlier values and constants. */
+export class Graph {
+  constructor(
+    readonly inputs: readonly Value[],
+    readonly nodes: readonly Node[],
+    readonly outputs: readonly Value[],
+    /** Anonymous symbols are numbered below this, so that a rewrite can use numbers that mean nothing here. */
+    readonly symbolCount: number,
+  ) {}
+}
+
+export interface Model {
+  readonly graph: Graph;
+  /** One name for each of the graph's inputs and outputs. */
+  readonly inputs: readonly string[];
+  readonly outputs: readonly string[];
+  /** Inputs that stand for state which the source kept between calls. Each NAME has an output NAME_next. */
+  readonly states: readonly string[];
+  /** Sentences for the summary: whatever the user has to know. */
+  readonly notes: readonly string[];
+}
+
+export function regionsOf(call: Call): Graph[] {
+  return Object.values(call.attrs).filter((attribute) => attribute instanceof Graph);
+}
+
+/** Every node, with those of a region before the node that holds it. */
+export function allNodes(graph: Graph, found: Node[] = []): Node[] {
+  for (const node of graph.nodes) {
+    if (node.op === "if" || node.op === "while" || node.op === "scan") {
+      for (const region of regionsOf(node)) allNodes(region, found);
+    }
+    found.push(node);
+  }
+  return found;
+}
+
+export const hasOp = (graph: Graph, ...ops: OpName[]): boolean => allNodes(graph).some((node) => ops.includes(node.op));
+
+/** The node that computes `value`, if its op is one of `ops`. */
+export function producedBy<K extends OpName>(value: Value, ...ops: K[]): Node<K> | undefined {
+  const node = value.producer;
+  return node && (ops as OpName[]).includes(node.op) ? (node as Node as Node<K>) : undefined;
+}
+
+/** Who reads each value, in a graph and its regions. */
+export class Uses {
+  readonly #readers = new Map<Value, Node[]>();
+  readonly #results = new Set<Value>();
+
+  constructor(graph: Graph) {
+    const nodes = allNodes(graph);
+    for (const { outputs } of [graph, ...nodes.flatMap(regionsOf)])
+      for (const value of outputs) this.#results.add(value);
+    for (const node of nodes) {
+      for (const value of node.inputs) {
+        const readers = this.#readers.get(value);
+        if (readers) readers.push(node);
+        else this.#readers.set(value, [node]);
+      }
+    }
+  }
+
+  /** A node stands here once for each time that it takes the value. */
+  readers(value: Value): readonly Node[] {
+    return this.#readers.get(value) ?? [];
+  }
+
+  /** Whether the value is an output of its graph. */
+  isResult(value: Value): boolean {
+    return this.#results.has(value);
+  }
+
+  count(value: Value): number {
+    return this.readers(value).length + Number(this.isResult(value));
+  }
+
+  /** The one node that reads the value, if nothing else needs it. */
+  only(value: Value): Node | undefined {
+    return this.count(value) === 1 ? this.readers(value)[0] : undefined;
+  }
+}
+
+/** Far above the rank of any real tensor. */
+const MAX_CONTENTS = 1024;
+
+/** What is known of each element of a small integer tensor, such as a shape operand. */
+export function contents(value: Value): readonly D.Dim[] {
+  if (value.symbolic) return value.symbolic;
+  if (value.constant) return value.constant.numbers();
+  const length = fixedSize(D.product(value.shape), "the number of axes");
+  return repeated(D.UNKNOWN, Math.min(length, MAX_CONTENTS));
+}
+
+/** The one number that fills a constant or a broadcast constant, if there is one. */
+export function splatOf(value: Value): number | undefined {
+  const tensor = (producedBy(value, "broadcast")?.inputs[0] ?? value).constant;
+  // Large tensors are weights, and not worth decoding to find out.
+  if (!tensor || tensor.size === 0 || tensor.size > 1 << 16 || tensor.dtype === "string") return undefined;
+  const { data } = tensor;
+  for (let i = 1; i < data.length; i++) if (data[i] !== data[0]) return undefined;
+  return typeof data[0] === "number" || Number.isSafeInteger(Number(data[0])) ? Number(data[0]) : undefined;
+}

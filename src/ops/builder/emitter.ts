@@ -1,0 +1,211 @@
+import * as D from "../../graph/dim.js";
+import { InvalidModelError } from "../../graph/errors.js";
+import {
+  type Call,
+  Graph,
+  type NoAttributes,
+  type Node,
+  type OpAttributes,
+  type OpName,
+  Value,
+} from "../../graph/graph.js";
+import { MAX_NESTING, MAX_NODES } from "../../graph/limits.js";
+import { formatAttribute } from "../../graph/printer.js";
+import type { Tensor } from "../../graph/tensor.js";
+import type { Type } from "../../graph/type.js";
+import { asArray } from "../definition.js";
+import { definitionOf } from "../index.js";
+import { inferTypes } from "../infer.js";
+import type { Builder } from "./builder.js";
+import { fold } from "./fold.js";
+
+export interface BuilderOptions {
+  /** Records each op as it is given: no folding, simplifying or sharing. */
+  readonly verbatim?: boolean;
+  /** The graph that this one is made from. */
+  readonly after?: Graph;
+}
+
+/** An op without attributes needs no argument for them. */
+export type AttrsArgument<K extends OpName> = OpAttributes[K] extends NoAttributes
+  ? [attrs?: NoAttributes]
+  : [attrs: OpAttributes[K]];
+
+/** The main graph, or a region that is being built. */
+export class Scope {
+  readonly inputs: Value[] = [];
+  readonly nodes: Node[] = [];
+  readonly results = new Map<string, readonly Value[]>();
+  /** For each symbolic size, the first value that had it. */
+  readonly sizes = new Map<string, { value: Value; axis: number }>();
+  readonly depth: number;
+  open = true;
+
+  constructor(readonly parent?: Scope) {
+    this.depth = parent ? parent.depth + 1 : 0;
+  }
+}
+
+/** Equal constants up to this size are one value. */
+const SHARED_CONSTANT_SIZE = 64;
+const NO_ATTRIBUTES = {};
+
+/**
+ * The builder's machinery. Each op that is added has its types inferred, and is then folded if its operands are
+ * constant, replaced if its definition knows a simpler form, or shared with an equal op that is in scope.
+ */
+export abstract class Emitter {
+  /** The source's name for whatever is being built. */
+  origin = "";
+  protected scope = new Scope();
+  protected readonly verbatim: boolean;
+  readonly #root = this.scope;
+  readonly #values = new Map<Value, { id: number; scope: Scope }>();
+  readonly #constants = new Map<Tensor | string, Value>();
+  #symbolCount: number;
+  #nodeCount = 0;
+
+  constructor({ verbatim = false, after }: BuilderOptions = {}) {
+    this.verbatim = verbatim;
+    this.#symbolCount = after?.symbolCount ?? 0;
+  }
+
+  protected abstract get builder(): Builder;
+
+  /** Adds an input to the graph. */
+  input(type: Type, name?: string): Value {
+    const value = this.#define(type);
+    value.name = name;
+    this.scope.inputs.push(value);
+    return value;
+  }
+
+  constant(tensor: Tensor): Value {
+    let value = this.#constants.get(tensor);
+    if (value) return value;
+    const key = tensor.size <= SHARED_CONSTANT_SIZE ? contentKey(tensor) : tensor;
+    value = this.#constants.get(key) ?? new Value(tensor, tensor);
+    if (!this.#values.has(value)) this.#values.set(value, { id: this.#values.size, scope: this.#root });
+    this.#constants.set(key, value).set(tensor, value);
+    return value;
+  }
+
+  /** Adds an op with one result. */
+  op<K extends OpName>(op: K, inputs: readonly Value[], ...attrs: AttrsArgument<K>): Value {
+    return this.ops(op, inputs, ...attrs)[0];
+  }
+
+  /** Adds an op with any number of results. */
+  ops<K extends OpName>(op: K, inputs: readonly Value[], ...[attrs]: AttrsArgument<K>): readonly Value[] {
+    return this.emit({ op, inputs, attrs: attrs ?? NO_ATTRIBUTES } as Call);
+  }
+
+  /** Adds a call as it is. One that holds regions goes through `Builder.copy`, which types them afresh. */
+  emit({ op, attrs, inputs: given }: Call): readonly Value[] {
+    const call = {
+      op,
+      attrs,
+      inputs: given.map((value) => (value?.constant ? this.constant(value.constant) : value)),
+    } as Call;
+    const ids = call.inputs.map((value) => this.#idOf(value));
+    const definition = definitionOf(call);
+    if (this.verbatim || definition.random || op === "if" || op === "while" || op === "scan") {
+      return this.#append(call, inferTypes(call));
+    }
+    const key = `${op}(${ids})${attrs === NO_ATTRIBUTES ? "{}" : formatAttribute(attrs)}`;
+    for (let scope: Scope | undefined = this.scope; scope; scope = scope.parent) {
+      const earlier = scope.results.get(key);
+      if (earlier) return earlier;
+    }
+    const types = inferTypes(call);
+    const simpler =
+      fold(this.builder, call, types) ?? definition.simplify?.(this.builder, call.inputs, attrs, types[0]);
+    const results = simpler ? asArray(simpler) : this.#append(call, types);
+    const everywhere = results.every((value) => value.constant);
+    (everywhere ? this.#root : this.scope).results.set(key, results);
+    return results;
+  }
+
+  /** The graph that computes `outputs`, without the nodes that they do not need. */
+  finish(outputs: readonly Value[]): Graph {
+    return this.graphOf(this.#root, outputs);
+  }
+
+  protected graphOf(scope: Scope, given: readonly Value[]): Graph {
+    const outputs = given.map((value) => (value.constant ? this.constant(value.constant) : value));
+    const needed = new Set(outputs);
+    const nodes: Node[] = [];
+    for (const node of scope.nodes.toReversed()) {
+      if (!this.verbatim && !node.outputs.some((value) => needed.has(value))) continue;
+      for (const value of node.inputs) needed.add(value);
+      nodes.push(node);
+    }
+    return new Graph(scope.inputs, nodes.reverse(), outputs, this.#symbolCount);
+  }
+
+  /** Builds a region. Its nodes may use the values of the scopes around it. */
+  protected nested(build: () => readonly Value[]): Graph {
+    const scope = new Scope(this.scope);
+    if (scope.depth > MAX_NESTING) throw new InvalidModelError(`Loops and branches nest more than ${MAX_NESTING} deep`);
+    try {
+      return this.within(scope, () => this.graphOf(scope, build()));
+    } finally {
+      scope.open = false;
+    }
+  }
+
+  protected within<T>(scope: Scope, build: () => T): T {
+    const outer = this.scope;
+    this.scope = scope;
+    try {
+      return build();
+    } finally {
+      this.scope = outer;
+    }
+  }
+
+  /** Whether a value was computed before the innermost region began, or is a constant. */
+  isOuter(value: Value): boolean {
+    return !!value.constant || this.#values.get(value)?.scope !== this.scope;
+  }
+
+  /** Builds just before the innermost region, which then takes the results as parameters. */
+  outside<T>(build: () => T): T {
+    return this.within(this.scope.parent ?? this.scope, build);
+  }
+
+  #idOf(value: Value | undefined): number {
+    if (!value) throw new InvalidModelError("an operand is missing");
+    const entry = this.#values.get(value);
+    if (!entry?.scope.open)
+      throw new Error(`An operand of ${this.origin} belongs to another graph or to a finished region`);
+    return entry.id;
+  }
+
+  #define(type: Type): Value {
+    const named = (size: D.Dim) => (size === D.UNKNOWN ? D.anonymous(this.#symbolCount++) : size);
+    const { dtype, list, symbolic } = type;
+    const value = new Value({ dtype, list, symbolic, shape: list ? type.shape : type.shape.map(named) });
+    const { scope } = this;
+    this.#values.set(value, { id: this.#values.size, scope });
+    if (list) return value;
+    for (const [axis, size] of value.shape.entries()) {
+      if (typeof size !== "number" && !scope.sizes.has(size.key)) scope.sizes.set(size.key, { value, axis });
+    }
+    return value;
+  }
+
+  #append({ op, attrs, inputs }: Call, types: readonly Type[]): readonly Value[] {
+    if (++this.#nodeCount > MAX_NODES) throw new InvalidModelError(`The graph has more than ${MAX_NODES} nodes`);
+    const outputs = types.map((type) => this.#define(type));
+    const node = { op, attrs, inputs, outputs, name: this.origin } as Node;
+    for (const value of outputs) value.producer = node;
+    this.scope.nodes.push(node);
+    return outputs;
+  }
+}
+
+function contentKey({ dtype, shape, data }: Tensor): string {
+  const text = (x: unknown) => (typeof x === "string" ? JSON.stringify(x) : Object.is(x, -0) ? "-0" : x);
+  return `${dtype}[${shape}]${Array.from(data, text)}`;
+}

@@ -1,0 +1,188 @@
+/** Functions of one number. */
+import * as D from "../graph/dim.js";
+import { type DType, extremes, isFloat, isInteger, isUnsigned } from "../graph/dtype.js";
+import { ensure } from "../graph/errors.js";
+import { type NoAttributes, producedBy, type Value } from "../graph/graph.js";
+import { roundToEven, Tensor } from "../graph/tensor.js";
+import type { Builder } from "./builder/builder.js";
+import { type Definition, type Family, floatDType, isNumeric, sharedDType } from "./definition.js";
+import { mapElements } from "./strided.js";
+
+type Plain =
+  | ("neg" | "abs" | "sign" | "floor" | "ceil" | "round" | "sqrt" | "rsqrt" | "exp" | "log" | "erf")
+  | ("sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "sinh" | "cosh" | "tanh" | "asinh" | "acosh" | "atanh")
+  | ("is_nan" | "is_inf" | "not" | "bit_not");
+
+declare module "../graph/graph.js" {
+  interface OpAttributes extends Record<Plain, NoAttributes> {
+    /** Floats truncate towards zero, integers wrap, and anything but zero is true. */
+    cast: { readonly to: DType };
+  }
+}
+
+/** An elementwise function of one float. */
+export function floatFunction<A = NoAttributes>(
+  f: (x: number, attrs: A) => number,
+  decompose?: (b: Builder, x: Value, attrs: A) => Value | undefined,
+): Definition<A> {
+  return {
+    elementwise: true,
+    infer: ([x]) => ({ dtype: floatDType(x), shape: x.shape }),
+    evaluate: (inputs, attrs, result) => mapElements<number>(inputs, result, (x) => f(x, attrs)),
+    decompose: decompose && ((b, [x], attrs) => decompose(b, x, attrs)),
+  };
+}
+
+function unary(
+  accepts: (dtype: DType) => boolean,
+  f: (x: number | bigint) => number | bigint | boolean,
+  rest: Partial<Definition<NoAttributes>>,
+  dtype?: DType,
+): Definition<NoAttributes> {
+  return {
+    elementwise: true,
+    infer([x]) {
+      ensure(accepts(sharedDType(x)), () => `the operand cannot be ${x.dtype}`);
+      return { dtype: dtype ?? x.dtype, shape: x.shape };
+    },
+    evaluate: (inputs, _, result) => mapElements(inputs, result, f),
+    ...rest,
+  };
+}
+
+/** The Taylor series of exp(x²)·erf(x), whose terms are all positive. Past 6, erf is 1 in double precision. */
+export function erf(x: number): number {
+  if (!(Math.abs(x) < 6)) return Math.sign(x);
+  let [sum, term] = [x, x];
+  for (let n = 3; Math.abs(term) > 1e-17 * Math.abs(sum); n += 2) {
+    term *= (2 * x * x) / n;
+    sum += term;
+  }
+  return (2 / Math.sqrt(Math.PI)) * Math.exp(-x * x) * sum;
+}
+
+/** c[0]·x + c[1]·x² + … */
+function polynomial(b: Builder, x: Value, coefficients: readonly number[]): Value {
+  return coefficients.reduceRight((sum, c) => b.mul(b.add(sum, c), x), b.scalar(0, x.dtype));
+}
+
+/** Abramowitz and Stegun 7.1.26, within 1.5e-7: as good as float32, and no better. */
+function approximateErf(b: Builder, x: Value): Value | undefined {
+  if (x.dtype === "float64") return undefined;
+  const t = b.div(1, b.add(b.mul(b.abs(x), 0.3275911), 1));
+  const tail = polynomial(b, t, [0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429]);
+  return b.mul(b.op("sign", [x]), b.sub(1, b.mul(tail, b.exp(b.neg(b.mul(x, x))))));
+}
+
+/** Abramowitz and Stegun 4.4.49, within 2e-8 on [0, 1], and atan(x) = π/2 - atan(1/x) beyond. */
+function approximateAtan(b: Builder, x: Value): Value | undefined {
+  if (x.dtype === "float64") return undefined;
+  const size = b.abs(x);
+  const t = b.min(size, b.div(1, size));
+  const series = [-0.3333314528, 0.1999355085, -0.1420889944, 0.1065626393, -0.07528964, 0.0429096138];
+  const angle = b.mul(t, b.add(polynomial(b, b.mul(t, t), [...series, -0.0161657367, 0.0028662257]), 1));
+  return b.mul(b.op("sign", [x]), b.select(b.greater(size, 1), b.sub(Math.PI / 2, angle), angle));
+}
+
+function roundByFloor(b: Builder, x: Value): Value {
+  const low = b.floor(x);
+  const fraction = b.sub(x, low);
+  const odd = b.notEqual(low, b.mul(b.floor(b.mul(low, 0.5)), 2));
+  return b.select(b.or(b.greater(fraction, 0.5), b.and(b.equal(fraction, 0.5), odd)), b.add(low, 1), low);
+}
+
+const cathetus = (b: Builder, x: Value) => b.sqrt(b.mul(b.sub(1, x), b.add(x, 1)));
+
+/** Whether every value of one dtype is a value of the other. */
+export function holdsExactly(from: DType, to: DType): boolean {
+  if (from === to) return true;
+  if (from === "string" || to === "string") return false;
+  const digits: Partial<Record<DType, number>> = { bfloat16: 8, float16: 11, float32: 24, float64: 53 };
+  if (isFloat(from)) return to === "float64" || (to === "float32" && from !== "float64");
+  const [low, high] = extremes(from);
+  const [least, most] = isFloat(to) ? [-(2 ** (digits[to] ?? 0)), 2 ** (digits[to] ?? 0)] : extremes(to);
+  return low >= least && high <= most;
+}
+
+export const mathOps: Family<Plain | "cast"> = {
+  neg: unary(isNumeric, (x) => -x, {
+    symbolic: ([x]) => D.mul(x, -1),
+    decompose: (b, [x]) => (isFloat(x.dtype) ? b.mul(x, -1) : b.sub(0, x)),
+  }),
+  abs: unary(isNumeric, (x) => (typeof x === "number" ? Math.abs(x) : x < 0 ? -x : x), {
+    symbolic: ([x]) => (D.atMost(0, x) ? x : D.UNKNOWN),
+    simplify: (_, [x]) => (isUnsigned(x.dtype) ? x : undefined),
+    decompose: (b, [x]) => b.max(x, b.neg(x)),
+  }),
+  sign: unary(isNumeric, (x) => Math.sign(Number(x)), {
+    picks: true,
+    decompose: (b, [x]) => b.select(b.greater(x, 0), b.scalar(1, x.dtype), b.select(b.less(x, 0), -1, x)),
+  }),
+  floor: floatFunction(Math.floor),
+  ceil: floatFunction(Math.ceil, (b, x) => b.neg(b.floor(b.neg(x)))),
+  /** Ties go to the even neighbour. */
+  round: floatFunction(roundToEven, roundByFloor),
+  sqrt: floatFunction(Math.sqrt),
+  rsqrt: floatFunction(
+    (x) => 1 / Math.sqrt(x),
+    (b, x) => b.div(1, b.sqrt(x)),
+  ),
+  exp: floatFunction(Math.exp),
+  log: floatFunction(Math.log),
+  erf: floatFunction(erf, approximateErf),
+  sin: floatFunction(Math.sin),
+  cos: floatFunction(Math.cos),
+  tan: floatFunction(Math.tan, (b, x) => b.div(b.op("sin", [x]), b.op("cos", [x]))),
+  asin: floatFunction(Math.asin, (b, x) => b.op("atan2", [x, cathetus(b, x)])),
+  acos: floatFunction(Math.acos, (b, x) => b.op("atan2", [cathetus(b, x), x])),
+  atan: floatFunction(Math.atan, approximateAtan),
+  sinh: floatFunction(Math.sinh, (b, x) => b.mul(b.tanh(x), b.op("cosh", [x]))),
+  cosh: floatFunction(Math.cosh, (b, x) => b.mul(b.add(b.exp(x), b.exp(b.neg(x))), 0.5)),
+  tanh: floatFunction(Math.tanh),
+  asinh: floatFunction(Math.asinh, (b, x) =>
+    b.mul(b.op("sign", [x]), b.log(b.add(b.abs(x), b.sqrt(b.add(b.mul(x, x), 1))))),
+  ),
+  acosh: floatFunction(Math.acosh, (b, x) => b.log(b.add(x, b.mul(b.sqrt(b.sub(x, 1)), b.sqrt(b.add(x, 1)))))),
+  atanh: floatFunction(Math.atanh, (b, x) => b.mul(b.log(b.div(b.add(x, 1), b.sub(1, x))), 0.5)),
+  is_nan: unary(isFloat, Number.isNaN, { decompose: (b, [x]) => b.not(b.equal(x, x)) }, "bool"),
+  is_inf: unary(
+    isFloat,
+    (x) => x === Infinity || x === -Infinity,
+    { decompose: (b, [x]) => b.equal(b.abs(x), Infinity) },
+    "bool",
+  ),
+  not: unary(
+    (dtype) => dtype === "bool",
+    (x) => !x,
+    { symbolic: ([x]) => D.sub(1, x), simplify: (_, [x]) => producedBy(x, "not")?.inputs[0] },
+  ),
+  bit_not: unary(isInteger, (x) => ~x, {
+    decompose: (b, [x]) => b.sub(isUnsigned(x.dtype) ? extremes(x.dtype)[1] : -1, x),
+  }),
+  cast: {
+    elementwise: true,
+    infer([x], { to }) {
+      ensure(sharedDType(x) === to || (x.dtype !== "string" && to !== "string"), "a cast cannot take or give strings");
+      return { dtype: to, shape: x.shape };
+    },
+    evaluate([x], { to }) {
+      const { data } = x;
+      return Tensor.generate(to, x.shape, (i) => data[i]);
+    },
+    symbolic([x], { to }) {
+      const [low, high] = D.bounds(x);
+      if (to === "bool") return low > 0 || high < 0 ? 1 : x === 0 ? 0 : D.UNKNOWN;
+      return to === "int32" && typeof x === "number" ? (D.isKnown(x) ? x | 0 : D.UNKNOWN) : x;
+    },
+    simplify(_, [x], { to }) {
+      if (x.dtype === to) return x;
+      // Only round trips go: a target may need two casts where it lacks the direct one.
+      const source = producedBy(x, "cast")?.inputs[0];
+      return source?.dtype === to && holdsExactly(to, x.dtype) ? source : undefined;
+    },
+    decompose(b, [x], { to }) {
+      if (to === "bool") return b.notEqual(x, 0);
+      return x.dtype === "bool" ? b.select(x, b.scalar(1, to), 0) : undefined;
+    },
+  },
+};

@@ -1,0 +1,78 @@
+/** Matrix products. */
+import * as D from "../graph/dim.js";
+import { isWide } from "../graph/dtype.js";
+import { ensure } from "../graph/errors.js";
+import type { Value } from "../graph/graph.js";
+import { broadcastShapes, formatShape, movingAxis, unifyShapes } from "../graph/shape.js";
+import { allocate, countOf, type Elements, Tensor } from "../graph/tensor.js";
+import type { Type } from "../graph/type.js";
+import type { Builder } from "./builder/builder.js";
+import { type Family, isNumeric, sharedDType } from "./definition.js";
+import { broadcastTensor } from "./strided.js";
+
+interface Attributes {
+  /** matmul(x, y) of rank 2 or more, with the leading axes broadcast. The flags swap an operand's last two axes. */
+  matmul: { readonly transposeA: boolean; readonly transposeB: boolean };
+  /** linear(x[…, K], w[K, N], bias[N]) = x·w + bias; `w` is [N, K] with `transposeB`. Passes form it for targets that have it. */
+  linear: { readonly transposeB: boolean };
+}
+
+declare module "../graph/graph.js" {
+  interface OpAttributes extends Attributes {}
+}
+
+const lastTwo = <T>(shape: readonly T[], swapped: boolean) => (swapped ? shape.slice(-2).reverse() : shape.slice(-2));
+
+export const transposeMatrices = (b: Builder, x: Value): Value =>
+  b.transpose(x, movingAxis(x.rank, x.rank - 1, x.rank - 2));
+
+function inferProduct([x, y]: readonly Type[], { transposeA, transposeB }: Attributes["matmul"]): Type {
+  const misfit = () => `${formatShape(x.shape)} and ${formatShape(y.shape)} cannot be multiplied as matrices`;
+  ensure(isNumeric(sharedDType(x, y)) && x.shape.length >= 2 && y.shape.length >= 2, misfit);
+  const [[rows, inner], [depth, columns]] = [lastTwo(x.shape, transposeA), lastTwo(y.shape, transposeB)];
+  ensure(D.unify(inner, depth) !== undefined, misfit);
+  return { dtype: x.dtype, shape: [...broadcastShapes(x.shape.slice(0, -2), y.shape.slice(0, -2)), rows, columns] };
+}
+
+export const productOps: Family<keyof Attributes> = {
+  matmul: {
+    infer: inferProduct,
+    cost: ([x], { transposeA }, { shape }) => D.mul(D.product(shape), lastTwo(x.shape, transposeA)[1]),
+    evaluate(inputs, { transposeA, transposeB }, { dtype, shape }) {
+      const batch = shape.slice(0, -2);
+      // The operators serve bigints as they do numbers.
+      const [x, y] = inputs.map((m) => broadcastTensor(m, [...batch, ...m.shape.slice(-2)]).data as Elements<number>);
+      const [[rows, depth], columns] = [lastTwo(inputs[0].shape, transposeA), shape[shape.length - 1]];
+      const [xRow, xStep] = transposeA ? [1, rows] : [depth, 1];
+      const [yColumn, yStep] = transposeB ? [depth, 1] : [1, columns];
+      const product = allocate(dtype, countOf(shape));
+      const zero = (isWide(dtype) ? 0n : 0) as number;
+      for (let i = 0; i < product.length; i++) {
+        const matrix = Math.floor(i / (rows * columns));
+        const xStart = matrix * rows * depth + (Math.floor(i / columns) % rows) * xRow;
+        const yStart = matrix * depth * columns + (i % columns) * yColumn;
+        let sum = zero;
+        for (let k = 0; k < depth; k++) sum += x[xStart + k * xStep] * y[yStart + k * yStep];
+        product[i] = sum;
+      }
+      return Tensor.wrap(dtype, shape, product);
+    },
+    decompose(b, [x, y], { transposeA, transposeB }) {
+      if (transposeA || transposeB) {
+        return b.matmul(transposeA ? transposeMatrices(b, x) : x, transposeB ? transposeMatrices(b, y) : y);
+      }
+      return b.sum(b.mul(b.unsqueeze(x, [-1]), b.unsqueeze(y, [-3])), [-2]);
+    },
+  },
+  linear: {
+    infer([x, w, bias], { transposeB }) {
+      ensure(w.rank === 2, "the weights are no matrix");
+      const { shape } = inferProduct([x, w], { transposeA: false, transposeB });
+      unifyShapes(bias.shape, shape.slice(-1));
+      return { dtype: sharedDType(x, bias), shape };
+    },
+    cost: ([x], _, { shape }) => D.mul(D.product(shape), x.shape[x.shape.length - 1]),
+    decompose: (b, [x, w, bias], { transposeB }) =>
+      b.add(b.op("matmul", [x, w], { transposeA: false, transposeB }), bias),
+  },
+};

@@ -1,0 +1,47 @@
+import type { DType } from "../graph/dtype.js";
+import type { Call, Graph, Node, OpName, Value } from "../graph/graph.js";
+import type { Builder } from "../ops/builder/builder.js";
+import type { Layout } from "../ops/windows.js";
+
+/** When a target has an op. A writer's table extends this with how the op is written. */
+export interface Support<K extends OpName = OpName> {
+  /** The dtypes that the op's data operands may have; any, if absent. Lowering widens others where that is exact. */
+  readonly dtypes?: readonly DType[];
+  /** The highest rank of any operand or result. */
+  readonly maxRank?: number;
+  /** Any further condition. */
+  readonly when?: (node: Node<K>) => boolean;
+}
+
+export type SupportTable = { readonly [K in OpName]?: Support<K> };
+
+/**
+ * Restates a node that the target lacks, or gives undefined. What it builds is lowered in turn. `call` has the
+ * operands to build on; `node` is the one that was turned down. It may `refuse`, to give the reason and the way out.
+ */
+export type Lowering = (
+  b: Builder,
+  call: Call,
+  node: Node,
+  capabilities: Capabilities,
+) => Value | readonly Value[] | undefined;
+
+export interface Pass {
+  readonly name: string;
+  /** Gives the same graph, not a copy, when it has nothing to do. */
+  run(graph: Graph): Graph;
+}
+
+export interface Capabilities {
+  /** The target's name in messages. */
+  readonly name: string;
+  readonly ops: SupportTable;
+  /** The layout that the target's convolutions and pooling take. */
+  readonly layout: Layout;
+  /** Tried in order on a node that `ops` turns down, before widening its dtype and before its own decomposition. */
+  readonly lowerings?: readonly Lowering[];
+  /** Run on the optimised graph, before lowering. */
+  readonly beforeLowering?: readonly Pass[];
+  /** Run last. They have to leave only what `ops` allows. */
+  readonly afterLowering?: readonly Pass[];
+}

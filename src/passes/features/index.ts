@@ -1,0 +1,3 @@
+import type { Pass } from "../capabilities.js";
+
+export const featurePasses: readonly Pass[] = [];
