@@ -7,8 +7,12 @@ export default defineConfig({
   test: {
     isolate: false,
     maxWorkers: 1,
+    globalSetup: "test/harness/files.ts",
     projects: [
-      { extends: true, test: { name: "fast", include: ["test/**/*.test.ts"], exclude: [runtime], testTimeout: 60_000 } },
+      {
+        extends: true,
+        test: { name: "fast", include: ["test/**/*.test.ts"], exclude: [runtime], testTimeout: 60_000 },
+      },
       { extends: true, test: { name: "runtime", include: [runtime], testTimeout: 300_000, hookTimeout: 300_000 } },
     ],
   },
