@@ -1,1 +1,7 @@
-export const featureOps = {};
+import { customOps } from "./custom.js";
+import { hashOps } from "./hashes.js";
+import { sparseOps } from "./sparse.js";
+import { stringOps } from "./strings.js";
+import { tableOps } from "./tables.js";
+
+export const featureOps = { ...tableOps, ...hashOps, ...stringOps, ...sparseOps, ...customOps };

@@ -1,0 +1,83 @@
+/** Buckets, hashes and crosses. */
+import { isInteger } from "../../../../graph/dtype.js";
+import { ensure, refuse } from "../../../../graph/errors.js";
+import { producedBy, type Value } from "../../../../graph/graph.js";
+import { indices } from "../../../../graph/shape.js";
+import type { Builder } from "../../../../ops/builder/builder.js";
+import { sparseToDense } from "../../../../ops/recipes/sparse.js";
+import { bucketize } from "../../../../ops/recipes/tables.js";
+import type { Attributes } from "../attributes.js";
+import type { Context, Translators } from "../translator.js";
+
+/** `attrs.int` rounds past 2^53. */
+function exactInts(attrs: Attributes, name: string): bigint[] {
+  const variant = attrs.raw(name);
+  return variant?.case === "i" ? [variant.value] : variant?.case === "list" ? variant.value.i : [];
+}
+
+function bucketCount({ b, attrs }: Context): Value {
+  const [count] = exactInts(attrs, "num_buckets");
+  ensure(count > 0n, "the number of buckets is not positive");
+  return b.scalar(count);
+}
+
+/** The hashes take an integer in place of its text, so that they need no strings. */
+function hashed(b: Builder, text: Value): Value {
+  const source = producedBy(text, "reshape", "squeeze", "unsqueeze")?.inputs[0] ?? text;
+  const integer = producedBy(source, "as_string")?.inputs[0];
+  return integer && integer.dtype !== "uint64" ? b.reshape(integer, text.shape) : text;
+}
+
+function asString({ b, attrs, inputs: [x] }: Context): Value {
+  if (attrs.int("width", -1) >= 0) refuse("text padded to a width has no standard form");
+  if (x.dtype === "string") return x;
+  if (x.dtype === "bool") return b.select(x, b.scalar("true", "string"), b.scalar("false", "string"));
+  return isInteger(x.dtype) ? b.op("as_string", [x]) : refuse(`the text of a ${x.dtype} has no standard form`);
+}
+
+/** Lays each of the k features along an axis of its own, so that [batch, width 1, …, width k] holds every cross. */
+function sparseCross({ b, attrs, inputs }: Context) {
+  if (!attrs.bool("hashed_output")) refuse("crosses that are joined as text have no standard form");
+  const n = attrs.int("N");
+  const columns = [
+    ...indices(n).map((i) => {
+      const [positions, values, shape] = [inputs[i], inputs[n + i], inputs[2 * n + i]];
+      return {
+        values: sparseToDense(b, positions, shape, values, b.zeros([], values.dtype)),
+        present: sparseToDense(b, positions, shape, b.scalar(true, "bool"), b.scalar(false, "bool")),
+      };
+    }),
+    ...inputs.slice(3 * n).map((values) => ({ values, present: undefined })),
+  ];
+  ensure(columns.length > 0 && columns.every(({ values }) => values.rank === 2), "a cross takes matrices");
+  const [batch] = columns[0].values.shape;
+  const widths = columns.map(({ values }) => values.shape[1]);
+  const laid = (x: Value, i: number) => b.reshape(x, [batch, ...widths.map((width, axis) => (axis === i ? width : 1))]);
+  const matrix = (x: Value) => b.reshape(b.broadcast(x, [batch, ...widths]), [batch, b.count(widths)]);
+
+  const [[count], [seed]] = [exactInts(attrs, "num_buckets"), exactInts(attrs, "hash_key")];
+  ensure(seed !== undefined, "the hash key is missing");
+  const features = columns.map(({ values }, i) => laid(values, i));
+  const crosses = matrix(b.op("hash_cross", [b.scalar(count > 0n ? count : 2n ** 63n - 1n), ...features], { seed }));
+  const masks = columns.flatMap(({ present }, i) => (present ? [laid(present, i)] : []));
+  const mask = matrix(masks.reduce((all, present) => b.and(all, present), b.scalar(true, "bool")));
+  const taken = b.op("non_zero", [mask]);
+  const [positions, shape] = masks.length ? b.ops("ragged_positions", [mask]) : [taken, b.shape(mask)];
+  return {
+    output_indices: positions,
+    output_values: b.op("gather_nd", [crosses, taken], { batchDims: 0, negative: false }),
+    output_shape: shape,
+  };
+}
+
+export const hashTranslators: Translators = {
+  Bucketize: ({ b, attrs, inputs: [x] }) => bucketize(b, x, attrs.floats("boundaries", [])),
+  AsString: asString,
+  StringToHashBucketFast: (node) => node.b.op("hash_bucket", [bucketCount(node), hashed(node.b, node.inputs[0])]),
+  StringToHashBucketStrong(node) {
+    const key = exactInts(node.attrs, "key").map((word) => BigInt.asUintN(64, word));
+    ensure(key.length === 2, "the key is not two numbers");
+    return node.b.op("keyed_hash_bucket", [bucketCount(node), hashed(node.b, node.inputs[0])], { key });
+  },
+  SparseCross: sparseCross,
+};

@@ -1,0 +1,115 @@
+/** Sparse tensors, segments and counts. */
+import * as D from "../../../../graph/dim.js";
+import { contents, producedBy, splatOf, type Value } from "../../../../graph/graph.js";
+import { withoutAxes } from "../../../../graph/shape.js";
+import type { Builder } from "../../../../ops/builder/builder.js";
+import type { Combiner } from "../../../../ops/features/sparse.js";
+import type { Reduction } from "../../../../ops/indexing.js";
+import { transposeMatrices } from "../../../../ops/products.js";
+import { segmentCount, sparseToDense, unsortedSegments } from "../../../../ops/recipes/sparse.js";
+import type { Context, Translator, Translators } from "../translator.js";
+
+function sparseReshape({ b, inputs: [positions, from, wanted] }: Context) {
+  const sizes = contents(wanted).map((_, axis) => b.gather(wanted, axis));
+  const product = (factors: Value[]) => factors.reduce((x, y) => b.mul(x, y), b.scalar(1));
+  const total = b.reduce("prod", from, [0]);
+  const resolved = sizes.map((size, axis) => {
+    if (D.atMost(0, contents(size)[0])) return size;
+    return b.select(b.less(size, 0), b.div(total, b.max(product(withoutAxes(sizes, [axis])), 1)), size);
+  });
+  const to = b.dims(resolved);
+  return { output_indices: b.op("sparse_reshape", [positions, from, to]), output_shape: to };
+}
+
+function sparseSlice({ b, inputs: [positions, values, shape, start, size] }: Context) {
+  const moved = b.sub(positions, start);
+  const inside = b.reduce("all", b.and(b.less(-1, moved), b.less(moved, size)), [1]);
+  const kept = b.reshape(b.op("non_zero", [inside]), [-1]);
+  return {
+    output_indices: b.gather(moved, kept),
+    output_values: b.gather(values, kept),
+    output_shape: b.max(b.min(b.sub(shape, start), size), 0),
+  };
+}
+
+function sparseProduct({ b, attrs, inputs: [positions, values, shape, dense] }: Context): Value {
+  const [row, column] = attrs.bool("adjoint_a", false) ? [1, 0] : [0, 1];
+  const matrix = attrs.bool("adjoint_b", false) ? transposeMatrices(b, dense) : dense;
+  const terms = b.mul(b.gather(matrix, b.gather(positions, column, 1)), b.unsqueeze(values, [1]));
+  return unsortedSegments(b, "add", terms, b.gather(positions, row, 1), b.gather(shape, row));
+}
+
+/** With a fourth input, the result has that many rows. */
+function sparseSegments(combiner: Combiner): Translator {
+  return ({ b, inputs: [data, rows, ids, count] }) => {
+    const combined = b.op("segment_reduce", [b.gather(data, rows), ids], { combiner });
+    if (!count) return combined;
+    const [none, total] = [data.shape.map((): number | Value => 0), b.cast(count, "int64")];
+    const padded = b.pad(combined, none, none.with(0, b.sub(total, b.size(combined, 0))));
+    return b.reshape(padded, [total, ...data.shape.slice(1)]);
+  };
+}
+
+/** An empty segment gives 0, where the unsorted ops give the farthest value. */
+function sortedExtremes(reduction: "max" | "min"): Translator {
+  return ({ b, inputs: [data, ids] }) => {
+    const count = segmentCount(b, ids);
+    const start = b.full([count, ...data.shape.slice(1)], 0, data.dtype);
+    const scatter = (x: Value, how: Reduction) =>
+      b.op("scatter_nd", [x, b.unsqueeze(ids, [1]), data], { reduction: how, negative: false });
+    return scatter(scatter(start, "replace"), reduction);
+  };
+}
+
+const unsorted =
+  (reduction: Reduction): Translator =>
+  ({ b, inputs: [data, ids, count] }) =>
+    unsortedSegments(b, reduction, data, ids, count);
+
+/** `tf.math.bincount` bounds its size by `minlength` and `maxlength`. Keras makes them equal: min(n, max(n, x)) is n. */
+function binCount(b: Builder, size: Value): Value {
+  const [upper, rest] = producedBy(size, "min")?.inputs ?? [];
+  const lower = rest && producedBy(rest, "max")?.inputs[0];
+  const pinned = lower && splatOf(lower) !== undefined && splatOf(lower) === splatOf(upper);
+  return b.reshape(b.cast(pinned ? upper : size, "int64"), []);
+}
+
+/** No weights, as an empty tensor, means that each id counts 1. */
+function bincount(b: Builder, ids: Value, size: Value, weights: Value, binary: boolean): Value {
+  const plain = binary || weights.shape.includes(0);
+  return b.op("bincount", [ids, binCount(b, size), plain ? b.scalar(1, weights.dtype) : weights], { binary });
+}
+
+export const sparseTranslators: Translators = {
+  SparseToDense: ({ b, inputs: [positions, shape, values, fill] }) => sparseToDense(b, positions, shape, values, fill),
+  SparseReshape: sparseReshape,
+  SparseSlice: sparseSlice,
+  SparseReorder({ b, inputs: [positions, values, shape] }) {
+    const order = b.op("sparse_order", [positions, shape]);
+    return { output_indices: b.gather(positions, order), output_values: b.gather(values, order) };
+  },
+  SparseFillEmptyRows({ b, inputs }) {
+    const [output_indices, output_values, empty_row_indicator] = b.ops("fill_empty_rows", inputs);
+    return { output_indices, output_values, empty_row_indicator };
+  },
+  SparseTensorDenseMatMul: sparseProduct,
+  SparseSegmentSum: sparseSegments("sum"),
+  SparseSegmentMean: sparseSegments("mean"),
+  SparseSegmentSqrtN: sparseSegments("sqrtn"),
+  SparseSegmentSumWithNumSegments: sparseSegments("sum"),
+  SparseSegmentMeanWithNumSegments: sparseSegments("mean"),
+  SparseSegmentSqrtNWithNumSegments: sparseSegments("sqrtn"),
+  SegmentSum: ({ b, inputs }) => b.op("segment_reduce", inputs, { combiner: "sum" }),
+  SegmentMean: ({ b, inputs }) => b.op("segment_reduce", inputs, { combiner: "mean" }),
+  SegmentProd: ({ b, inputs: [data, ids] }) => unsortedSegments(b, "mul", data, ids, segmentCount(b, ids)),
+  SegmentMax: sortedExtremes("max"),
+  SegmentMin: sortedExtremes("min"),
+  UnsortedSegmentSum: unsorted("add"),
+  UnsortedSegmentProd: unsorted("mul"),
+  UnsortedSegmentMax: unsorted("max"),
+  UnsortedSegmentMin: unsorted("min"),
+  Bincount: ({ b, inputs: [ids, size, weights] }) =>
+    bincount(b, b.reshape(ids, [-1]), size, b.reshape(weights, [-1]), false),
+  DenseBincount: ({ b, attrs, inputs: [ids, size, weights] }) =>
+    bincount(b, ids.rank ? ids : b.unsqueeze(ids, [0]), size, weights, attrs.bool("binary_output", false)),
+};

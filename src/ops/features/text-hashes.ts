@@ -1,0 +1,145 @@
+/** FarmHash and SipHash as graphs of uint64 arithmetic, over N texts at once. Words have the shape [N, 1]. */
+import type { Value } from "../../graph/graph.js";
+import { indices } from "../../graph/shape.js";
+import { Tensor } from "../../graph/tensor.js";
+import type { Builder } from "../builder/builder.js";
+import * as farm from "./farmhash.js";
+import { sipAbsorb, sipFinish, sipStart } from "./siphash.js";
+import { shiftLeft, type Words } from "./words.js";
+
+export interface Texts {
+  /** uint64 [N, width]. Each row has zeros behind its text, as far as any hash reads. */
+  readonly bytes: Value;
+  /** int64 [N, 1] */
+  readonly length: Value;
+  readonly longest: number;
+}
+
+export const graphWords = (b: Builder): Words<Value> => ({
+  of: (value) => b.scalar(value, "uint64"),
+  add: (x, y) => b.add(x, y),
+  mul: (x, y) => b.mul(x, y),
+  xor: (x, y) => b.op("bit_xor", [x, y]),
+  shiftRight: (x, bits) => b.op("shift_right", [x, b.scalar(bits, "uint64")]),
+});
+
+const MAX_DIGITS = 19;
+const DECIMAL_WIDTH = 24;
+const [MINUS, ZERO] = [45, 48];
+
+/** The decimal text of integers [N, 1]. Its byte i is |x| / divisor[i] mod 10 + base[i], by sign and digit count. */
+export function decimalTexts(b: Builder, x: Value): Texts {
+  const wide = b.cast(x, "int64");
+  const negative = b.less(wide, 0);
+  const magnitude = b.cast(b.select(negative, b.neg(wide), wide), "uint64");
+  const nines = b.vector(
+    indices(MAX_DIGITS - 1).map((i) => 10n ** BigInt(i + 1) - 1n),
+    "uint64",
+  );
+  const moreDigits = b.sum(b.cast(b.less(nines, magnitude), "int64"), [1], true);
+  const sign = b.cast(negative, "int64");
+  const form = b.squeeze(b.add(moreDigits, b.mul(sign, MAX_DIGITS)), [1]);
+  const byForm = (atDigit: (power: number) => bigint | number, atSign: bigint | number, behind: bigint | number) => {
+    const table = Tensor.generate("uint64", [2 * MAX_DIGITS, DECIMAL_WIDTH], (i) => {
+      const row = Math.floor(i / DECIMAL_WIDTH);
+      const [top, place] = [row % MAX_DIGITS, (i % DECIMAL_WIDTH) - Math.floor(row / MAX_DIGITS)];
+      return place < 0 ? atSign : place <= top ? atDigit(top - place) : behind;
+    });
+    return b.gather(b.constant(table), form);
+  };
+  // The largest word exceeds every magnitude, so it gives the digit 0.
+  const divisors = byForm((power) => 10n ** BigInt(power), -1n, -1n);
+  const digits = b.op("mod", [b.div(magnitude, divisors), b.scalar(10, "uint64")]);
+  return {
+    bytes: b.add(
+      digits,
+      byForm(() => ZERO, MINUS, 0),
+    ),
+    length: b.add(b.add(moreDigits, sign), 1),
+    longest: MAX_DIGITS + 1,
+  };
+}
+
+/** The UTF-8 of strings [N, 1]. */
+export function stringTexts(b: Builder, x: Value): Texts {
+  const [positions, values, shape] = b.ops("string_bytes", [b.squeeze(x, [1])]);
+  const padded = [x.shape[0], b.add(b.gather(shape, 1), BLOCK)];
+  const spread = (updates: Value) =>
+    b.op("scatter_nd", [b.full(padded, 0, "int64"), positions, updates], { reduction: "replace", negative: false });
+  const length = b.sum(spread(b.full(values.shape, 1, "int64")), [1], true);
+  return { bytes: b.cast(spread(values), "uint64"), length, longest: Infinity };
+}
+
+const BLOCK = 64;
+
+/** The little-endian word in `count` bytes of each text, from its own `start`. */
+function wordsAt(b: Builder, { bytes }: Texts, start: Value, count = 8): Value {
+  const taken =
+    start.rank === 0
+      ? b.slice(bytes, 1, start, b.add(start, count))
+      : b.op("gather_elements", [bytes, b.add(start, b.range(count))], { axis: 1, negative: false });
+  if (count === 1) return taken;
+  return b.matmul(taken, b.constant(Tensor.generate("uint64", [count, 1], (i) => 1n << BigInt(8 * i))));
+}
+
+/** `select`, which runtimes lack for uint64. */
+const pick = (b: Builder, condition: Value, x: Value, y: Value) =>
+  b.add(y, b.mul(b.cast(condition, "uint64"), b.sub(x, y)));
+
+/** Takes each text's state through `step`, at the offsets 0, stride, … that lie before that text's `end`. */
+function foldBlocks(
+  b: Builder,
+  start: Value[],
+  stride: number,
+  end: Value,
+  step: (state: Value[], offset: Value) => Value[],
+): Value[] {
+  const anyLeft = (offset: Value) => b.reduce("any", b.less(offset, end), [0, 1]);
+  const initial = [b.scalar(0), ...start.map((word) => b.broadcast(word, end.shape))];
+  const { carried } = b.while(anyLeft(b.scalar(0)), initial, ([offset, ...state]) => {
+    const next = b.add(offset, stride);
+    const stepped = step(state, offset).map((word, i) => pick(b, b.less(offset, end), word, state[i]));
+    return { condition: anyLeft(next), carried: [next, ...stepped] };
+  });
+  return carried.slice(1);
+}
+
+/** Computes every formula that some length needs, and keeps the right one for each text. */
+export function farmHashOf(b: Builder, texts: Texts): Value {
+  const w = graphWords(b);
+  const length = b.cast(texts.length, "uint64");
+  const atMost = (bytes: number) => b.less(texts.length, bytes + 1);
+  const capped = texts.longest > BLOCK ? b.select(atMost(BLOCK), texts.length, BLOCK) : texts.length;
+  const fetch: farm.Fetch<Value> = (start, count) => {
+    const starts = indices(Math.min(texts.longest, BLOCK) + 1).map((n) => Math.max(start(n), 0));
+    const fixed = starts.every((offset) => offset === starts[0]);
+    return wordsAt(b, texts, fixed ? b.scalar(starts[0]) : b.gather(b.vector(starts), capped), count);
+  };
+
+  const needed = farm.pairFormulas.filter((_, i, all) => i === 0 || all[i - 1].longest < texts.longest);
+  const { pair } = needed
+    .map(({ longest, pair }) => ({ longest, pair: pair(w, fetch, length) }))
+    .reduceRight((longer, { longest, pair: [u, v] }) => ({
+      longest,
+      pair: [pick(b, atMost(longest), u, longer.pair[0]), pick(b, atMost(longest), v, longer.pair[1])],
+    }));
+  const short = pick(b, atMost(3), farm.hash1To3(w, fetch, length), farm.mixPair(w, pair, farm.multiplier(w, length)));
+  if (texts.longest <= BLOCK) return short;
+
+  const blockAt = (offset: Value) => indices(8).map((i) => wordsAt(b, texts, b.add(offset, 8 * i)));
+  const last = b.sub(texts.length, capped);
+  const start = farm.startBlocks(w, wordsAt(b, texts, b.scalar(0)));
+  const state = foldBlocks(b, start, BLOCK, last, (words, offset) => farm.absorbBlock(w, words, blockAt(offset)));
+  const long = farm.finishBlocks(w, state, blockAt(last), length);
+  return pick(b, atMost(0), w.of(farm.EMPTY_FINGERPRINT), pick(b, atMost(BLOCK), short, long));
+}
+
+export function sipHashOf(b: Builder, texts: Texts, key: readonly Value[]): Value {
+  const w = graphWords(b);
+  const lengthByte = shiftLeft(w, b.cast(texts.length, "uint64"), 56);
+  const state = foldBlocks(b, sipStart(w, key), 8, b.add(texts.length, 1), (words, offset) => {
+    const isLast = b.cast(b.less(texts.length, b.add(offset, 8)), "uint64");
+    return sipAbsorb(w, words, b.add(wordsAt(b, texts, offset), b.mul(isLast, lengthByte)));
+  });
+  return sipFinish(w, state);
+}

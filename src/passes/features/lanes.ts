@@ -1,0 +1,119 @@
+/** Builds F chains of one kind as a single chain, whose values have the F lanes on a new first axis. */
+import * as D from "../../graph/dim.js";
+import { contents, type Node, type Value } from "../../graph/graph.js";
+import { indices, type Shape, sameShape } from "../../graph/shape.js";
+import type { Builder } from "../../ops/builder/builder.js";
+import type { Chains } from "./chains.js";
+import { mergedBucketize, mergedGather, mergedLookup } from "./merged-tables.js";
+
+function isShared([first, ...rest]: readonly Value[]): boolean {
+  const scalar = first.constant?.size === 1 ? first.constant.data[0] : undefined;
+  return rest.every((lane) => lane === first || (scalar !== undefined && Object.is(lane.constant?.data[0], scalar)));
+}
+
+export class Lanes {
+  /** How many nodes fewer the stacked chains have than the separate ones. */
+  saved = 0;
+  readonly #built = new Map<Value, { lanes: readonly Value[]; stacked: Value }>();
+
+  /** `equalDims` maps the keys of sizes that are known to be equal to one of them. */
+  constructor(
+    private readonly b: Builder,
+    private readonly chains: Chains,
+    private readonly equalDims: ReadonlyMap<string, D.Dim>,
+  ) {}
+
+  shapeOf({ shape }: Value): Shape {
+    return shape.map(
+      (size) => this.equalDims.get(`${size}`) ?? D.substitute(size, ({ key }) => this.equalDims.get(key)),
+    );
+  }
+
+  /** Whether the values have one shape whenever the model runs. */
+  agree(lanes: readonly Value[]): boolean {
+    const shape = this.shapeOf(lanes[0]);
+    return lanes.every((lane) => sameShape(this.shapeOf(lane), shape));
+  }
+
+  /** [F, …] from F values of one kind that agree. */
+  stack(lanes: readonly Value[]): Value {
+    const earlier = this.#built.get(lanes[0]);
+    if (earlier?.lanes.length === lanes.length && earlier.lanes.every((lane, i) => lane === lanes[i]))
+      return earlier.stacked;
+    // A value that is met again with other siblings is stacked as it is, so that no chain is walked twice.
+    const stacked = (earlier ? undefined : this.#batched(lanes)) ?? this.#joined(lanes);
+    if (!earlier) this.#built.set(lanes[0], { lanes, stacked });
+    return stacked;
+  }
+
+  #stackedShape(lanes: readonly Value[]): Shape {
+    return [lanes.length, ...this.shapeOf(lanes[0])];
+  }
+
+  #joined(lanes: readonly Value[]): Value {
+    const { b } = this;
+    if (!lanes[0].constant) this.saved -= 2;
+    return b.reshape(
+      b.concat(lanes[0].rank ? lanes : lanes.map((lane) => b.unsqueeze(lane, [0])), 0),
+      this.#stackedShape(lanes),
+    );
+  }
+
+  /** An operand that broadcasts against stacked values whose lanes have this rank. */
+  #broadcasting(lanes: readonly Value[], rank: number): Value {
+    if (isShared(lanes)) return lanes[0];
+    return this.b.unsqueeze(
+      this.stack(lanes),
+      indices(rank - lanes[0].rank).map((axis) => axis + 1),
+    );
+  }
+
+  #batched(lanes: readonly Value[]): Value | undefined {
+    const { b } = this;
+    const { operands } = this.chains.kindOf(lanes[0]);
+    const nodes = lanes.flatMap(({ producer }) => producer ?? []);
+    const operand = (i: number) => nodes.map(({ inputs }) => inputs[i]);
+    if (!operands?.every((i) => this.agree(operand(i))) || isShared(lanes)) return undefined;
+    this.saved += lanes.length - 1;
+
+    const [node] = nodes;
+    const [shape, { rank }] = [this.#stackedShape(lanes), lanes[0]];
+    const x = () => this.stack(operand(operands[0]));
+    switch (node.op) {
+      case "reshape":
+      case "squeeze":
+      case "unsqueeze":
+        return b.reshape(x(), shape);
+      case "broadcast":
+        return b.broadcast(this.#broadcasting(operand(0), rank), shape);
+      case "tile":
+        return b.tile(x(), [1, ...contents(node.inputs[1])]);
+      case "concat":
+        return b.concat(
+          operands.map((i) => this.stack(operand(i))),
+          node.attrs.axis + 1,
+        );
+      case "reduce_sum":
+      case "reduce_mean":
+      case "reduce_max":
+      case "reduce_min":
+      case "reduce_any":
+      case "reduce_all":
+        return b.op(node.op, [x()], { ...node.attrs, axes: node.attrs.axes.map((axis) => axis + 1) });
+      case "one_hot":
+      case "bincount":
+        return b.emit({ ...node, inputs: node.inputs.with(0, x()) })[0];
+      case "lookup":
+        return mergedLookup(b, x(), nodes);
+      case "bucketize":
+        return mergedBucketize(b, x(), nodes);
+      case "gather":
+        return mergedGather(b, x(), nodes as Node<"gather">[]);
+      default:
+        return b.broadcast(
+          b.emit({ ...node, inputs: operands.map((i) => this.#broadcasting(operand(i), rank)) })[0],
+          shape,
+        );
+    }
+  }
+}
