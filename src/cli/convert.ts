@@ -1,0 +1,75 @@
+import { type Command, Option } from "commander";
+import { formatNames, targetFormats } from "../formats/registry.js";
+import type { ConvertOptions, ConvertResult, FileAdaptations } from "../node/convert-file.js";
+import {
+  addExamples,
+  addReadOptions,
+  addVerifyOptions,
+  libraryOptions,
+  type ReadFlags,
+  wholeNumber,
+} from "./options.js";
+import { describePorts } from "./ports.js";
+import { formatBytes, formatCount, noteLines, paint, report, safe, showProgress } from "./terminal.js";
+import { describeVerification } from "./verify.js";
+
+export function registerConvert(program: Command): void {
+  const command = program
+    .command("convert")
+    .description("convert a model to ONNX, SavedModel, TFLite or Circle")
+    .argument("<model>", "a model file or SavedModel folder; its format comes from its content")
+    .requiredOption("-o, --output <path>", "the file or folder to write")
+    .addOption(new Option("--to <format>", "the target (default: from the output's name)").choices(targetFormats))
+    .option("--opset <number>", "the ONNX opset (default: 18)", wholeNumber)
+    .option("--unroll", "write out the steps of every loop whose length is known")
+    .addOption(new Option("--weights <type>", "store large float weights in this type").choices(["float16", "int8"]))
+    .option("--contrib-ops", "allow the ops of onnxruntime-extensions, which hash strings");
+  addReadOptions(command).option("--verify", "compare the result with the source, and write it only if they agree");
+  addVerifyOptions(command).action((model: string, flags: ReadFlags & ConvertOptions) =>
+    convertAndReport(model, libraryOptions(flags), { json: flags.json }),
+  );
+  addExamples(
+    command,
+    "convert lstm.onnx -o lstm.tflite",
+    "convert saved_model -o model.onnx --verify --python python3",
+    "convert lstm.onnx -o lstm.circle --dim batch=1 --dim time=200",
+  );
+}
+
+/** Converts, with progress and a summary. The command lines of other converters end here too. */
+export async function convertAndReport(
+  model: string,
+  options: ConvertOptions,
+  { json, notes = [], ...adaptations }: { json?: boolean; notes?: string[] } & FileAdaptations,
+): Promise<void> {
+  const { convertFile } = await import("../node/convert-file.js");
+  const interrupt = new AbortController();
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
+  const abort = () => interrupt.abort();
+  const onProgress = (step: string) => {
+    // Until the writing starts there is nothing to clean up, and a handler would only keep Ctrl-C waiting.
+    if (step === "Writing") for (const signal of signals) process.once(signal, abort);
+    showProgress(step);
+  };
+  const result = await convertFile(model, { ...options, onProgress, signal: interrupt.signal }, adaptations);
+  for (const signal of signals) process.off(signal, abort);
+  report({ ...result, notes: [...notes, ...result.notes] }, json, (summary) => describeConversion(model, summary));
+}
+
+function describeConversion(model: string, result: ConvertResult): string[] {
+  const { from, to, output, files, verification } = result;
+  const sideFiles = to === "savedmodel" ? [] : files.slice(1).map((file) => safe(`Keep ${file.path} beside it.`));
+  const figures = [
+    `${formatBytes(result.sourceBytes)} → ${formatBytes(result.bytes)}`,
+    formatCount(result.nodes, "node"),
+    `${result.seconds.toFixed(2)} s`,
+  ];
+  return [
+    `${paint("green", "Converted")} ${safe(`${model} (${formatNames[from]}) to ${output || "nothing on disk"} (${formatNames[to]})`)}`,
+    ...describePorts(result),
+    `  ${figures.join(", ")}`,
+    ...sideFiles,
+    ...noteLines(result.notes),
+    ...(verification ? ["", ...describeVerification(verification)] : []),
+  ];
+}

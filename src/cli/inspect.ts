@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import { formatNames } from "../formats/registry.js";
+import { type Blocker, UnsupportedError } from "../graph/errors.js";
+import { type Inspection, type InspectOptions, inspect } from "../index.js";
+import { addExamples, addReadOptions, libraryOptions, type ReadFlags } from "./options.js";
+import { describePorts } from "./ports.js";
+import {
+  formatBytes,
+  formatCount,
+  noteLines,
+  paint,
+  report,
+  safeLines,
+  showProgress,
+  table,
+  wrap,
+} from "./terminal.js";
+
+export function registerInspect(program: Command): void {
+  const command = program
+    .command("inspect")
+    .description("show what a model holds, and which targets it converts to")
+    .argument("<model>", "a model file or SavedModel folder")
+    .option("--graph", "print the graph too");
+  addReadOptions(command).action(async (model: string, flags: ReadFlags & InspectOptions) => {
+    const result = await inspect(model, { ...libraryOptions(flags), onProgress: showProgress });
+    report(result, flags.json, () => describeInspection(model, result));
+  });
+  addExamples(command, "inspect model.onnx", "inspect saved_model --signature predict --graph");
+}
+
+function describeInspection(model: string, result: Inspection): string[] {
+  const section = (title: string, lines: string[]) => (lines.length > 0 ? ["", paint("bold", title), ...lines] : []);
+  const counts =
+    result.nodes > 0 ? [formatCount(result.nodes, "node"), formatCount(result.parameters, "parameter")] : [];
+  const verdict = (blockers: readonly Blocker[]) =>
+    blockers.length > 0 ? new UnsupportedError(blockers).message.split("\n").slice(1) : ["converts"];
+  const targets = result.targets.flatMap(({ format, blockers }) =>
+    verdict(blockers).map((line, index) => [index === 0 ? format : "", line.trim()]),
+  );
+  return [
+    `${paint("bold", model)}: ${[formatNames[result.format], formatBytes(result.bytes), ...counts].join(", ")}`,
+    ...section("Signatures", wrap(result.signatures)),
+    ...section("Interface", describePorts(result, Number.POSITIVE_INFINITY)),
+    ...section("State", table(result.state.map(({ input, output }) => [input, `is fed from ${output}`]))),
+    ...section(
+      "Tables",
+      table(result.tables.map((t) => [t.name, `${t.keys} → ${t.values}`, formatCount(t.size, "key")])),
+    ),
+    ...section("Ops", wrap(result.ops.map(({ name, count }) => `${name}×${count}`))),
+    ...section("Targets", table(targets)),
+    ...section("Graph", result.graph ? [safeLines(result.graph)] : []),
+    ...noteLines(result.notes),
+  ];
+}

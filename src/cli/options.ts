@@ -1,0 +1,90 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { ReadOptions } from "../formats/format.js";
+
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text.trim())) throw new InvalidArgumentError("Expected a whole number.");
+  return Number(text);
+}
+
+export function positiveNumber(text: string): number {
+  if (!(Number(text) > 0)) throw new InvalidArgumentError("Expected a number above 0.");
+  return Number(text);
+}
+
+/** A comma-separated list, from a flag that may be repeated. */
+export function names(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, ...text.split(",").map((name) => name.trim())].filter((name) => name !== "");
+}
+
+export function sizes(text: string): number[] {
+  const list = text.trim().replace(/^[[(](.*)[\])]$/, "$1");
+  return (list.trim() === "" ? [] : list.split(/[,x]/)).map((size) =>
+    /^\s*(-1|\?|None)\s*$/.test(size) ? -1 : wholeNumber(size),
+  );
+}
+
+/** Splits at the last `=`, since a name may hold one. */
+function assignment(text: string, example: string): [string, string] {
+  const at = text.lastIndexOf("=");
+  if (at < 1) throw new InvalidArgumentError(`Expected a name and a value, as in ${example}.`);
+  return [text.slice(0, at), text.slice(at + 1)];
+}
+
+function dim(text: string, earlier: Record<string, number> = {}): Record<string, number> {
+  const pairs = names(text).map((pair) => assignment(pair, "batch=1"));
+  return { ...earlier, ...Object.fromEntries(pairs.map(([name, size]) => [name, wholeNumber(size)])) };
+}
+
+function shape(text: string, earlier: Record<string, number[]> = {}): Record<string, number[]> {
+  const [name, value] = assignment(text, "image=1,3,224,224");
+  return { ...earlier, [name]: sizes(value) };
+}
+
+/** What `addReadOptions` parses into: the library's options, with two of them in the singular. */
+export type ReadFlags = Omit<ReadOptions, "dims" | "shapes"> & {
+  dim?: ReadOptions["dims"];
+  shape?: ReadOptions["shapes"];
+  json?: boolean;
+};
+
+export function libraryOptions<Flags extends ReadFlags>({ dim, shape, json: _, ...rest }: Flags) {
+  return { ...rest, dims: dim, shapes: shape };
+}
+
+export function addReadOptions(command: Command): Command {
+  return command
+    .option("--dim <name=size>", "fix a dynamic dimension; repeatable", dim)
+    .option("--shape <input=sizes>", "fix an input's shape, with -1 for a dynamic size; repeatable", shape)
+    .option("--inputs <names>", "cut the graph: these values become its inputs", names)
+    .option("--outputs <names>", "cut the graph: these values become its outputs", names)
+    .option("--signature <key>", "the signature of a SavedModel or TFLite file")
+    .option("--tag <tags>", "the meta graph of a SavedModel")
+    .option("--custom-ops <ops>", "let these ops through, each as NAME or NAME:DOMAIN", names)
+    .option("--force-custom-ops", "let them through even where they have a standard form")
+    .option("--json", "print the result as JSON");
+}
+
+export function addEngineOptions(command: Command): Command {
+  return command
+    .option("--python <path>", "run in the TensorFlow, LiteRT, ONNX Runtime or onert of this Python")
+    .addOption(new Option("--interpreter", "run in the built-in interpreter only").conflicts("python"));
+}
+
+export function addDataOptions(command: Command): Command {
+  return addEngineOptions(command)
+    .option("--data <file>", "inputs from a .npz, .npy or JSON file, in place of made-up ones")
+    .option("--seed <number>", "the seed of the made-up inputs (default: 0)", wholeNumber);
+}
+
+export function addVerifyOptions(command: Command): Command {
+  return addDataOptions(command).option(
+    "--tolerance <number>",
+    "the error allowed, relative to an output's largest value (default: 0.0001, more for reduced precision)",
+    positiveNumber,
+  );
+}
+
+export function addExamples(command: Command, ...examples: string[]): Command {
+  const heading = examples.length > 1 ? "Examples" : "Example";
+  return command.addHelpText("after", `\n${heading}:\n${examples.map((line) => `  tensorferry ${line}`).join("\n")}`);
+}

@@ -1,0 +1,56 @@
+import type { Command } from "commander";
+import { type Verification, type VerifyOptions, verify } from "../index.js";
+import { addExamples, addReadOptions, addVerifyOptions, libraryOptions, type ReadFlags } from "./options.js";
+import { formatCount, noteLines, paint, report, safe, showProgress, table } from "./terminal.js";
+
+export function registerVerify(program: Command): void {
+  const command = program
+    .command("verify")
+    .description("check that two models give the same answers")
+    .argument("<source>", "the original model, to which the flags that choose a signature or cut the graph apply")
+    .argument("<converted>", "the model to check");
+  addReadOptions(addVerifyOptions(command)).action(
+    async (source: string, converted: string, flags: ReadFlags & VerifyOptions) => {
+      const result = await verify(source, converted, { ...libraryOptions(flags), onProgress: showProgress });
+      report(result, flags.json, describeVerification);
+      if (!result.ok) process.exitCode = 1;
+    },
+  );
+  addExamples(
+    command,
+    "verify lstm.onnx lstm.tflite --python python3",
+    "verify saved_model model.onnx --data batch.npz",
+  );
+}
+
+export function describeVerification(result: Verification): string[] {
+  const { ok, engines, cases, outputs, problems, firstDifference: first } = result;
+  const ran = cases.filter((sample) => sample.skipped === undefined);
+  const sizes = [...new Set(ran.map((sample) => sample.sizes))].join("; ");
+  const rows = outputs.map((output) => [
+    output.name,
+    output.largestError.toPrecision(2),
+    output.largestValue.toPrecision(2),
+    output.problem ?? "ok",
+  ]);
+  return [
+    `${ok ? paint("green", "Verified") : paint("red", "Not verified")} on ${formatCount(ran.length, "sample")}`,
+    ...table([
+      ["source", engines.source],
+      ["converted", engines.converted],
+      ...(ran.length > 0 ? [["sizes", sizes]] : []),
+      ...cases.flatMap(({ sizes, skipped }) => (skipped ? [["skipped", `${sizes}: ${skipped}`]] : [])),
+      ["tolerance", String(result.tolerance)],
+    ]),
+    ...(rows.length > 0 ? ["", ...table([["output", "largest error", "largest value", ""], ...rows], [1, 2])] : []),
+    ...problems.map((problem) => `${paint("red", "Problem:")} ${safe(problem)}`),
+    ...(first
+      ? [
+          safe(
+            `The first value that differs is ${first.name} (${first.op}): off by ${first.largestError.toPrecision(2)}`,
+          ),
+        ]
+      : []),
+    ...noteLines(result.notes),
+  ];
+}

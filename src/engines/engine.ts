@@ -1,0 +1,39 @@
+import type { ModelFile } from "../formats/model-file.js";
+import type { Tensor } from "../graph/tensor.js";
+
+export type Tensors = ReadonlyMap<string, Tensor>;
+
+/** One run of one node, in milliseconds. */
+export interface Span {
+  name: string;
+  op: string;
+  start: number;
+  milliseconds: number;
+}
+
+/** A loaded model. Its methods throw an `EvaluationError` when the model fails. */
+export interface Session {
+  /** What runs the model, with its version. */
+  readonly engine: string;
+  /** The names that `run` takes. A runtime that keeps a model's state itself has no inputs for it. */
+  readonly inputs: readonly string[];
+  run(feed: Tensors): Promise<Tensors>;
+  /** The milliseconds that each of `calls` runs takes. */
+  time(feed: Tensors, calls: number): Promise<number[]>;
+  /** The nodes of one run, where the engine can time them. */
+  trace?(feed: Tensors): Promise<Span[]>;
+  close(): Promise<void>;
+}
+
+/** Loads a model. An engine that cannot gives undefined, or a sentence if the user would want to know why. */
+export type Engine = (file: ModelFile) => Promise<Session | string | undefined>;
+
+export async function timeCalls(call: () => unknown, calls: number): Promise<number[]> {
+  const times = [];
+  while (times.length < calls) {
+    const start = performance.now();
+    await call();
+    times.push(performance.now() - start);
+  }
+  return times;
+}

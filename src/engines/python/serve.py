@@ -1,0 +1,90 @@
+"""Serves one model to tensorferry over standard input and output.
+
+A message is a line of JSON, followed by the bytes of the tensors that its `tensors` key describes.
+"""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+# Runtimes print to descriptor 1, so the replies get a copy of it and all else goes to standard error.
+replies = os.fdopen(os.dup(1), "wb")
+os.dup2(2, 1)
+
+try:
+    import numpy as np
+    from runtimes import RUNTIMES
+except ModuleNotFoundError as error:
+    replies.write(json.dumps({"missing": error.name, "tensors": []}).encode() + b"\n")
+    replies.close()
+    sys.exit()
+
+
+def decode(header):
+    data = sys.stdin.buffer.read(header["bytes"])
+    if header["dtype"] == "string":
+        return np.array([text.encode() for text in header["strings"]], object).reshape(header["shape"])
+    if header["dtype"] == "bfloat16":
+        import ml_dtypes  # noqa: F401  (gives NumPy the type)
+    return np.frombuffer(data, header["dtype"]).reshape(header["shape"]).copy()
+
+
+def encode(name, value):
+    array = np.asarray(value)
+    if array.dtype.kind in "OSU":
+        strings = [text.decode(errors="replace") if isinstance(text, bytes) else str(text) for text in array.flat]
+        return {"name": name, "dtype": "string", "shape": array.shape, "bytes": 0, "strings": strings}, b""
+    return {"name": name, "dtype": array.dtype.name, "shape": array.shape, "bytes": array.nbytes}, array.tobytes()
+
+
+def reply(message, tensors=None):
+    encoded = [encode(name, value) for name, value in (tensors or {}).items()]
+    replies.write(json.dumps({**message, "tensors": [header for header, _ in encoded]}).encode() + b"\n")
+    replies.writelines(data for _, data in encoded)
+    replies.flush()
+
+
+def timed(model, feed):
+    start = time.perf_counter()
+    model.run(feed)
+    return 1000 * (time.perf_counter() - start)
+
+
+def load(request, files, scratch):
+    """A model that is not on disk comes as a tensor of bytes for each of its files."""
+    for name, data in files.items():
+        Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(scratch, name).write_bytes(data)
+    return RUNTIMES[request["format"]](**{**request, "path": str(Path(scratch, request["path"]))})
+
+
+def serve(scratch):
+    model = None
+    while line := sys.stdin.buffer.readline():
+        request = json.loads(line)
+        feed = {header["name"]: decode(header) for header in request.pop("tensors")}
+        try:
+            if request["call"] == "load":
+                model = load(request, feed, scratch)
+                reply({"engine": model.engine, "inputs": model.inputs, "traces": hasattr(model, "trace")})
+            elif request["call"] == "run":
+                reply({}, model.run(feed))
+            elif request["call"] == "time":
+                reply({"milliseconds": [timed(model, feed) for _ in range(request["calls"])]})
+            else:
+                reply({"spans": model.trace(feed)})
+        except ModuleNotFoundError as error:
+            reply({"missing": error.name})
+        except Exception as error:
+            reply({"error": " ".join(str(error).split())[:400] or type(error).__name__})
+
+
+with tempfile.TemporaryDirectory() as folder:
+    serve(folder)
+# Unloading TensorFlow would take a second.
+os._exit(0)

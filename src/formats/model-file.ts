@@ -1,0 +1,59 @@
+import { UnsupportedError } from "../graph/errors.js";
+import type { Model } from "../graph/graph.js";
+import type { DetectedSource, SourceFormat } from "./detect.js";
+import { normalizePath } from "./folder.js";
+import type { Folder, ReadOptions, Source } from "./format.js";
+import { readers } from "./registry.js";
+
+/** A model whose format is known, with the options to read it by. */
+export class ModelFile {
+  readonly format: SourceFormat;
+  readonly source: Source;
+  /** The size of each file that has been read from, by its path in the folder. */
+  readonly used = new Map<string, number>();
+  #model?: Promise<Model>;
+
+  /** `path` is where the main file lies on disk, if it does. */
+  constructor(
+    { format, folder, file }: DetectedSource,
+    readonly label: string,
+    readonly options: ReadOptions,
+    readonly path?: string,
+  ) {
+    const size = (path: string) => {
+      this.used.set(normalizePath(path), folder.size(path));
+      return folder.size(path);
+    };
+    const recording: Folder = {
+      has: (path) => folder.has(path),
+      list: (path) => folder.list(path),
+      size,
+      read(path, offset, length) {
+        size(path);
+        return folder.read(path, offset, length);
+      },
+    };
+    this.format = format;
+    this.source = { folder: recording, file };
+    size(file);
+  }
+
+  get bytes(): number {
+    return [...this.used.values()].reduce((sum, size) => sum + size, 0);
+  }
+
+  async read(options = this.options): Promise<Model> {
+    return (await readers[this.format]())(this.source, options);
+  }
+
+  /** The model, read once. */
+  model(): Promise<Model> {
+    this.#model ??= this.read();
+    return this.#model;
+  }
+
+  /** A runtime can run a model that has ops which we cannot read. */
+  async modelIfSupported(): Promise<Model | undefined> {
+    return this.model().catch((error) => (error instanceof UnsupportedError ? undefined : Promise.reject(error)));
+  }
+}

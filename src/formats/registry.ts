@@ -1,0 +1,46 @@
+/** Every format, each loaded only when a task needs it. */
+import { InvalidModelError } from "../graph/errors.js";
+import type { SourceFormat } from "./detect.js";
+import type { Reader, Target } from "./format.js";
+
+export const targetFormats = ["onnx", "savedmodel", "tflite", "circle"] as const;
+export type TargetFormat = (typeof targetFormats)[number];
+
+export const formatNames: Readonly<Record<SourceFormat, string>> = {
+  onnx: "ONNX",
+  savedmodel: "SavedModel",
+  graphdef: "GraphDef",
+  checkpoint: "TensorFlow checkpoint",
+  keras: "Keras",
+  tflite: "TFLite",
+  circle: "Circle",
+};
+
+const absent = (name: string) => async (): Promise<never> => {
+  throw new InvalidModelError(`This build has no ${name}`);
+};
+
+export const readers: Readonly<Record<SourceFormat, () => Promise<Reader>>> = {
+  onnx: absent("ONNX reader"),
+  savedmodel: absent("SavedModel reader"),
+  graphdef: absent("GraphDef reader"),
+  checkpoint: absent("checkpoint reader"),
+  keras: absent("Keras reader"),
+  tflite: absent("TFLite reader"),
+  circle: absent("Circle reader"),
+};
+
+export const targets: Readonly<Record<TargetFormat, () => Promise<Target>>> = {
+  onnx: absent("ONNX target"),
+  savedmodel: absent("SavedModel target"),
+  tflite: absent("TFLite target"),
+  circle: absent("Circle target"),
+};
+
+/** The ops or layers that each reader takes, by the names that its format gives them. */
+export const sourceOps: Readonly<Record<string, () => Promise<readonly string[]>>> = {
+  ONNX: async () => [],
+  TensorFlow: async () => [],
+  Keras: async () => [],
+  TFLite: async () => [],
+};

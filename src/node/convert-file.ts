@@ -1,0 +1,68 @@
+import { basename, resolve } from "node:path";
+import { UsageError } from "../graph/errors.js";
+import {
+  type Adaptations,
+  type ConversionOptions,
+  chooseTarget,
+  convertModel,
+  gather,
+  type Summary,
+} from "../tasks/convert.js";
+import { beginStep } from "../tasks/task.js";
+import { type DataOptions, readData } from "./data-files.js";
+import type { EngineOptions } from "./engines.js";
+import { openModel } from "./open-model.js";
+import { destination, writeOutput } from "./write-output.js";
+
+export interface ConvertOptions extends Omit<ConversionOptions, "data">, DataOptions, EngineOptions {
+  /** The file or folder to write. Without `to`, its name gives the target. */
+  output: string;
+}
+
+export interface ConvertResult extends Summary {
+  output: string;
+  /** Every file that was written, with the main one first. */
+  files: { path: string; bytes: number }[];
+}
+
+export interface FileAdaptations extends Adaptations {
+  dataFolder?: string;
+  /** Converts, and writes nothing. */
+  dryRun?: boolean;
+}
+
+export async function convertFile(
+  path: string,
+  options: ConvertOptions,
+  { dataFolder, dryRun, ...adaptations }: FileAdaptations = {},
+): Promise<ConvertResult> {
+  const { output, verify } = options;
+  if (!output) throw new UsageError("The output's path is missing");
+  if (options.python && !verify) throw new UsageError("--python needs --verify");
+  const settings = { ...options, data: options.data ? readData(options.data) : undefined };
+  const to = chooseTarget(settings, /[/\\]$/.test(output) ? "" : basename(resolve(output)));
+  const source = openModel(path, options, dataFolder);
+  const place = dryRun ? undefined : destination(output, to === "savedmodel", source.inputs());
+  const name = basename(place?.path ?? output);
+
+  const conversion = await convertModel(source.file, to, name, settings, adaptations);
+  if (!place) {
+    const bytes = [...gather(conversion.files).values()].reduce((sum, file) => sum + file.length, 0);
+    return { ...conversion.summarize(bytes), output: "", files: [] };
+  }
+  let { files } = conversion;
+  let verification: ConvertResult["verification"];
+  if (verify) {
+    const [{ verifyConversion }, { engines }] = await Promise.all([
+      import("../tasks/verify.js"),
+      import("./engines.js"),
+    ]);
+    const whole = gather(files);
+    verification = await verifyConversion(source.file, whole, name, engines(options), settings);
+    files = [...whole].map(([path, bytes]) => ({ path, chunks: [bytes] }));
+  }
+  beginStep(options, "Writing");
+  const written = await writeOutput(place, files, source.inputs(), options.signal);
+  const bytes = written.reduce((sum, file) => sum + file.bytes, 0);
+  return { ...conversion.summarize(bytes, verification), output, files: written };
+}

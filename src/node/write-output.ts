@@ -1,0 +1,153 @@
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
+import { OutputError, UsageError } from "../graph/errors.js";
+import type { FileContents } from "../tasks/convert.js";
+import { isWithin } from "./disk-folder.js";
+import { systemReason } from "./system-error.js";
+
+/** What makes up a SavedModel. Replacing one replaces all of these, and leaves whatever else its folder holds. */
+const savedModelEntries = ["assets", "fingerprint.pb", "keras_metadata.pb", "variables", "saved_model.pb"];
+const stagingPrefix = ".tensorferry-";
+const bufferSize = 2 ** 20;
+const largestCall = 2 ** 26;
+
+export interface Destination {
+  /** As the user gave it. */
+  readonly label: string;
+  /** With links followed. */
+  readonly path: string;
+  readonly isFolder: boolean;
+}
+
+/** Checks, before any work is done, that writing to `output` would destroy nothing but an earlier output. */
+export function destination(output: string, isFolder: boolean, inputs: readonly string[]): Destination {
+  try {
+    if (!existsSync(output)) return { label: output, path: resolve(output), isFolder };
+    const path = realpathSync(output);
+    const stats = statSync(path);
+    if (isFolder ? !stats.isDirectory() : !stats.isFile()) {
+      throw new UsageError(
+        `${output} exists and is not a ${isFolder ? "folder" : "regular file"}: choose another output`,
+      );
+    }
+    const entries = isFolder ? readdirSync(path).filter((name) => !name.startsWith(stagingPrefix)) : [];
+    if (entries.length > 0 && !entries.includes("saved_model.pb")) {
+      throw new UsageError(`${output} is a folder that is not a SavedModel, and stays as it is: choose another output`);
+    }
+    spareInputs(output, isFolder ? savedModelEntries.map((name) => join(path, name)) : [path], inputs);
+    return { label: output, path, isFolder };
+  } catch (error) {
+    throw cannotWrite(output, error);
+  }
+}
+
+/**
+ * Writes `files` into a hidden folder at the destination, then renames them into place. Until those renames nothing
+ * that was there is touched, and they are undone if one fails. Returns each file's path and size.
+ */
+export async function writeOutput(
+  { label, path, isFolder }: Destination,
+  files: readonly FileContents[],
+  inputs: readonly string[],
+  signal?: AbortSignal,
+): Promise<{ path: string; bytes: number }[]> {
+  const [parent, name] = [dirname(path), basename(path)];
+  const intoFolder = isFolder && existsSync(path);
+  const beside = files.map((file) => file.path).filter((file) => !isFolder && file !== name);
+  // The file that names the others goes last.
+  const entries = intoFolder ? savedModelEntries.map((entry) => join(name, entry)) : [...beside, name];
+  let staging: string | undefined;
+  try {
+    const replaced = entries.map((entry) => join(parent, entry)).filter(existsSync);
+    spareInputs(label, replaced, inputs);
+    const folder = replaced.find((entry) => !isFolder && statSync(entry).isDirectory());
+    if (folder) throw new UsageError(`${label} needs the name ${folder}, which is a folder: choose another output`);
+
+    mkdirSync(parent, { recursive: true });
+    staging = mkdtempSync(join(intoFolder ? path : parent, stagingPrefix));
+    const written = [];
+    for (const file of files) {
+      const bytes = await writeFile(join(staging, "new", file.path), file.chunks, signal);
+      written.push({ path: join(parent, file.path), bytes });
+    }
+    signal?.throwIfAborted();
+    moveIntoPlace(staging, parent, entries);
+    return written;
+  } catch (error) {
+    throw cannotWrite(label, error);
+  } finally {
+    if (staging) rmSync(staging, { recursive: true, force: true });
+  }
+}
+
+export async function writeOneFile(output: string, bytes: Uint8Array, inputs: readonly string[]): Promise<void> {
+  const place = destination(output, false, inputs);
+  await writeOutput(place, [{ path: basename(place.path), chunks: [bytes] }], inputs);
+}
+
+function cannotWrite(output: string, error: unknown): OutputError {
+  return new OutputError(`Cannot write ${output}: ${systemReason(error)}`);
+}
+
+function spareInputs(output: string, replaced: readonly string[], inputs: readonly string[]): void {
+  for (const real of replaced.filter(existsSync).map((path) => realpathSync(path))) {
+    const input = inputs.find((file) => isWithin(file, real));
+    if (input) throw new UsageError(`Writing ${output} would overwrite the input ${input}: choose another output`);
+  }
+}
+
+async function writeFile(path: string, chunks: Iterable<Uint8Array>, signal?: AbortSignal): Promise<number> {
+  mkdirSync(dirname(path), { recursive: true });
+  const file = await open(path, "wx");
+  try {
+    let size = 0;
+    for (const piece of evenPieces(chunks)) {
+      signal?.throwIfAborted();
+      await file.writeFile(piece);
+      size += piece.length;
+    }
+    return size;
+  } finally {
+    await file.close();
+  }
+}
+
+/** Gathers small chunks and splits large ones, so that system calls are few and an abort is seen soon. */
+function* evenPieces(chunks: Iterable<Uint8Array>): Generator<Uint8Array> {
+  const buffer = new Uint8Array(bufferSize);
+  let filled = 0;
+  for (const chunk of chunks) {
+    if (filled + chunk.length > bufferSize) {
+      yield buffer.subarray(0, filled);
+      filled = 0;
+    }
+    if (chunk.length > bufferSize) {
+      for (let at = 0; at < chunk.length; at += largestCall) yield chunk.subarray(at, at + largestCall);
+    } else {
+      buffer.set(chunk, filled);
+      filled += chunk.length;
+    }
+  }
+  yield buffer.subarray(0, filled);
+}
+
+/** Synchronous, so that no signal handler runs between two renames. */
+function moveIntoPlace(staging: string, parent: string, entries: readonly string[]): void {
+  const done: [string, string][] = [];
+  const move = (from: string, to: string) => {
+    if (!existsSync(from)) return;
+    renameSync(from, to);
+    done.push([from, to]);
+  };
+  try {
+    for (const [index, entry] of entries.entries()) {
+      // The last entry is a file or is new, and one rename replaces it.
+      if (index < entries.length - 1) move(join(parent, entry), join(staging, `old-${index}`));
+      move(join(staging, "new", entry), join(parent, entry));
+    }
+  } catch (error) {
+    for (const [from, to] of done.reverse()) renameSync(to, from);
+    throw error;
+  }
+}

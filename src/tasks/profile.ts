@@ -1,0 +1,180 @@
+import type { Engine, Session, Span, Tensors } from "../engines/engine.js";
+import { INTERPRETER, interpreterSession } from "../engines/interpreter.js";
+import type { ModelFile } from "../formats/model-file.js";
+import { EvaluationError, UsageError } from "../graph/errors.js";
+import { bindInputs } from "./data/inputs.js";
+import { layerNamer } from "./layers.js";
+import { commonScales, describeSizes, type Sample, Sampler } from "./samples/sampler.js";
+import { openSession } from "./sessions.js";
+import { beginStep, type TaskOptions } from "./task.js";
+import type { CheckOptions } from "./verify.js";
+
+export interface TimingOptions extends TaskOptions, Pick<CheckOptions, "data" | "seed"> {
+  /** How many calls to time. The default is as many as fit in a second. */
+  calls?: number;
+}
+
+/** The time that a group of nodes takes in one call. */
+export interface TimeShare {
+  name: string;
+  /** A node in a loop counts once for each step. */
+  nodes: number;
+  milliseconds: number;
+  /** Of the time of all nodes, from 0 to 1. */
+  share: number;
+}
+
+export interface ModelProfile {
+  name: string;
+  engine: string;
+  calls: number;
+  /** In milliseconds. */
+  latency: { fastest: number; median: number };
+  ops: TimeShare[];
+  layers: TimeShare[];
+}
+
+export interface Profile {
+  sizes: string;
+  models: ModelProfile[];
+  notes: string[];
+}
+
+/** The models take turns in this many rounds, so that a busy moment on the machine hits them alike. */
+const rounds = 5;
+
+export async function profileModels(
+  files: readonly ModelFile[],
+  engines: readonly Engine[],
+  options: TimingOptions,
+): Promise<{ profile: Profile; spans: Span[][] }> {
+  if (options.calls !== undefined && !(options.calls >= 1)) throw new UsageError("--calls has to be at least 1");
+  beginStep(options, "Loading");
+  const notes: string[] = [];
+  const sessions: Session[] = [];
+  try {
+    for (const file of files) sessions.push(await openSession(file, engines, notes));
+    const { sizes, feed } = await chooseSample(files, sessions[0], options);
+    const feeds = sessions.map((session, index) => feedFor(session, feed, files[index].label));
+
+    beginStep(options, "Warming up");
+    const counts: number[] = [];
+    for (const [index, session] of sessions.entries()) {
+      const warm = Math.min(...(await session.time(feeds[index], 3)));
+      counts.push(options.calls ?? Math.min(2000, Math.ceil(1000 / warm)));
+    }
+    const times = sessions.map((): number[] => []);
+    for (let round = 0; round < rounds; round++) {
+      beginStep(options, `Timing, round ${round + 1} of ${rounds}`);
+      for (const [index, session] of sessions.entries()) {
+        const calls = Math.ceil((counts[index] - times[index].length) / (rounds - round));
+        times[index] = times[index].concat(await session.time(feeds[index], calls));
+      }
+    }
+
+    beginStep(options, "Timing the nodes");
+    const spans: TimedSpan[][] = [];
+    for (const [index, { trace, engine }] of sessions.entries()) {
+      if (!trace)
+        notes.push(
+          `${engine} does not time its nodes, so those of ${files[index].label} were timed in the built-in interpreter.`,
+        );
+      spans.push(ownTimes(await (trace?.(feeds[index]) ?? interpreterSession(await files[index].model()).trace(feed))));
+    }
+    if (sessions.some(({ engine }) => engine === INTERPRETER)) {
+      notes.push(
+        "The built-in interpreter is far slower than a real runtime, and not by one factor. Pass --python to time those.",
+      );
+    }
+    const models = sessions.map(({ engine }, index): ModelProfile => {
+      const sorted = times[index].toSorted((a, b) => a - b);
+      const layerOf = layerNamer(spans[index].map((span) => span.name));
+      return {
+        ...{ name: files[index].label, engine, calls: sorted.length },
+        latency: { fastest: sorted[0], median: sorted[sorted.length >> 1] },
+        ops: shares(spans[index], (span) => span.op),
+        layers: shares(spans[index], (span) => layerOf(span.name)),
+      };
+    });
+    return { profile: { sizes, models, notes: [...new Set(notes)] }, spans };
+  } finally {
+    await Promise.all(sessions.map((session) => session.close()));
+  }
+}
+
+/** The user's data, or else the first made-up sample that the model takes, at batch size 1. */
+async function chooseSample(files: readonly ModelFile[], session: Session, options: TimingOptions): Promise<Sample> {
+  const model = await files[0].model();
+  const given = options.data && bindInputs(model, options.data);
+  if (given) return { sizes: describeSizes(model, given), feed: given };
+  const sampler = new Sampler(model, await files[1]?.modelIfSupported(), options.seed);
+  let reason = "";
+  for (const scale of [...commonScales, { first: 1, other: 1 }]) {
+    const sample = sampler.sample(scale);
+    try {
+      await session.run(feedFor(session, sample.feed, files[0].label));
+      return sample;
+    } catch (error) {
+      if (!(error instanceof EvaluationError)) throw error;
+      reason ||= error.message;
+    }
+  }
+  throw new EvaluationError(
+    `The model rejected every sample. Pass inputs that it takes with --data. It said: ${reason}`,
+  );
+}
+
+function feedFor(session: Session, feed: Tensors, label: string): Tensors {
+  return new Map(
+    session.inputs.map((name) => {
+      const tensor = feed.get(name);
+      if (!tensor) throw new UsageError(`${label} takes the input ${name}, which the first model lacks`);
+      return [name, tensor];
+    }),
+  );
+}
+
+type TimedSpan = Span & { own: number };
+
+/** Starts the spans at 0, and gives each the time that is not spent in the spans inside it, as in a loop's body. */
+function ownTimes(spans: readonly Span[]): TimedSpan[] {
+  const sorted = spans.toSorted((a, b) => a.start - b.start || b.milliseconds - a.milliseconds);
+  const timed = sorted.map((span) => ({ ...span, start: span.start - sorted[0].start, own: span.milliseconds }));
+  const open: TimedSpan[] = [];
+  for (const span of timed) {
+    const holds = (outer: Span) => outer.start + outer.milliseconds > span.start + span.milliseconds / 2;
+    while (open.length > 0 && !holds(open[open.length - 1])) open.pop();
+    const outer = open.at(-1);
+    if (outer) outer.own = Math.max(0, outer.own - span.milliseconds);
+    open.push(span);
+  }
+  return timed;
+}
+
+function shares(spans: readonly TimedSpan[], groupOf: (span: Span) => string): TimeShare[] {
+  const total = spans.reduce((sum, span) => sum + span.own, 0) || 1;
+  const groups = new Map<string, TimeShare>();
+  for (const span of spans) {
+    const name = groupOf(span);
+    const { nodes = 0, milliseconds = 0 } = groups.get(name) ?? {};
+    groups.set(name, {
+      name,
+      nodes: nodes + 1,
+      milliseconds: milliseconds + span.own,
+      share: (milliseconds + span.own) / total,
+    });
+  }
+  return [...groups.values()].sort((a, b) => b.milliseconds - a.milliseconds);
+}
+
+/** The Trace Event format, with one process for each model. */
+export function chromeTrace({ models }: Profile, spans: readonly (readonly Span[])[]): string {
+  const traceEvents = models.flatMap((model, pid) => [
+    { ph: "M", pid, name: "process_name", args: { name: `${model.name} in ${model.engine}` } },
+    ...spans[pid].map(({ name, op, start, milliseconds }) => ({
+      ...{ ph: "X", pid, tid: 0, name: op, args: { node: name } },
+      ...{ ts: 1000 * start, dur: 1000 * milliseconds },
+    })),
+  ]);
+  return JSON.stringify({ traceEvents });
+}

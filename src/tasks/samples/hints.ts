@@ -1,0 +1,112 @@
+/** What a graph does with each input, which tells the values that make sense for it. */
+import type * as D from "../../graph/dim.js";
+import { isFloat } from "../../graph/dtype.js";
+import { allNodes, type Graph, type Model, type Node, regionsOf, Uses, type Value } from "../../graph/graph.js";
+import type { Element } from "../../graph/tensor.js";
+import { definitionOf } from "../../ops/index.js";
+
+export interface Hints {
+  /** The input holds indices below this. */
+  limit?: number;
+  /** The input holds the lengths of sequences with this many steps. */
+  length?: D.Dim;
+  /** Values that the graph treats specially: keys, boundaries and their neighbours, constants that it tests for. */
+  values: Element[];
+  /** How many arbitrary values belong beside those, to miss a table or to reach each bucket of a hash. */
+  strangers: number;
+  /** The input becomes a float or a boolean, and is most likely a mask. */
+  mask?: boolean;
+  positive?: boolean;
+}
+
+/** Ops whose result holds, or may hold, an operand's own values. */
+const passing = new Set(["cast", "select", "as_string", "list_from", "list_get", "reduce_max", "max", "min", "clip"]);
+
+export function findHints(graph: Graph): Hints[] {
+  const uses = new Uses(graph);
+  return graph.inputs.map((input) => {
+    const hints: Hints = { values: [], strangers: 0 };
+    const reached = new Set([input]);
+    for (const value of reached) {
+      for (const node of new Set(uses.readers(value))) {
+        for (const [operand, candidate] of node.inputs.entries()) {
+          if (candidate !== value) continue;
+          note(hints, node, operand);
+          for (const next of carriers(node, operand)) reached.add(next);
+        }
+      }
+    }
+    return { ...hints, values: [...new Set(hints.values)] };
+  });
+}
+
+/** The values in which an operand's elements turn up again. */
+function carriers(node: Node, operand: number): readonly Value[] {
+  if (node.op === "scan") return operand > 0 ? [node.attrs.body.inputs[operand]] : [];
+  const regions = regionsOf(node);
+  if (regions.length > 0) return operand > 0 ? regions.map((region) => region.inputs[operand - 1]) : [];
+  if (node.op === "select" && operand === 0) return [];
+  if (node.op === "cast" && node.outputs[0].dtype === "bool") return [];
+  const { moves, data } = definitionOf(node);
+  return passing.has(node.op) || (moves && (data?.includes(operand) ?? true)) ? node.outputs : [];
+}
+
+function note(hints: Hints, node: Node, operand: number): void {
+  const { inputs, outputs } = node;
+  const value = inputs[operand];
+  const indexes = (size: D.Dim | undefined) => {
+    // Only the first row of a dynamic axis is sure to be there.
+    hints.limit = Math.min(hints.limit ?? Infinity, typeof size === "number" ? size : 1);
+  };
+  const special = (values: Iterable<Element> = []) => {
+    for (const element of values) hints.values.push(element);
+  };
+  switch (node.op) {
+    case "gather":
+    case "gather_elements":
+    case "scatter_elements":
+      if (operand === 1) indexes(inputs[0].shape[node.attrs.axis]);
+      break;
+    case "gather_nd":
+    case "scatter_nd":
+      if (operand === 1) indexes(inputs[0].shape[node.op === "gather_nd" ? node.attrs.batchDims : 0]);
+      break;
+    case "one_hot":
+      if (operand === 0) indexes(outputs[0].shape.at(-1));
+      break;
+    case "lstm":
+    case "gru":
+    case "rnn":
+      if (node.attrs.masking === "lengths" && operand === inputs.length - 1) hints.length = inputs[0].shape[0];
+      break;
+    case "reverse_sequence":
+      if (operand === 1) hints.length ??= inputs[0].shape[node.attrs.timeAxis];
+      break;
+    case "equal":
+    case "not_equal": {
+      const other = inputs[1 - operand].constant;
+      if (other?.size === 1 && value.dtype !== "bool") special(other.data);
+      break;
+    }
+    case "cast":
+      hints.mask ||= isFloat(outputs[0].dtype) || outputs[0].dtype === "bool";
+      break;
+    case "log":
+    case "sqrt":
+    case "rsqrt":
+      hints.positive = true;
+      break;
+  }
+}
+
+/** The names of the outputs that depend on a random op. */
+export function randomOutputs({ graph, outputs }: Model): string[] {
+  const random = new Set<Value>();
+  for (const node of graph.nodes) {
+    const draws = [node, ...regionsOf(node).flatMap((region) => allNodes(region))].some(
+      (each) => definitionOf(each).random,
+    );
+    if (draws || node.inputs.some((value) => random.has(value))) for (const value of node.outputs) random.add(value);
+  }
+  return outputs.filter((_, index) => random.has(graph.outputs[index]));
+}

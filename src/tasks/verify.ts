@@ -1,0 +1,133 @@
+import type { Engine } from "../engines/engine.js";
+import { INTERPRETER } from "../engines/interpreter.js";
+import { detect } from "../formats/detect.js";
+import { memoryFolder } from "../formats/folder.js";
+import type { WriteOptions } from "../formats/format.js";
+import { ModelFile } from "../formats/model-file.js";
+import { EvaluationError } from "../graph/errors.js";
+import { allNodes, type Model } from "../graph/graph.js";
+import { definitionOf } from "../ops/index.js";
+import { countParameters } from "./census.js";
+import type { Difference } from "./compare.js";
+import { bindInputs, type DataFile, type Inputs } from "./data/inputs.js";
+import { VerificationError } from "./errors.js";
+import { type FirstDifference, firstDifference } from "./first-difference.js";
+import { commonScales, describeSizes, Sampler, type Scale } from "./samples/sampler.js";
+import { openSession } from "./sessions.js";
+import { beginStep, type TaskOptions } from "./task.js";
+import { defaultTolerance } from "./tolerance.js";
+import { Trial } from "./trial.js";
+
+export interface CheckOptions {
+  /** Inputs to use in place of made-up ones. */
+  data?: Inputs | readonly DataFile[];
+  seed?: number;
+  /** The error allowed, relative to an output's largest value. The default depends on the models' precision. */
+  tolerance?: number;
+}
+
+export interface Verification {
+  ok: boolean;
+  engines: { source: string; converted: string };
+  tolerance: number;
+  /** The samples that were tried. `skipped` holds the source's reason for rejecting one. */
+  cases: { sizes: string; skipped?: string }[];
+  /** Each output's worst result over all calls. */
+  outputs: (Difference & { name: string })[];
+  /** What is wrong apart from the outputs' values. */
+  problems: string[];
+  firstDifference?: FirstDifference;
+  notes: string[];
+}
+
+const scales: readonly Scale[] = [
+  { first: 1, other: 1 },
+  { first: 2, other: 7 },
+  { first: 3, other: 32 },
+  { first: 24, other: 12 },
+];
+
+/** Once two samples have run, larger ones are left out past this many elements in one input. */
+const largeInput = 100_000;
+/** Further samples go through the remaining ids and keys, up to this count, and this much estimated work. */
+const extraSamples = { count: 200, work: 2e9, perNode: 5000 };
+
+/** Verifies the files of a conversion before they are written, and throws unless they pass. */
+export async function verifyConversion(
+  source: ModelFile,
+  files: ReadonlyMap<string, Uint8Array>,
+  name: string,
+  engines: readonly Engine[],
+  options: TaskOptions & CheckOptions & WriteOptions,
+): Promise<Verification> {
+  const converted = new ModelFile(
+    detect(memoryFolder(files), files.has(name) ? name : `${name}/saved_model.pb`, name),
+    name,
+    {},
+  );
+  const verification = await verifyModels(source, converted, engines, options);
+  if (!verification.ok) throw new VerificationError(verification);
+  return verification;
+}
+
+export async function verifyModels(
+  sourceFile: ModelFile,
+  convertedFile: ModelFile,
+  engines: readonly Engine[],
+  options: TaskOptions & CheckOptions & Pick<WriteOptions, "weights">,
+): Promise<Verification> {
+  beginStep(options, "Loading the models to verify");
+  const [model, partner] = [await sourceFile.model(), await convertedFile.modelIfSupported()];
+  const given = options.data && bindInputs(model, options.data);
+  const tolerance = options.tolerance ?? defaultTolerance([model, ...(partner ? [partner] : [])], options.weights);
+  const notes: string[] = [];
+  const opened = await Promise.allSettled([sourceFile, convertedFile].map((file) => openSession(file, engines, notes)));
+  try {
+    const [source, converted] = opened.map((result, side) => {
+      if (result.status === "fulfilled") return result.value;
+      const { label } = [sourceFile, convertedFile][side];
+      throw result.reason instanceof EvaluationError
+        ? new EvaluationError(`${label} does not load: ${result.reason.message}`)
+        : result.reason;
+    });
+    const trial = new Trial(model, source, converted, tolerance, options);
+    if (given) await trial.attempt({ sizes: describeSizes(model, given), feed: given });
+    else await attemptSamples(trial, new Sampler(model, partner, options.seed), model);
+    await trial.repeat();
+
+    const { cases, problems, failedFeed } = trial.finish();
+    const outputs = [...trial.worst].map(([name, difference]) => ({ name, ...difference }));
+    const first = failedFeed && partner && firstDifference(model, partner, failedFeed, tolerance);
+    if (trial.random.length > 0)
+      notes.push(`Only the types of these random outputs were compared: ${trial.random.join(", ")}.`);
+    if (source.engine === INTERPRETER || converted.engine === INTERPRETER) {
+      notes.push(
+        "The built-in interpreter is the weaker check, as it shares its readers with the converter. Pass --python to use the real runtimes.",
+      );
+    }
+    return {
+      ok: problems.length === 0 && outputs.every(({ problem }) => !problem),
+      engines: { source: source.engine, converted: converted.engine },
+      ...{ tolerance, cases, outputs, problems },
+      ...(first && { firstDifference: first }),
+      notes: [...new Set(notes)],
+    };
+  } finally {
+    await Promise.all(opened.map((result) => result.status === "fulfilled" && result.value.close()));
+  }
+}
+
+async function attemptSamples(trial: Trial, sampler: Sampler, model: Model): Promise<void> {
+  const accepted: Scale[] = [];
+  for (const scale of [...scales, ...commonScales]) {
+    if (accepted.length >= 2 && (commonScales.includes(scale) || sampler.elements(scale) > largeInput)) continue;
+    if (await trial.attempt(sampler.sample(scale))) accepted.push(scale);
+  }
+  const [largest] = accepted.toSorted((a, b) => sampler.elements(b) - sampler.elements(a));
+  if (!largest) return;
+  const nodes = allNodes(model.graph);
+  const products = nodes.filter((node) => definitionOf(node).cost);
+  const work = sampler.elements(largest) * countParameters(products) + extraSamples.perNode * nodes.length;
+  const count = Math.min(extraSamples.count, extraSamples.work / work);
+  for (let i = 1; i <= count && !sampler.covered && !trial.failed; i++) await trial.attempt(sampler.sample(largest));
+}

@@ -1,0 +1,122 @@
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { OutputError, UsageError } from "../../src/graph/errors.js";
+import { openModel } from "../../src/node/open-model.js";
+import { destination, writeOutput } from "../../src/node/write-output.js";
+import { example, scratch } from "../cli/command.js";
+
+function folderWith(files: Record<string, string | Uint8Array>): string {
+  const folder = scratch();
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+  return folder;
+}
+
+function contents(folder: string): Record<string, string> {
+  const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const paths = entries.map((entry) => join(entry.parentPath, entry.name));
+  return Object.fromEntries(paths.map((path) => [path.slice(folder.length + 1), readFileSync(path, "utf8")]));
+}
+
+const file = (path: string, text = "new") => ({ path, chunks: [Buffer.from(text)] });
+
+describe("reading", () => {
+  const model = readFileSync(example);
+
+  test("no link leads out of the model's folder", () => {
+    const root = folderWith({ "model/m.onnx": model, "model/real": "in", "other/weights": "out" });
+    symlinkSync("real", join(root, "model/near"));
+    symlinkSync("../other/weights", join(root, "model/far"));
+    symlinkSync("../other", join(root, "model/assets"));
+    const { folder } = openModel(join(root, "model/m.onnx"), {}).file.source;
+    expect(String(Buffer.from(folder.read("near")))).toBe("in");
+    for (const path of ["far", "assets/weights", "../other/weights", join(root, "other/weights")]) {
+      expect(() => folder.read(path)).toThrow("outside the model's folder");
+    }
+  });
+
+  test("a download cache, whose files all link to one store, is a folder", () => {
+    const root = folderWith({ "blobs/1": model, "blobs/2": "weights", "snapshot/readme": "" });
+    symlinkSync("../blobs/1", join(root, "snapshot/m.onnx"));
+    symlinkSync("../blobs/2", join(root, "snapshot/m.data"));
+    expect(openModel(join(root, "snapshot/m.onnx"), {}).file.source.folder.size("m.data")).toBe(7);
+  });
+
+  test("a range is checked before anything is allocated", () => {
+    const { folder } = openModel(join(folderWith({ "m.onnx": model, data: "abcdef" }), "m.onnx"), {}).file.source;
+    expect(String(Buffer.from(folder.read("data", 2, 3)))).toBe("cde");
+    expect(() => folder.read("data", 0, 2 ** 40)).toThrow("cut off");
+    expect(() => folder.read("absent")).toThrow("missing");
+  });
+
+  test("a mistyped name gets a suggestion", () => {
+    expect(() => openModel(join(folderWith({ "model.onnx": model }), "modle.onnx"), {})).toThrow('"model.onnx"?');
+  });
+});
+
+describe("writing", () => {
+  const old = { "m.onnx": "old", "m.onnx.data": "old" };
+
+  test("a file and its side file are replaced together", async () => {
+    const root = folderWith(old);
+    await writeOutput(destination(join(root, "m.onnx"), false, []), [file("m.onnx"), file("m.onnx.data")], []);
+    expect(contents(root)).toEqual({ "m.onnx": "new", "m.onnx.data": "new" });
+  });
+
+  test("a failure or an abort half-way leaves the old files, and nothing else", async () => {
+    const root = folderWith(old);
+    const interrupt = new AbortController();
+    const full = Object.assign(new Error(), { errno: -28 });
+    const write = (stop: () => void) => {
+      function* chunks() {
+        yield new Uint8Array(3e6);
+        stop();
+        yield new Uint8Array(1);
+      }
+      const files = [file("m.onnx"), { path: "m.onnx.data", chunks: chunks() }];
+      return writeOutput(destination(join(root, "m.onnx"), false, []), files, [], interrupt.signal);
+    };
+    const fail = () => {
+      throw full;
+    };
+    await expect(write(fail)).rejects.toEqual(new OutputError(`Cannot write ${root}/m.onnx: no space left on device`));
+    await expect(write(() => interrupt.abort())).rejects.toMatchObject({ name: "AbortError" });
+    expect(contents(root)).toEqual(old);
+    expect(readdirSync(root)).toEqual(Object.keys(old));
+  });
+
+  test("a SavedModel replaces all of an old one, and only that", async () => {
+    const root = folderWith({
+      "s/saved_model.pb": "old",
+      "s/variables/shard": "old",
+      "s/fingerprint.pb": "old",
+      "s/notes": "mine",
+    });
+    await writeOutput(destination(join(root, "s"), true, []), [file("s/saved_model.pb")], []);
+    expect(contents(root)).toEqual({ "s/saved_model.pb": "new", "s/notes": "mine" });
+  });
+
+  test("no other folder is replaced", () => {
+    const root = folderWith({ "photos/cat": "mine" });
+    expect(() => destination(join(root, "photos"), true, [])).toThrow("not a SavedModel");
+    expect(() => destination(join(root, "photos"), false, [])).toThrow(UsageError);
+    expect(() => destination(join(root, "photos/cat"), true, [])).toThrow(UsageError);
+  });
+
+  test("no input is replaced, under any name", async () => {
+    const root = folderWith({ "a.onnx": "input", "b.onnx.data": "input" });
+    const inputs = [join(root, "a.onnx"), join(root, "b.onnx.data")];
+    symlinkSync("a.onnx", join(root, "link"));
+    expect(() => destination(join(root, "link"), false, inputs)).toThrow("overwrite the input");
+    const writing = writeOutput(
+      destination(join(root, "b.onnx"), false, inputs),
+      [file("b.onnx"), file("b.onnx.data")],
+      inputs,
+    );
+    await expect(writing).rejects.toThrow("overwrite the input");
+    expect(contents(root)).toEqual({ "a.onnx": "input", "b.onnx.data": "input" });
+  });
+});
