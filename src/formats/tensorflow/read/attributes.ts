@@ -34,6 +34,11 @@ export class Attributes {
     return this.entries.some(({ key }) => key === name);
   }
 
+  /** These attributes, and `more`. */
+  with(more: readonly AttrEntry[]): Attributes {
+    return new Attributes(this.node, [...this.entries, ...more]);
+  }
+
   raw(name: string): Variant | undefined {
     const entry = this.entries.find(({ key }) => key === name);
     return entry && decode(AttrValueSchema, entry.value, `Attribute "${name}" of node "${this.node}"`).value;

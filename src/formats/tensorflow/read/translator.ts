@@ -2,6 +2,7 @@ import type { Value } from "../../../graph/graph.js";
 import type { Type } from "../../../graph/type.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import type { Folder, ReadOptions } from "../../format.js";
+import type { OpDef } from "../schema/generated/tensorflow_pb.js";
 import type { Attributes } from "./attributes.js";
 
 /** Something that exists only while a model is read, such as a variable or a table. It passes through calls and loops. */
@@ -24,6 +25,8 @@ export interface Context {
   readonly name: string;
   readonly op: string;
   readonly attrs: Attributes;
+  /** What the file says of the op. A bare GraphDef says nothing. */
+  readonly definition: OpDef | undefined;
   /** The inputs of an op that takes only tensors. Complex ones are floats, with a last axis of two. */
   readonly inputs: readonly Value[];
   /** The inputs of an op that takes a handle too, one at a time. */

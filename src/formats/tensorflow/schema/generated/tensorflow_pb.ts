@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file tensorflow.proto.
  */
 export const file_tensorflow: GenFile = /*@__PURE__*/
-  fileDesc("ChB0ZW5zb3JmbG93LnByb3RvEhZ0ZW5zb3JmZXJyeS50ZW5zb3JmbG93IngKEFRlbnNvclNoYXBlUHJvdG8SOQoDZGltGAIgAygLMiwudGVuc29yZmVycnkudGVuc29yZmxvdy5UZW5zb3JTaGFwZVByb3RvLkRpbRIUCgx1bmtub3duX3JhbmsYAyABKAgaEwoDRGltEgwKBHNpemUYASABKAMi7QIKC1RlbnNvclByb3RvEi8KBWR0eXBlGAEgASgOMiAudGVuc29yZmVycnkudGVuc29yZmxvdy5EYXRhVHlwZRI+Cgx0ZW5zb3Jfc2hhcGUYAiABKAsyKC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRlbnNvclNoYXBlUHJvdG8SFgoOdGVuc29yX2NvbnRlbnQYBCABKAwSEQoJZmxvYXRfdmFsGAUgAygCEhIKCmRvdWJsZV92YWwYBiADKAESDwoHaW50X3ZhbBgHIAMoBRISCgpzdHJpbmdfdmFsGAggAygMEhQKDHNjb21wbGV4X3ZhbBgJIAMoAhIRCglpbnQ2NF92YWwYCiADKAMSEAoIYm9vbF92YWwYCyADKAgSFAoMZGNvbXBsZXhfdmFsGAwgAygBEhAKCGhhbGZfdmFsGA0gAygFEhIKCnVpbnQzMl92YWwYECADKA0SEgoKdWludDY0X3ZhbBgRIAMoBCLNBAoJQXR0clZhbHVlEjsKBGxpc3QYASABKAsyKy50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkF0dHJWYWx1ZS5MaXN0VmFsdWVIABILCgFzGAIgASgMSAASCwoBaRgDIAEoA0gAEgsKAWYYBCABKAJIABILCgFiGAUgASgISAASMAoEdHlwZRgGIAEoDjIgLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuRGF0YVR5cGVIABI5CgVzaGFwZRgHIAEoCzIoLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yU2hhcGVQcm90b0gAEjUKBnRlbnNvchgIIAEoCzIjLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yUHJvdG9IABIVCgtwbGFjZWhvbGRlchgJIAEoCUgAEjQKBGZ1bmMYCiABKAsyJC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk5hbWVBdHRyTGlzdEgAGtQBCglMaXN0VmFsdWUSCQoBcxgCIAMoDBIJCgFpGAMgAygDEgkKAWYYBCADKAISCQoBYhgFIAMoCBIuCgR0eXBlGAYgAygOMiAudGVuc29yZmVycnkudGVuc29yZmxvdy5EYXRhVHlwZRI3CgVzaGFwZRgHIAMoCzIoLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yU2hhcGVQcm90bxIyCgRmdW5jGAkgAygLMiQudGVuc29yZmVycnkudGVuc29yZmxvdy5OYW1lQXR0ckxpc3RCBwoFdmFsdWUiJwoJQXR0ckVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDCIpCgtTdHJpbmdFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAkiTQoMTmFtZUF0dHJMaXN0EgwKBG5hbWUYASABKAkSLwoEYXR0chgCIAMoCzIhLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuQXR0ckVudHJ5ImMKB05vZGVEZWYSDAoEbmFtZRgBIAEoCRIKCgJvcBgCIAEoCRINCgVpbnB1dBgDIAMoCRIvCgRhdHRyGAUgAygLMiEudGVuc29yZmVycnkudGVuc29yZmxvdy5BdHRyRW50cnki/QEKBU9wRGVmEgwKBG5hbWUYASABKAkSNwoJaW5wdXRfYXJnGAIgAygLMiQudGVuc29yZmVycnkudGVuc29yZmxvdy5PcERlZi5BcmdEZWYSOAoKb3V0cHV0X2FyZxgDIAMoCzIkLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuT3BEZWYuQXJnRGVmEhMKC2lzX3N0YXRlZnVsGBEgASgIEhYKDmNvbnRyb2xfb3V0cHV0GBQgAygJGkYKBkFyZ0RlZhIMCgRuYW1lGAEgASgJEi4KBHR5cGUYAyABKA4yIC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkRhdGFUeXBlIuoDCgtGdW5jdGlvbkRlZhIwCglzaWduYXR1cmUYASABKAsyHS50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk9wRGVmEjEKCG5vZGVfZGVmGAMgAygLMh8udGVuc29yZmVycnkudGVuc29yZmxvdy5Ob2RlRGVmEjAKA3JldBgEIAMoCzIjLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RyaW5nRW50cnkSLwoEYXR0chgFIAMoCzIhLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuQXR0ckVudHJ5EjgKC2NvbnRyb2xfcmV0GAYgAygLMiMudGVuc29yZmVycnkudGVuc29yZmxvdy5TdHJpbmdFbnRyeRJCCghhcmdfYXR0chgHIAMoCzIwLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuRnVuY3Rpb25EZWYuQXJnQXR0ckVudHJ5GjsKCEFyZ0F0dHJzEi8KBGF0dHIYASADKAsyIS50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkF0dHJFbnRyeRpYCgxBcmdBdHRyRW50cnkSCwoDa2V5GAEgASgNEjsKBXZhbHVlGAIgASgLMiwudGVuc29yZmVycnkudGVuc29yZmxvdy5GdW5jdGlvbkRlZi5BcmdBdHRycyJwCg5GdW5jdGlvbkhlYWRlchJDCglzaWduYXR1cmUYASABKAsyMC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkZ1bmN0aW9uSGVhZGVyLlNpZ25hdHVyZRoZCglTaWduYXR1cmUSDAoEbmFtZRgBIAEoCSImChJGdW5jdGlvbkRlZkxpYnJhcnkSEAoIZnVuY3Rpb24YASADKAwiNAoKVmVyc2lvbkRlZhIQCghwcm9kdWNlchgBIAEoBRIUCgxtaW5fY29uc3VtZXIYAiABKAUirAEKCEdyYXBoRGVmEi0KBG5vZGUYASADKAsyHy50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk5vZGVEZWYSOwoHbGlicmFyeRgCIAEoCzIqLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuRnVuY3Rpb25EZWZMaWJyYXJ5EjQKCHZlcnNpb25zGAQgASgLMiIudGVuc29yZmVycnkudGVuc29yZmxvdy5WZXJzaW9uRGVmIt8DCgpUZW5zb3JJbmZvEg4KBG5hbWUYASABKAlIABJCCgpjb29fc3BhcnNlGAQgASgLMiwudGVuc29yZmVycnkudGVuc29yZmxvdy5UZW5zb3JJbmZvLkNvb1NwYXJzZUgAEk4KEGNvbXBvc2l0ZV90ZW5zb3IYBSABKAsyMi50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRlbnNvckluZm8uQ29tcG9zaXRlVGVuc29ySAASLwoFZHR5cGUYAiABKA4yIC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkRhdGFUeXBlEj4KDHRlbnNvcl9zaGFwZRgDIAEoCzIoLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yU2hhcGVQcm90bxplCglDb29TcGFyc2USGgoSdmFsdWVzX3RlbnNvcl9uYW1lGAEgASgJEhsKE2luZGljZXNfdGVuc29yX25hbWUYAiABKAkSHwoXZGVuc2Vfc2hhcGVfdGVuc29yX25hbWUYAyABKAkaSQoPQ29tcG9zaXRlVGVuc29yEjYKCmNvbXBvbmVudHMYAiADKAsyIi50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRlbnNvckluZm9CCgoIZW5jb2Rpbmci9wEKDFNpZ25hdHVyZURlZhJACgZpbnB1dHMYASADKAsyMC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlNpZ25hdHVyZURlZi5UZW5zb3JFbnRyeRJBCgdvdXRwdXRzGAIgAygLMjAudGVuc29yZmVycnkudGVuc29yZmxvdy5TaWduYXR1cmVEZWYuVGVuc29yRW50cnkSEwoLbWV0aG9kX25hbWUYAyABKAkaTQoLVGVuc29yRW50cnkSCwoDa2V5GAEgASgJEjEKBXZhbHVlGAIgASgLMiIudGVuc29yZmVycnkudGVuc29yZmxvdy5UZW5zb3JJbmZvIt0BCghTYXZlckRlZhIcChRmaWxlbmFtZV90ZW5zb3JfbmFtZRgBIAEoCRIYChBzYXZlX3RlbnNvcl9uYW1lGAIgASgJEhcKD3Jlc3RvcmVfb3BfbmFtZRgDIAEoCRJJCgd2ZXJzaW9uGAcgASgOMjgudGVuc29yZmVycnkudGVuc29yZmxvdy5TYXZlckRlZi5DaGVja3BvaW50Rm9ybWF0VmVyc2lvbiI1ChdDaGVja3BvaW50Rm9ybWF0VmVyc2lvbhIKCgZMRUdBQ1kQABIGCgJWMRABEgYKAlYyEAIiWQoMQXNzZXRGaWxlRGVmEjcKC3RlbnNvcl9pbmZvGAEgASgLMiIudGVuc29yZmVycnkudGVuc29yZmxvdy5UZW5zb3JJbmZvEhAKCGZpbGVuYW1lGAIgASgJIpUCCg1Db2xsZWN0aW9uRGVmEkMKCW5vZGVfbGlzdBgBIAEoCzIuLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuQ29sbGVjdGlvbkRlZi5Ob2RlTGlzdEgAEkEKCGFueV9saXN0GAUgASgLMi0udGVuc29yZmVycnkudGVuc29yZmxvdy5Db2xsZWN0aW9uRGVmLkFueUxpc3RIABoZCghOb2RlTGlzdBINCgV2YWx1ZRgBIAMoCRoUCgNBbnkSDQoFdmFsdWUYAiABKAwaQwoHQW55TGlzdBI4CgV2YWx1ZRgBIAMoCzIpLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuQ29sbGVjdGlvbkRlZi5BbnlCBgoEa2luZCKUBQoMTWV0YUdyYXBoRGVmEkcKDW1ldGFfaW5mb19kZWYYASABKAsyMC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk1ldGFHcmFwaERlZi5NZXRhSW5mb0RlZhIRCglncmFwaF9kZWYYAiABKAwSMwoJc2F2ZXJfZGVmGAMgASgLMiAudGVuc29yZmVycnkudGVuc29yZmxvdy5TYXZlckRlZhJMCg5jb2xsZWN0aW9uX2RlZhgEIAMoCzI0LnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuTWV0YUdyYXBoRGVmLkNvbGxlY3Rpb25FbnRyeRJKCg1zaWduYXR1cmVfZGVmGAUgAygLMjMudGVuc29yZmVycnkudGVuc29yZmxvdy5NZXRhR3JhcGhEZWYuU2lnbmF0dXJlRW50cnkSPAoOYXNzZXRfZmlsZV9kZWYYBiADKAsyJC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkFzc2V0RmlsZURlZhIYChBvYmplY3RfZ3JhcGhfZGVmGAcgASgMGlcKC01ldGFJbmZvRGVmEgwKBHRhZ3MYBCADKAkSGgoSdGVuc29yZmxvd192ZXJzaW9uGAUgASgJEh4KFnN0cmlwcGVkX2RlZmF1bHRfYXR0cnMYByABKAgaVAoPQ29sbGVjdGlvbkVudHJ5EgsKA2tleRgBIAEoCRI0CgV2YWx1ZRgCIAEoCzIlLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuQ29sbGVjdGlvbkRlZhpSCg5TaWduYXR1cmVFbnRyeRILCgNrZXkYASABKAkSMwoFdmFsdWUYAiABKAsyJC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlNpZ25hdHVyZURlZiJrCgpTYXZlZE1vZGVsEiIKGnNhdmVkX21vZGVsX3NjaGVtYV92ZXJzaW9uGAEgASgDEjkKC21ldGFfZ3JhcGhzGAIgAygLMiQudGVuc29yZmVycnkudGVuc29yZmxvdy5NZXRhR3JhcGhEZWYitwcKD1N0cnVjdHVyZWRWYWx1ZRJHCgpub25lX3ZhbHVlGAEgASgLMjEudGVuc29yZmVycnkudGVuc29yZmxvdy5TdHJ1Y3R1cmVkVmFsdWUuTm9uZVZhbHVlSAASFgoMc3RyaW5nX3ZhbHVlGA0gASgJSAASTwoRdGVuc29yX3NwZWNfdmFsdWUYISABKAsyMi50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlN0cnVjdHVyZWRWYWx1ZS5UZW5zb3JTcGVjSAASRgoKbGlzdF92YWx1ZRgzIAEoCzIwLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlLlNlcXVlbmNlSAASRwoLdHVwbGVfdmFsdWUYNCABKAsyMC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlN0cnVjdHVyZWRWYWx1ZS5TZXF1ZW5jZUgAEkIKCmRpY3RfdmFsdWUYNSABKAsyLC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlN0cnVjdHVyZWRWYWx1ZS5EaWN0SAASTwoRbmFtZWRfdHVwbGVfdmFsdWUYNiABKAsyMi50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlN0cnVjdHVyZWRWYWx1ZS5OYW1lZFR1cGxlSAAaCwoJTm9uZVZhbHVlGoQBCgpUZW5zb3JTcGVjEgwKBG5hbWUYASABKAkSNwoFc2hhcGUYAiABKAsyKC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRlbnNvclNoYXBlUHJvdG8SLwoFZHR5cGUYAyABKA4yIC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkRhdGFUeXBlGkMKCFNlcXVlbmNlEjcKBnZhbHVlcxgBIAMoCzInLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlGksKBFBhaXISCwoDa2V5GAEgASgJEjYKBXZhbHVlGAIgASgLMicudGVuc29yZmVycnkudGVuc29yZmxvdy5TdHJ1Y3R1cmVkVmFsdWUaRAoERGljdBI8CgZmaWVsZHMYASADKAsyLC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlN0cnVjdHVyZWRWYWx1ZS5QYWlyGlgKCk5hbWVkVHVwbGUSDAoEbmFtZRgBIAEoCRI8CgZ2YWx1ZXMYAiADKAsyLC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlN0cnVjdHVyZWRWYWx1ZS5QYWlyQgYKBGtpbmQioQEKDEZ1bmN0aW9uU3BlYxI8CgtmdWxsYXJnc3BlYxgBIAEoCzInLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlEhEKCWlzX21ldGhvZBgCIAEoCBJACg9pbnB1dF9zaWduYXR1cmUYBSABKAsyJy50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlN0cnVjdHVyZWRWYWx1ZSI2Cg9PYmplY3RSZWZlcmVuY2USDwoHbm9kZV9pZBgBIAEoBRISCgpsb2NhbF9uYW1lGAIgASgJIoIHCgtTYXZlZE9iamVjdBI5CghjaGlsZHJlbhgBIAMoCzInLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuT2JqZWN0UmVmZXJlbmNlEkUKC3VzZXJfb2JqZWN0GAQgASgLMi4udGVuc29yZmVycnkudGVuc29yZmxvdy5TYXZlZE9iamVjdC5Vc2VyT2JqZWN0SAASQAoIZnVuY3Rpb24YBiABKAsyLC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlNhdmVkT2JqZWN0LkZ1bmN0aW9uSAASQAoIdmFyaWFibGUYByABKAsyLC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlNhdmVkT2JqZWN0LlZhcmlhYmxlSAASWgoWYmFyZV9jb25jcmV0ZV9mdW5jdGlvbhgIIAEoCzI4LnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU2F2ZWRPYmplY3QuQmFyZUNvbmNyZXRlRnVuY3Rpb25IABpVCgpVc2VyT2JqZWN0EhIKCmlkZW50aWZpZXIYASABKAkSMwoHdmVyc2lvbhgCIAEoCzIiLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVmVyc2lvbkRlZhpjCghGdW5jdGlvbhIaChJjb25jcmV0ZV9mdW5jdGlvbnMYASADKAkSOwoNZnVuY3Rpb25fc3BlYxgCIAEoCzIkLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuRnVuY3Rpb25TcGVjGpUBCghWYXJpYWJsZRIvCgVkdHlwZRgBIAEoDjIgLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuRGF0YVR5cGUSNwoFc2hhcGUYAiABKAsyKC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRlbnNvclNoYXBlUHJvdG8SEQoJdHJhaW5hYmxlGAMgASgIEgwKBG5hbWUYBiABKAkatAEKFEJhcmVDb25jcmV0ZUZ1bmN0aW9uEh4KFmNvbmNyZXRlX2Z1bmN0aW9uX25hbWUYASABKAkSGQoRYXJndW1lbnRfa2V5d29yZHMYAiADKAkSJAocYWxsb3dlZF9wb3NpdGlvbmFsX2FyZ3VtZW50cxgDIAEoAxI7Cg1mdW5jdGlvbl9zcGVjGAQgASgLMiQudGVuc29yZmVycnkudGVuc29yZmxvdy5GdW5jdGlvblNwZWNCBgoEa2luZCLAAQoVU2F2ZWRDb25jcmV0ZUZ1bmN0aW9uEhQKDGJvdW5kX2lucHV0cxgCIAMoBRJOCh1jYW5vbmljYWxpemVkX2lucHV0X3NpZ25hdHVyZRgDIAEoCzInLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlEkEKEG91dHB1dF9zaWduYXR1cmUYBCABKAsyJy50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlN0cnVjdHVyZWRWYWx1ZSL2AQoQU2F2ZWRPYmplY3RHcmFwaBIyCgVub2RlcxgBIAMoCzIjLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU2F2ZWRPYmplY3QSUgoSY29uY3JldGVfZnVuY3Rpb25zGAIgAygLMjYudGVuc29yZmVycnkudGVuc29yZmxvdy5TYXZlZE9iamVjdEdyYXBoLkZ1bmN0aW9uRW50cnkaWgoNRnVuY3Rpb25FbnRyeRILCgNrZXkYASABKAkSPAoFdmFsdWUYAiABKAsyLS50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlNhdmVkQ29uY3JldGVGdW5jdGlvbiLSAgoUVHJhY2thYmxlT2JqZWN0R3JhcGgSSwoFbm9kZXMYASADKAsyPC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRyYWNrYWJsZU9iamVjdEdyYXBoLlRyYWNrYWJsZU9iamVjdBpLChBTZXJpYWxpemVkVGVuc29yEgwKBG5hbWUYASABKAkSEQoJZnVsbF9uYW1lGAIgASgJEhYKDmNoZWNrcG9pbnRfa2V5GAMgASgJGp8BCg9UcmFja2FibGVPYmplY3QSOQoIY2hpbGRyZW4YASADKAsyJy50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk9iamVjdFJlZmVyZW5jZRJRCgphdHRyaWJ1dGVzGAIgAygLMj0udGVuc29yZmVycnkudGVuc29yZmxvdy5UcmFja2FibGVPYmplY3RHcmFwaC5TZXJpYWxpemVkVGVuc29yIskBChFCdW5kbGVIZWFkZXJQcm90bxISCgpudW1fc2hhcmRzGAEgASgFEkgKCmVuZGlhbm5lc3MYAiABKA4yNC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkJ1bmRsZUhlYWRlclByb3RvLkVuZGlhbm5lc3MSMwoHdmVyc2lvbhgDIAEoCzIiLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVmVyc2lvbkRlZiIhCgpFbmRpYW5uZXNzEgoKBkxJVFRMRRAAEgcKA0JJRxABIowBChBUZW5zb3JTbGljZVByb3RvEj8KBmV4dGVudBgBIAMoCzIvLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yU2xpY2VQcm90by5FeHRlbnQaNwoGRXh0ZW50Eg0KBXN0YXJ0GAEgASgDEhMKBmxlbmd0aBgCIAEoA0gAiAEBQgkKB19sZW5ndGgi9gEKEEJ1bmRsZUVudHJ5UHJvdG8SLwoFZHR5cGUYASABKA4yIC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkRhdGFUeXBlEjcKBXNoYXBlGAIgASgLMigudGVuc29yZmVycnkudGVuc29yZmxvdy5UZW5zb3JTaGFwZVByb3RvEhAKCHNoYXJkX2lkGAMgASgFEg4KBm9mZnNldBgEIAEoAxIMCgRzaXplGAUgASgDEg4KBmNyYzMyYxgGIAEoBxI4CgZzbGljZXMYByADKAsyKC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRlbnNvclNsaWNlUHJvdG8q9AIKCERhdGFUeXBlEg4KCkRUX0lOVkFMSUQQABIMCghEVF9GTE9BVBABEg0KCURUX0RPVUJMRRACEgwKCERUX0lOVDMyEAMSDAoIRFRfVUlOVDgQBBIMCghEVF9JTlQxNhAFEgsKB0RUX0lOVDgQBhINCglEVF9TVFJJTkcQBxIQCgxEVF9DT01QTEVYNjQQCBIMCghEVF9JTlQ2NBAJEgsKB0RUX0JPT0wQChIMCghEVF9RSU5UOBALEg0KCURUX1FVSU5UOBAMEg0KCURUX1FJTlQzMhANEg8KC0RUX0JGTE9BVDE2EA4SDQoJRFRfUUlOVDE2EA8SDgoKRFRfUVVJTlQxNhAQEg0KCURUX1VJTlQxNhAREhEKDURUX0NPTVBMRVgxMjgQEhILCgdEVF9IQUxGEBMSDwoLRFRfUkVTT1VSQ0UQFBIOCgpEVF9WQVJJQU5UEBUSDQoJRFRfVUlOVDMyEBYSDQoJRFRfVUlOVDY0EBdiBnByb3RvMw");
+  fileDesc("ChB0ZW5zb3JmbG93LnByb3RvEhZ0ZW5zb3JmZXJyeS50ZW5zb3JmbG93IngKEFRlbnNvclNoYXBlUHJvdG8SOQoDZGltGAIgAygLMiwudGVuc29yZmVycnkudGVuc29yZmxvdy5UZW5zb3JTaGFwZVByb3RvLkRpbRIUCgx1bmtub3duX3JhbmsYAyABKAgaEwoDRGltEgwKBHNpemUYASABKAMi7QIKC1RlbnNvclByb3RvEi8KBWR0eXBlGAEgASgOMiAudGVuc29yZmVycnkudGVuc29yZmxvdy5EYXRhVHlwZRI+Cgx0ZW5zb3Jfc2hhcGUYAiABKAsyKC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRlbnNvclNoYXBlUHJvdG8SFgoOdGVuc29yX2NvbnRlbnQYBCABKAwSEQoJZmxvYXRfdmFsGAUgAygCEhIKCmRvdWJsZV92YWwYBiADKAESDwoHaW50X3ZhbBgHIAMoBRISCgpzdHJpbmdfdmFsGAggAygMEhQKDHNjb21wbGV4X3ZhbBgJIAMoAhIRCglpbnQ2NF92YWwYCiADKAMSEAoIYm9vbF92YWwYCyADKAgSFAoMZGNvbXBsZXhfdmFsGAwgAygBEhAKCGhhbGZfdmFsGA0gAygFEhIKCnVpbnQzMl92YWwYECADKA0SEgoKdWludDY0X3ZhbBgRIAMoBCLNBAoJQXR0clZhbHVlEjsKBGxpc3QYASABKAsyKy50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkF0dHJWYWx1ZS5MaXN0VmFsdWVIABILCgFzGAIgASgMSAASCwoBaRgDIAEoA0gAEgsKAWYYBCABKAJIABILCgFiGAUgASgISAASMAoEdHlwZRgGIAEoDjIgLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuRGF0YVR5cGVIABI5CgVzaGFwZRgHIAEoCzIoLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yU2hhcGVQcm90b0gAEjUKBnRlbnNvchgIIAEoCzIjLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yUHJvdG9IABIVCgtwbGFjZWhvbGRlchgJIAEoCUgAEjQKBGZ1bmMYCiABKAsyJC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk5hbWVBdHRyTGlzdEgAGtQBCglMaXN0VmFsdWUSCQoBcxgCIAMoDBIJCgFpGAMgAygDEgkKAWYYBCADKAISCQoBYhgFIAMoCBIuCgR0eXBlGAYgAygOMiAudGVuc29yZmVycnkudGVuc29yZmxvdy5EYXRhVHlwZRI3CgVzaGFwZRgHIAMoCzIoLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yU2hhcGVQcm90bxIyCgRmdW5jGAkgAygLMiQudGVuc29yZmVycnkudGVuc29yZmxvdy5OYW1lQXR0ckxpc3RCBwoFdmFsdWUiJwoJQXR0ckVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDCIpCgtTdHJpbmdFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAkiTQoMTmFtZUF0dHJMaXN0EgwKBG5hbWUYASABKAkSLwoEYXR0chgCIAMoCzIhLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuQXR0ckVudHJ5ImMKB05vZGVEZWYSDAoEbmFtZRgBIAEoCRIKCgJvcBgCIAEoCRINCgVpbnB1dBgDIAMoCRIvCgRhdHRyGAUgAygLMiEudGVuc29yZmVycnkudGVuc29yZmxvdy5BdHRyRW50cnkiowMKBU9wRGVmEgwKBG5hbWUYASABKAkSNwoJaW5wdXRfYXJnGAIgAygLMiQudGVuc29yZmVycnkudGVuc29yZmxvdy5PcERlZi5BcmdEZWYSOAoKb3V0cHV0X2FyZxgDIAMoCzIkLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuT3BEZWYuQXJnRGVmEjMKBGF0dHIYBCADKAsyJS50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk9wRGVmLkF0dHJEZWYSEwoLaXNfc3RhdGVmdWwYESABKAgSFgoOY29udHJvbF9vdXRwdXQYFCADKAkahgEKBkFyZ0RlZhIMCgRuYW1lGAEgASgJEi4KBHR5cGUYAyABKA4yIC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkRhdGFUeXBlEhEKCXR5cGVfYXR0chgEIAEoCRITCgtudW1iZXJfYXR0chgFIAEoCRIWCg50eXBlX2xpc3RfYXR0chgGIAEoCRouCgdBdHRyRGVmEgwKBG5hbWUYASABKAkSFQoNZGVmYXVsdF92YWx1ZRgDIAEoDCIzCgZPcExpc3QSKQoCb3AYASADKAsyHS50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk9wRGVmIuoDCgtGdW5jdGlvbkRlZhIwCglzaWduYXR1cmUYASABKAsyHS50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk9wRGVmEjEKCG5vZGVfZGVmGAMgAygLMh8udGVuc29yZmVycnkudGVuc29yZmxvdy5Ob2RlRGVmEjAKA3JldBgEIAMoCzIjLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RyaW5nRW50cnkSLwoEYXR0chgFIAMoCzIhLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuQXR0ckVudHJ5EjgKC2NvbnRyb2xfcmV0GAYgAygLMiMudGVuc29yZmVycnkudGVuc29yZmxvdy5TdHJpbmdFbnRyeRJCCghhcmdfYXR0chgHIAMoCzIwLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuRnVuY3Rpb25EZWYuQXJnQXR0ckVudHJ5GjsKCEFyZ0F0dHJzEi8KBGF0dHIYASADKAsyIS50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkF0dHJFbnRyeRpYCgxBcmdBdHRyRW50cnkSCwoDa2V5GAEgASgNEjsKBXZhbHVlGAIgASgLMiwudGVuc29yZmVycnkudGVuc29yZmxvdy5GdW5jdGlvbkRlZi5BcmdBdHRycyJwCg5GdW5jdGlvbkhlYWRlchJDCglzaWduYXR1cmUYASABKAsyMC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkZ1bmN0aW9uSGVhZGVyLlNpZ25hdHVyZRoZCglTaWduYXR1cmUSDAoEbmFtZRgBIAEoCSImChJGdW5jdGlvbkRlZkxpYnJhcnkSEAoIZnVuY3Rpb24YASADKAwiNAoKVmVyc2lvbkRlZhIQCghwcm9kdWNlchgBIAEoBRIUCgxtaW5fY29uc3VtZXIYAiABKAUirAEKCEdyYXBoRGVmEi0KBG5vZGUYASADKAsyHy50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk5vZGVEZWYSOwoHbGlicmFyeRgCIAEoCzIqLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuRnVuY3Rpb25EZWZMaWJyYXJ5EjQKCHZlcnNpb25zGAQgASgLMiIudGVuc29yZmVycnkudGVuc29yZmxvdy5WZXJzaW9uRGVmIt8DCgpUZW5zb3JJbmZvEg4KBG5hbWUYASABKAlIABJCCgpjb29fc3BhcnNlGAQgASgLMiwudGVuc29yZmVycnkudGVuc29yZmxvdy5UZW5zb3JJbmZvLkNvb1NwYXJzZUgAEk4KEGNvbXBvc2l0ZV90ZW5zb3IYBSABKAsyMi50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRlbnNvckluZm8uQ29tcG9zaXRlVGVuc29ySAASLwoFZHR5cGUYAiABKA4yIC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkRhdGFUeXBlEj4KDHRlbnNvcl9zaGFwZRgDIAEoCzIoLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yU2hhcGVQcm90bxplCglDb29TcGFyc2USGgoSdmFsdWVzX3RlbnNvcl9uYW1lGAEgASgJEhsKE2luZGljZXNfdGVuc29yX25hbWUYAiABKAkSHwoXZGVuc2Vfc2hhcGVfdGVuc29yX25hbWUYAyABKAkaSQoPQ29tcG9zaXRlVGVuc29yEjYKCmNvbXBvbmVudHMYAiADKAsyIi50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRlbnNvckluZm9CCgoIZW5jb2Rpbmci9wEKDFNpZ25hdHVyZURlZhJACgZpbnB1dHMYASADKAsyMC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlNpZ25hdHVyZURlZi5UZW5zb3JFbnRyeRJBCgdvdXRwdXRzGAIgAygLMjAudGVuc29yZmVycnkudGVuc29yZmxvdy5TaWduYXR1cmVEZWYuVGVuc29yRW50cnkSEwoLbWV0aG9kX25hbWUYAyABKAkaTQoLVGVuc29yRW50cnkSCwoDa2V5GAEgASgJEjEKBXZhbHVlGAIgASgLMiIudGVuc29yZmVycnkudGVuc29yZmxvdy5UZW5zb3JJbmZvIt0BCghTYXZlckRlZhIcChRmaWxlbmFtZV90ZW5zb3JfbmFtZRgBIAEoCRIYChBzYXZlX3RlbnNvcl9uYW1lGAIgASgJEhcKD3Jlc3RvcmVfb3BfbmFtZRgDIAEoCRJJCgd2ZXJzaW9uGAcgASgOMjgudGVuc29yZmVycnkudGVuc29yZmxvdy5TYXZlckRlZi5DaGVja3BvaW50Rm9ybWF0VmVyc2lvbiI1ChdDaGVja3BvaW50Rm9ybWF0VmVyc2lvbhIKCgZMRUdBQ1kQABIGCgJWMRABEgYKAlYyEAIiWQoMQXNzZXRGaWxlRGVmEjcKC3RlbnNvcl9pbmZvGAEgASgLMiIudGVuc29yZmVycnkudGVuc29yZmxvdy5UZW5zb3JJbmZvEhAKCGZpbGVuYW1lGAIgASgJIpUCCg1Db2xsZWN0aW9uRGVmEkMKCW5vZGVfbGlzdBgBIAEoCzIuLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuQ29sbGVjdGlvbkRlZi5Ob2RlTGlzdEgAEkEKCGFueV9saXN0GAUgASgLMi0udGVuc29yZmVycnkudGVuc29yZmxvdy5Db2xsZWN0aW9uRGVmLkFueUxpc3RIABoZCghOb2RlTGlzdBINCgV2YWx1ZRgBIAMoCRoUCgNBbnkSDQoFdmFsdWUYAiABKAwaQwoHQW55TGlzdBI4CgV2YWx1ZRgBIAMoCzIpLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuQ29sbGVjdGlvbkRlZi5BbnlCBgoEa2luZCLPBQoMTWV0YUdyYXBoRGVmEkcKDW1ldGFfaW5mb19kZWYYASABKAsyMC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk1ldGFHcmFwaERlZi5NZXRhSW5mb0RlZhIRCglncmFwaF9kZWYYAiABKAwSMwoJc2F2ZXJfZGVmGAMgASgLMiAudGVuc29yZmVycnkudGVuc29yZmxvdy5TYXZlckRlZhJMCg5jb2xsZWN0aW9uX2RlZhgEIAMoCzI0LnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuTWV0YUdyYXBoRGVmLkNvbGxlY3Rpb25FbnRyeRJKCg1zaWduYXR1cmVfZGVmGAUgAygLMjMudGVuc29yZmVycnkudGVuc29yZmxvdy5NZXRhR3JhcGhEZWYuU2lnbmF0dXJlRW50cnkSPAoOYXNzZXRfZmlsZV9kZWYYBiADKAsyJC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkFzc2V0RmlsZURlZhIYChBvYmplY3RfZ3JhcGhfZGVmGAcgASgMGpEBCgtNZXRhSW5mb0RlZhI4ChBzdHJpcHBlZF9vcF9saXN0GAIgASgLMh4udGVuc29yZmVycnkudGVuc29yZmxvdy5PcExpc3QSDAoEdGFncxgEIAMoCRIaChJ0ZW5zb3JmbG93X3ZlcnNpb24YBSABKAkSHgoWc3RyaXBwZWRfZGVmYXVsdF9hdHRycxgHIAEoCBpUCg9Db2xsZWN0aW9uRW50cnkSCwoDa2V5GAEgASgJEjQKBXZhbHVlGAIgASgLMiUudGVuc29yZmVycnkudGVuc29yZmxvdy5Db2xsZWN0aW9uRGVmGlIKDlNpZ25hdHVyZUVudHJ5EgsKA2tleRgBIAEoCRIzCgV2YWx1ZRgCIAEoCzIkLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU2lnbmF0dXJlRGVmImsKClNhdmVkTW9kZWwSIgoac2F2ZWRfbW9kZWxfc2NoZW1hX3ZlcnNpb24YASABKAMSOQoLbWV0YV9ncmFwaHMYAiADKAsyJC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93Lk1ldGFHcmFwaERlZiK3BwoPU3RydWN0dXJlZFZhbHVlEkcKCm5vbmVfdmFsdWUYASABKAsyMS50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlN0cnVjdHVyZWRWYWx1ZS5Ob25lVmFsdWVIABIWCgxzdHJpbmdfdmFsdWUYDSABKAlIABJPChF0ZW5zb3Jfc3BlY192YWx1ZRghIAEoCzIyLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlLlRlbnNvclNwZWNIABJGCgpsaXN0X3ZhbHVlGDMgASgLMjAudGVuc29yZmVycnkudGVuc29yZmxvdy5TdHJ1Y3R1cmVkVmFsdWUuU2VxdWVuY2VIABJHCgt0dXBsZV92YWx1ZRg0IAEoCzIwLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlLlNlcXVlbmNlSAASQgoKZGljdF92YWx1ZRg1IAEoCzIsLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlLkRpY3RIABJPChFuYW1lZF90dXBsZV92YWx1ZRg2IAEoCzIyLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlLk5hbWVkVHVwbGVIABoLCglOb25lVmFsdWUahAEKClRlbnNvclNwZWMSDAoEbmFtZRgBIAEoCRI3CgVzaGFwZRgCIAEoCzIoLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yU2hhcGVQcm90bxIvCgVkdHlwZRgDIAEoDjIgLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuRGF0YVR5cGUaQwoIU2VxdWVuY2USNwoGdmFsdWVzGAEgAygLMicudGVuc29yZmVycnkudGVuc29yZmxvdy5TdHJ1Y3R1cmVkVmFsdWUaSwoEUGFpchILCgNrZXkYASABKAkSNgoFdmFsdWUYAiABKAsyJy50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlN0cnVjdHVyZWRWYWx1ZRpECgREaWN0EjwKBmZpZWxkcxgBIAMoCzIsLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlLlBhaXIaWAoKTmFtZWRUdXBsZRIMCgRuYW1lGAEgASgJEjwKBnZhbHVlcxgCIAMoCzIsLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlLlBhaXJCBgoEa2luZCKhAQoMRnVuY3Rpb25TcGVjEjwKC2Z1bGxhcmdzcGVjGAEgASgLMicudGVuc29yZmVycnkudGVuc29yZmxvdy5TdHJ1Y3R1cmVkVmFsdWUSEQoJaXNfbWV0aG9kGAIgASgIEkAKD2lucHV0X3NpZ25hdHVyZRgFIAEoCzInLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlIjYKD09iamVjdFJlZmVyZW5jZRIPCgdub2RlX2lkGAEgASgFEhIKCmxvY2FsX25hbWUYAiABKAkiggcKC1NhdmVkT2JqZWN0EjkKCGNoaWxkcmVuGAEgAygLMicudGVuc29yZmVycnkudGVuc29yZmxvdy5PYmplY3RSZWZlcmVuY2USRQoLdXNlcl9vYmplY3QYBCABKAsyLi50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlNhdmVkT2JqZWN0LlVzZXJPYmplY3RIABJACghmdW5jdGlvbhgGIAEoCzIsLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU2F2ZWRPYmplY3QuRnVuY3Rpb25IABJACgh2YXJpYWJsZRgHIAEoCzIsLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU2F2ZWRPYmplY3QuVmFyaWFibGVIABJaChZiYXJlX2NvbmNyZXRlX2Z1bmN0aW9uGAggASgLMjgudGVuc29yZmVycnkudGVuc29yZmxvdy5TYXZlZE9iamVjdC5CYXJlQ29uY3JldGVGdW5jdGlvbkgAGlUKClVzZXJPYmplY3QSEgoKaWRlbnRpZmllchgBIAEoCRIzCgd2ZXJzaW9uGAIgASgLMiIudGVuc29yZmVycnkudGVuc29yZmxvdy5WZXJzaW9uRGVmGmMKCEZ1bmN0aW9uEhoKEmNvbmNyZXRlX2Z1bmN0aW9ucxgBIAMoCRI7Cg1mdW5jdGlvbl9zcGVjGAIgASgLMiQudGVuc29yZmVycnkudGVuc29yZmxvdy5GdW5jdGlvblNwZWMalQEKCFZhcmlhYmxlEi8KBWR0eXBlGAEgASgOMiAudGVuc29yZmVycnkudGVuc29yZmxvdy5EYXRhVHlwZRI3CgVzaGFwZRgCIAEoCzIoLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yU2hhcGVQcm90bxIRCgl0cmFpbmFibGUYAyABKAgSDAoEbmFtZRgGIAEoCRq0AQoUQmFyZUNvbmNyZXRlRnVuY3Rpb24SHgoWY29uY3JldGVfZnVuY3Rpb25fbmFtZRgBIAEoCRIZChFhcmd1bWVudF9rZXl3b3JkcxgCIAMoCRIkChxhbGxvd2VkX3Bvc2l0aW9uYWxfYXJndW1lbnRzGAMgASgDEjsKDWZ1bmN0aW9uX3NwZWMYBCABKAsyJC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LkZ1bmN0aW9uU3BlY0IGCgRraW5kIsABChVTYXZlZENvbmNyZXRlRnVuY3Rpb24SFAoMYm91bmRfaW5wdXRzGAIgAygFEk4KHWNhbm9uaWNhbGl6ZWRfaW5wdXRfc2lnbmF0dXJlGAMgASgLMicudGVuc29yZmVycnkudGVuc29yZmxvdy5TdHJ1Y3R1cmVkVmFsdWUSQQoQb3V0cHV0X3NpZ25hdHVyZRgEIAEoCzInLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU3RydWN0dXJlZFZhbHVlIvYBChBTYXZlZE9iamVjdEdyYXBoEjIKBW5vZGVzGAEgAygLMiMudGVuc29yZmVycnkudGVuc29yZmxvdy5TYXZlZE9iamVjdBJSChJjb25jcmV0ZV9mdW5jdGlvbnMYAiADKAsyNi50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlNhdmVkT2JqZWN0R3JhcGguRnVuY3Rpb25FbnRyeRpaCg1GdW5jdGlvbkVudHJ5EgsKA2tleRgBIAEoCRI8CgV2YWx1ZRgCIAEoCzItLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuU2F2ZWRDb25jcmV0ZUZ1bmN0aW9uItICChRUcmFja2FibGVPYmplY3RHcmFwaBJLCgVub2RlcxgBIAMoCzI8LnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVHJhY2thYmxlT2JqZWN0R3JhcGguVHJhY2thYmxlT2JqZWN0GksKEFNlcmlhbGl6ZWRUZW5zb3ISDAoEbmFtZRgBIAEoCRIRCglmdWxsX25hbWUYAiABKAkSFgoOY2hlY2twb2ludF9rZXkYAyABKAkanwEKD1RyYWNrYWJsZU9iamVjdBI5CghjaGlsZHJlbhgBIAMoCzInLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuT2JqZWN0UmVmZXJlbmNlElEKCmF0dHJpYnV0ZXMYAiADKAsyPS50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRyYWNrYWJsZU9iamVjdEdyYXBoLlNlcmlhbGl6ZWRUZW5zb3IiyQEKEUJ1bmRsZUhlYWRlclByb3RvEhIKCm51bV9zaGFyZHMYASABKAUSSAoKZW5kaWFubmVzcxgCIAEoDjI0LnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuQnVuZGxlSGVhZGVyUHJvdG8uRW5kaWFubmVzcxIzCgd2ZXJzaW9uGAMgASgLMiIudGVuc29yZmVycnkudGVuc29yZmxvdy5WZXJzaW9uRGVmIiEKCkVuZGlhbm5lc3MSCgoGTElUVExFEAASBwoDQklHEAEijAEKEFRlbnNvclNsaWNlUHJvdG8SPwoGZXh0ZW50GAEgAygLMi8udGVuc29yZmVycnkudGVuc29yZmxvdy5UZW5zb3JTbGljZVByb3RvLkV4dGVudBo3CgZFeHRlbnQSDQoFc3RhcnQYASABKAMSEwoGbGVuZ3RoGAIgASgDSACIAQFCCQoHX2xlbmd0aCL2AQoQQnVuZGxlRW50cnlQcm90bxIvCgVkdHlwZRgBIAEoDjIgLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuRGF0YVR5cGUSNwoFc2hhcGUYAiABKAsyKC50ZW5zb3JmZXJyeS50ZW5zb3JmbG93LlRlbnNvclNoYXBlUHJvdG8SEAoIc2hhcmRfaWQYAyABKAUSDgoGb2Zmc2V0GAQgASgDEgwKBHNpemUYBSABKAMSDgoGY3JjMzJjGAYgASgHEjgKBnNsaWNlcxgHIAMoCzIoLnRlbnNvcmZlcnJ5LnRlbnNvcmZsb3cuVGVuc29yU2xpY2VQcm90byr0AgoIRGF0YVR5cGUSDgoKRFRfSU5WQUxJRBAAEgwKCERUX0ZMT0FUEAESDQoJRFRfRE9VQkxFEAISDAoIRFRfSU5UMzIQAxIMCghEVF9VSU5UOBAEEgwKCERUX0lOVDE2EAUSCwoHRFRfSU5UOBAGEg0KCURUX1NUUklORxAHEhAKDERUX0NPTVBMRVg2NBAIEgwKCERUX0lOVDY0EAkSCwoHRFRfQk9PTBAKEgwKCERUX1FJTlQ4EAsSDQoJRFRfUVVJTlQ4EAwSDQoJRFRfUUlOVDMyEA0SDwoLRFRfQkZMT0FUMTYQDhINCglEVF9RSU5UMTYQDxIOCgpEVF9RVUlOVDE2EBASDQoJRFRfVUlOVDE2EBESEQoNRFRfQ09NUExFWDEyOBASEgsKB0RUX0hBTEYQExIPCgtEVF9SRVNPVVJDRRAUEg4KCkRUX1ZBUklBTlQQFRINCglEVF9VSU5UMzIQFhINCglEVF9VSU5UNjQQF2IGcHJvdG8z");
 
 /**
  * @generated from message tensorferry.tensorflow.TensorShapeProto
@@ -385,6 +385,11 @@ export type OpDef = Message<"tensorferry.tensorflow.OpDef"> & {
   outputArg: OpDef_ArgDef[];
 
   /**
+   * @generated from field: repeated tensorferry.tensorflow.OpDef.AttrDef attr = 4;
+   */
+  attr: OpDef_AttrDef[];
+
+  /**
    * @generated from field: bool is_stateful = 17;
    */
   isStateful: boolean;
@@ -415,6 +420,21 @@ export type OpDef_ArgDef = Message<"tensorferry.tensorflow.OpDef.ArgDef"> & {
    * @generated from field: tensorferry.tensorflow.DataType type = 3;
    */
   type: DataType;
+
+  /**
+   * @generated from field: string type_attr = 4;
+   */
+  typeAttr: string;
+
+  /**
+   * @generated from field: string number_attr = 5;
+   */
+  numberAttr: string;
+
+  /**
+   * @generated from field: string type_list_attr = 6;
+   */
+  typeListAttr: string;
 };
 
 /**
@@ -423,6 +443,47 @@ export type OpDef_ArgDef = Message<"tensorferry.tensorflow.OpDef.ArgDef"> & {
  */
 export const OpDef_ArgDefSchema: GenMessage<OpDef_ArgDef> = /*@__PURE__*/
   messageDesc(file_tensorflow, 7, 0);
+
+/**
+ * @generated from message tensorferry.tensorflow.OpDef.AttrDef
+ */
+export type OpDef_AttrDef = Message<"tensorferry.tensorflow.OpDef.AttrDef"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * An AttrValue.
+   *
+   * @generated from field: bytes default_value = 3;
+   */
+  defaultValue: Uint8Array;
+};
+
+/**
+ * Describes the message tensorferry.tensorflow.OpDef.AttrDef.
+ * Use `create(OpDef_AttrDefSchema)` to create a new message.
+ */
+export const OpDef_AttrDefSchema: GenMessage<OpDef_AttrDef> = /*@__PURE__*/
+  messageDesc(file_tensorflow, 7, 1);
+
+/**
+ * @generated from message tensorferry.tensorflow.OpList
+ */
+export type OpList = Message<"tensorferry.tensorflow.OpList"> & {
+  /**
+   * @generated from field: repeated tensorferry.tensorflow.OpDef op = 1;
+   */
+  op: OpDef[];
+};
+
+/**
+ * Describes the message tensorferry.tensorflow.OpList.
+ * Use `create(OpListSchema)` to create a new message.
+ */
+export const OpListSchema: GenMessage<OpList> = /*@__PURE__*/
+  messageDesc(file_tensorflow, 8);
 
 /**
  * @generated from message tensorferry.tensorflow.FunctionDef
@@ -464,7 +525,7 @@ export type FunctionDef = Message<"tensorferry.tensorflow.FunctionDef"> & {
  * Use `create(FunctionDefSchema)` to create a new message.
  */
 export const FunctionDefSchema: GenMessage<FunctionDef> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 8);
+  messageDesc(file_tensorflow, 9);
 
 /**
  * @generated from message tensorferry.tensorflow.FunctionDef.ArgAttrs
@@ -481,7 +542,7 @@ export type FunctionDef_ArgAttrs = Message<"tensorferry.tensorflow.FunctionDef.A
  * Use `create(FunctionDef_ArgAttrsSchema)` to create a new message.
  */
 export const FunctionDef_ArgAttrsSchema: GenMessage<FunctionDef_ArgAttrs> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 8, 0);
+  messageDesc(file_tensorflow, 9, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.FunctionDef.ArgAttrEntry
@@ -503,7 +564,7 @@ export type FunctionDef_ArgAttrEntry = Message<"tensorferry.tensorflow.FunctionD
  * Use `create(FunctionDef_ArgAttrEntrySchema)` to create a new message.
  */
 export const FunctionDef_ArgAttrEntrySchema: GenMessage<FunctionDef_ArgAttrEntry> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 8, 1);
+  messageDesc(file_tensorflow, 9, 1);
 
 /**
  * Just enough of a FunctionDef to learn its name.
@@ -522,7 +583,7 @@ export type FunctionHeader = Message<"tensorferry.tensorflow.FunctionHeader"> & 
  * Use `create(FunctionHeaderSchema)` to create a new message.
  */
 export const FunctionHeaderSchema: GenMessage<FunctionHeader> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 9);
+  messageDesc(file_tensorflow, 10);
 
 /**
  * @generated from message tensorferry.tensorflow.FunctionHeader.Signature
@@ -539,7 +600,7 @@ export type FunctionHeader_Signature = Message<"tensorferry.tensorflow.FunctionH
  * Use `create(FunctionHeader_SignatureSchema)` to create a new message.
  */
 export const FunctionHeader_SignatureSchema: GenMessage<FunctionHeader_Signature> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 9, 0);
+  messageDesc(file_tensorflow, 10, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.FunctionDefLibrary
@@ -558,7 +619,7 @@ export type FunctionDefLibrary = Message<"tensorferry.tensorflow.FunctionDefLibr
  * Use `create(FunctionDefLibrarySchema)` to create a new message.
  */
 export const FunctionDefLibrarySchema: GenMessage<FunctionDefLibrary> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 10);
+  messageDesc(file_tensorflow, 11);
 
 /**
  * @generated from message tensorferry.tensorflow.VersionDef
@@ -580,7 +641,7 @@ export type VersionDef = Message<"tensorferry.tensorflow.VersionDef"> & {
  * Use `create(VersionDefSchema)` to create a new message.
  */
 export const VersionDefSchema: GenMessage<VersionDef> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 11);
+  messageDesc(file_tensorflow, 12);
 
 /**
  * @generated from message tensorferry.tensorflow.GraphDef
@@ -607,7 +668,7 @@ export type GraphDef = Message<"tensorferry.tensorflow.GraphDef"> & {
  * Use `create(GraphDefSchema)` to create a new message.
  */
 export const GraphDefSchema: GenMessage<GraphDef> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 12);
+  messageDesc(file_tensorflow, 13);
 
 /**
  * @generated from message tensorferry.tensorflow.TensorInfo
@@ -652,7 +713,7 @@ export type TensorInfo = Message<"tensorferry.tensorflow.TensorInfo"> & {
  * Use `create(TensorInfoSchema)` to create a new message.
  */
 export const TensorInfoSchema: GenMessage<TensorInfo> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 13);
+  messageDesc(file_tensorflow, 14);
 
 /**
  * @generated from message tensorferry.tensorflow.TensorInfo.CooSparse
@@ -679,7 +740,7 @@ export type TensorInfo_CooSparse = Message<"tensorferry.tensorflow.TensorInfo.Co
  * Use `create(TensorInfo_CooSparseSchema)` to create a new message.
  */
 export const TensorInfo_CooSparseSchema: GenMessage<TensorInfo_CooSparse> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 13, 0);
+  messageDesc(file_tensorflow, 14, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.TensorInfo.CompositeTensor
@@ -696,7 +757,7 @@ export type TensorInfo_CompositeTensor = Message<"tensorferry.tensorflow.TensorI
  * Use `create(TensorInfo_CompositeTensorSchema)` to create a new message.
  */
 export const TensorInfo_CompositeTensorSchema: GenMessage<TensorInfo_CompositeTensor> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 13, 1);
+  messageDesc(file_tensorflow, 14, 1);
 
 /**
  * @generated from message tensorferry.tensorflow.SignatureDef
@@ -723,7 +784,7 @@ export type SignatureDef = Message<"tensorferry.tensorflow.SignatureDef"> & {
  * Use `create(SignatureDefSchema)` to create a new message.
  */
 export const SignatureDefSchema: GenMessage<SignatureDef> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 14);
+  messageDesc(file_tensorflow, 15);
 
 /**
  * @generated from message tensorferry.tensorflow.SignatureDef.TensorEntry
@@ -745,7 +806,7 @@ export type SignatureDef_TensorEntry = Message<"tensorferry.tensorflow.Signature
  * Use `create(SignatureDef_TensorEntrySchema)` to create a new message.
  */
 export const SignatureDef_TensorEntrySchema: GenMessage<SignatureDef_TensorEntry> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 14, 0);
+  messageDesc(file_tensorflow, 15, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.SaverDef
@@ -777,7 +838,7 @@ export type SaverDef = Message<"tensorferry.tensorflow.SaverDef"> & {
  * Use `create(SaverDefSchema)` to create a new message.
  */
 export const SaverDefSchema: GenMessage<SaverDef> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 15);
+  messageDesc(file_tensorflow, 16);
 
 /**
  * @generated from enum tensorferry.tensorflow.SaverDef.CheckpointFormatVersion
@@ -803,7 +864,7 @@ export enum SaverDef_CheckpointFormatVersion {
  * Describes the enum tensorferry.tensorflow.SaverDef.CheckpointFormatVersion.
  */
 export const SaverDef_CheckpointFormatVersionSchema: GenEnum<SaverDef_CheckpointFormatVersion> = /*@__PURE__*/
-  enumDesc(file_tensorflow, 15, 0);
+  enumDesc(file_tensorflow, 16, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.AssetFileDef
@@ -825,7 +886,7 @@ export type AssetFileDef = Message<"tensorferry.tensorflow.AssetFileDef"> & {
  * Use `create(AssetFileDefSchema)` to create a new message.
  */
 export const AssetFileDefSchema: GenMessage<AssetFileDef> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 16);
+  messageDesc(file_tensorflow, 17);
 
 /**
  * @generated from message tensorferry.tensorflow.CollectionDef
@@ -854,7 +915,7 @@ export type CollectionDef = Message<"tensorferry.tensorflow.CollectionDef"> & {
  * Use `create(CollectionDefSchema)` to create a new message.
  */
 export const CollectionDefSchema: GenMessage<CollectionDef> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 17);
+  messageDesc(file_tensorflow, 18);
 
 /**
  * @generated from message tensorferry.tensorflow.CollectionDef.NodeList
@@ -871,7 +932,7 @@ export type CollectionDef_NodeList = Message<"tensorferry.tensorflow.CollectionD
  * Use `create(CollectionDef_NodeListSchema)` to create a new message.
  */
 export const CollectionDef_NodeListSchema: GenMessage<CollectionDef_NodeList> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 17, 0);
+  messageDesc(file_tensorflow, 18, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.CollectionDef.Any
@@ -888,7 +949,7 @@ export type CollectionDef_Any = Message<"tensorferry.tensorflow.CollectionDef.An
  * Use `create(CollectionDef_AnySchema)` to create a new message.
  */
 export const CollectionDef_AnySchema: GenMessage<CollectionDef_Any> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 17, 1);
+  messageDesc(file_tensorflow, 18, 1);
 
 /**
  * @generated from message tensorferry.tensorflow.CollectionDef.AnyList
@@ -905,7 +966,7 @@ export type CollectionDef_AnyList = Message<"tensorferry.tensorflow.CollectionDe
  * Use `create(CollectionDef_AnyListSchema)` to create a new message.
  */
 export const CollectionDef_AnyListSchema: GenMessage<CollectionDef_AnyList> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 17, 2);
+  messageDesc(file_tensorflow, 18, 2);
 
 /**
  * @generated from message tensorferry.tensorflow.MetaGraphDef
@@ -956,12 +1017,17 @@ export type MetaGraphDef = Message<"tensorferry.tensorflow.MetaGraphDef"> & {
  * Use `create(MetaGraphDefSchema)` to create a new message.
  */
 export const MetaGraphDefSchema: GenMessage<MetaGraphDef> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 18);
+  messageDesc(file_tensorflow, 19);
 
 /**
  * @generated from message tensorferry.tensorflow.MetaGraphDef.MetaInfoDef
  */
 export type MetaGraphDef_MetaInfoDef = Message<"tensorferry.tensorflow.MetaGraphDef.MetaInfoDef"> & {
+  /**
+   * @generated from field: tensorferry.tensorflow.OpList stripped_op_list = 2;
+   */
+  strippedOpList?: OpList | undefined;
+
   /**
    * @generated from field: repeated string tags = 4;
    */
@@ -983,7 +1049,7 @@ export type MetaGraphDef_MetaInfoDef = Message<"tensorferry.tensorflow.MetaGraph
  * Use `create(MetaGraphDef_MetaInfoDefSchema)` to create a new message.
  */
 export const MetaGraphDef_MetaInfoDefSchema: GenMessage<MetaGraphDef_MetaInfoDef> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 18, 0);
+  messageDesc(file_tensorflow, 19, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.MetaGraphDef.CollectionEntry
@@ -1005,7 +1071,7 @@ export type MetaGraphDef_CollectionEntry = Message<"tensorferry.tensorflow.MetaG
  * Use `create(MetaGraphDef_CollectionEntrySchema)` to create a new message.
  */
 export const MetaGraphDef_CollectionEntrySchema: GenMessage<MetaGraphDef_CollectionEntry> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 18, 1);
+  messageDesc(file_tensorflow, 19, 1);
 
 /**
  * @generated from message tensorferry.tensorflow.MetaGraphDef.SignatureEntry
@@ -1027,7 +1093,7 @@ export type MetaGraphDef_SignatureEntry = Message<"tensorferry.tensorflow.MetaGr
  * Use `create(MetaGraphDef_SignatureEntrySchema)` to create a new message.
  */
 export const MetaGraphDef_SignatureEntrySchema: GenMessage<MetaGraphDef_SignatureEntry> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 18, 2);
+  messageDesc(file_tensorflow, 19, 2);
 
 /**
  * @generated from message tensorferry.tensorflow.SavedModel
@@ -1049,7 +1115,7 @@ export type SavedModel = Message<"tensorferry.tensorflow.SavedModel"> & {
  * Use `create(SavedModelSchema)` to create a new message.
  */
 export const SavedModelSchema: GenMessage<SavedModel> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 19);
+  messageDesc(file_tensorflow, 20);
 
 /**
  * @generated from message tensorferry.tensorflow.StructuredValue
@@ -1108,7 +1174,7 @@ export type StructuredValue = Message<"tensorferry.tensorflow.StructuredValue"> 
  * Use `create(StructuredValueSchema)` to create a new message.
  */
 export const StructuredValueSchema: GenMessage<StructuredValue> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 20);
+  messageDesc(file_tensorflow, 21);
 
 /**
  * @generated from message tensorferry.tensorflow.StructuredValue.NoneValue
@@ -1121,7 +1187,7 @@ export type StructuredValue_NoneValue = Message<"tensorferry.tensorflow.Structur
  * Use `create(StructuredValue_NoneValueSchema)` to create a new message.
  */
 export const StructuredValue_NoneValueSchema: GenMessage<StructuredValue_NoneValue> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 20, 0);
+  messageDesc(file_tensorflow, 21, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.StructuredValue.TensorSpec
@@ -1148,7 +1214,7 @@ export type StructuredValue_TensorSpec = Message<"tensorferry.tensorflow.Structu
  * Use `create(StructuredValue_TensorSpecSchema)` to create a new message.
  */
 export const StructuredValue_TensorSpecSchema: GenMessage<StructuredValue_TensorSpec> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 20, 1);
+  messageDesc(file_tensorflow, 21, 1);
 
 /**
  * @generated from message tensorferry.tensorflow.StructuredValue.Sequence
@@ -1165,7 +1231,7 @@ export type StructuredValue_Sequence = Message<"tensorferry.tensorflow.Structure
  * Use `create(StructuredValue_SequenceSchema)` to create a new message.
  */
 export const StructuredValue_SequenceSchema: GenMessage<StructuredValue_Sequence> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 20, 2);
+  messageDesc(file_tensorflow, 21, 2);
 
 /**
  * @generated from message tensorferry.tensorflow.StructuredValue.Pair
@@ -1187,7 +1253,7 @@ export type StructuredValue_Pair = Message<"tensorferry.tensorflow.StructuredVal
  * Use `create(StructuredValue_PairSchema)` to create a new message.
  */
 export const StructuredValue_PairSchema: GenMessage<StructuredValue_Pair> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 20, 3);
+  messageDesc(file_tensorflow, 21, 3);
 
 /**
  * @generated from message tensorferry.tensorflow.StructuredValue.Dict
@@ -1204,7 +1270,7 @@ export type StructuredValue_Dict = Message<"tensorferry.tensorflow.StructuredVal
  * Use `create(StructuredValue_DictSchema)` to create a new message.
  */
 export const StructuredValue_DictSchema: GenMessage<StructuredValue_Dict> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 20, 4);
+  messageDesc(file_tensorflow, 21, 4);
 
 /**
  * @generated from message tensorferry.tensorflow.StructuredValue.NamedTuple
@@ -1226,7 +1292,7 @@ export type StructuredValue_NamedTuple = Message<"tensorferry.tensorflow.Structu
  * Use `create(StructuredValue_NamedTupleSchema)` to create a new message.
  */
 export const StructuredValue_NamedTupleSchema: GenMessage<StructuredValue_NamedTuple> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 20, 5);
+  messageDesc(file_tensorflow, 21, 5);
 
 /**
  * @generated from message tensorferry.tensorflow.FunctionSpec
@@ -1253,7 +1319,7 @@ export type FunctionSpec = Message<"tensorferry.tensorflow.FunctionSpec"> & {
  * Use `create(FunctionSpecSchema)` to create a new message.
  */
 export const FunctionSpecSchema: GenMessage<FunctionSpec> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 21);
+  messageDesc(file_tensorflow, 22);
 
 /**
  * @generated from message tensorferry.tensorflow.ObjectReference
@@ -1275,7 +1341,7 @@ export type ObjectReference = Message<"tensorferry.tensorflow.ObjectReference"> 
  * Use `create(ObjectReferenceSchema)` to create a new message.
  */
 export const ObjectReferenceSchema: GenMessage<ObjectReference> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 22);
+  messageDesc(file_tensorflow, 23);
 
 /**
  * @generated from message tensorferry.tensorflow.SavedObject
@@ -1321,7 +1387,7 @@ export type SavedObject = Message<"tensorferry.tensorflow.SavedObject"> & {
  * Use `create(SavedObjectSchema)` to create a new message.
  */
 export const SavedObjectSchema: GenMessage<SavedObject> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 23);
+  messageDesc(file_tensorflow, 24);
 
 /**
  * @generated from message tensorferry.tensorflow.SavedObject.UserObject
@@ -1343,7 +1409,7 @@ export type SavedObject_UserObject = Message<"tensorferry.tensorflow.SavedObject
  * Use `create(SavedObject_UserObjectSchema)` to create a new message.
  */
 export const SavedObject_UserObjectSchema: GenMessage<SavedObject_UserObject> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 23, 0);
+  messageDesc(file_tensorflow, 24, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.SavedObject.Function
@@ -1365,7 +1431,7 @@ export type SavedObject_Function = Message<"tensorferry.tensorflow.SavedObject.F
  * Use `create(SavedObject_FunctionSchema)` to create a new message.
  */
 export const SavedObject_FunctionSchema: GenMessage<SavedObject_Function> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 23, 1);
+  messageDesc(file_tensorflow, 24, 1);
 
 /**
  * @generated from message tensorferry.tensorflow.SavedObject.Variable
@@ -1397,7 +1463,7 @@ export type SavedObject_Variable = Message<"tensorferry.tensorflow.SavedObject.V
  * Use `create(SavedObject_VariableSchema)` to create a new message.
  */
 export const SavedObject_VariableSchema: GenMessage<SavedObject_Variable> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 23, 2);
+  messageDesc(file_tensorflow, 24, 2);
 
 /**
  * @generated from message tensorferry.tensorflow.SavedObject.BareConcreteFunction
@@ -1429,7 +1495,7 @@ export type SavedObject_BareConcreteFunction = Message<"tensorferry.tensorflow.S
  * Use `create(SavedObject_BareConcreteFunctionSchema)` to create a new message.
  */
 export const SavedObject_BareConcreteFunctionSchema: GenMessage<SavedObject_BareConcreteFunction> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 23, 3);
+  messageDesc(file_tensorflow, 24, 3);
 
 /**
  * @generated from message tensorferry.tensorflow.SavedConcreteFunction
@@ -1456,7 +1522,7 @@ export type SavedConcreteFunction = Message<"tensorferry.tensorflow.SavedConcret
  * Use `create(SavedConcreteFunctionSchema)` to create a new message.
  */
 export const SavedConcreteFunctionSchema: GenMessage<SavedConcreteFunction> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 24);
+  messageDesc(file_tensorflow, 25);
 
 /**
  * @generated from message tensorferry.tensorflow.SavedObjectGraph
@@ -1478,7 +1544,7 @@ export type SavedObjectGraph = Message<"tensorferry.tensorflow.SavedObjectGraph"
  * Use `create(SavedObjectGraphSchema)` to create a new message.
  */
 export const SavedObjectGraphSchema: GenMessage<SavedObjectGraph> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 25);
+  messageDesc(file_tensorflow, 26);
 
 /**
  * @generated from message tensorferry.tensorflow.SavedObjectGraph.FunctionEntry
@@ -1500,7 +1566,7 @@ export type SavedObjectGraph_FunctionEntry = Message<"tensorferry.tensorflow.Sav
  * Use `create(SavedObjectGraph_FunctionEntrySchema)` to create a new message.
  */
 export const SavedObjectGraph_FunctionEntrySchema: GenMessage<SavedObjectGraph_FunctionEntry> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 25, 0);
+  messageDesc(file_tensorflow, 26, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.TrackableObjectGraph
@@ -1517,7 +1583,7 @@ export type TrackableObjectGraph = Message<"tensorferry.tensorflow.TrackableObje
  * Use `create(TrackableObjectGraphSchema)` to create a new message.
  */
 export const TrackableObjectGraphSchema: GenMessage<TrackableObjectGraph> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 26);
+  messageDesc(file_tensorflow, 27);
 
 /**
  * @generated from message tensorferry.tensorflow.TrackableObjectGraph.SerializedTensor
@@ -1544,7 +1610,7 @@ export type TrackableObjectGraph_SerializedTensor = Message<"tensorferry.tensorf
  * Use `create(TrackableObjectGraph_SerializedTensorSchema)` to create a new message.
  */
 export const TrackableObjectGraph_SerializedTensorSchema: GenMessage<TrackableObjectGraph_SerializedTensor> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 26, 0);
+  messageDesc(file_tensorflow, 27, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.TrackableObjectGraph.TrackableObject
@@ -1566,7 +1632,7 @@ export type TrackableObjectGraph_TrackableObject = Message<"tensorferry.tensorfl
  * Use `create(TrackableObjectGraph_TrackableObjectSchema)` to create a new message.
  */
 export const TrackableObjectGraph_TrackableObjectSchema: GenMessage<TrackableObjectGraph_TrackableObject> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 26, 1);
+  messageDesc(file_tensorflow, 27, 1);
 
 /**
  * @generated from message tensorferry.tensorflow.BundleHeaderProto
@@ -1593,7 +1659,7 @@ export type BundleHeaderProto = Message<"tensorferry.tensorflow.BundleHeaderProt
  * Use `create(BundleHeaderProtoSchema)` to create a new message.
  */
 export const BundleHeaderProtoSchema: GenMessage<BundleHeaderProto> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 27);
+  messageDesc(file_tensorflow, 28);
 
 /**
  * @generated from enum tensorferry.tensorflow.BundleHeaderProto.Endianness
@@ -1614,7 +1680,7 @@ export enum BundleHeaderProto_Endianness {
  * Describes the enum tensorferry.tensorflow.BundleHeaderProto.Endianness.
  */
 export const BundleHeaderProto_EndiannessSchema: GenEnum<BundleHeaderProto_Endianness> = /*@__PURE__*/
-  enumDesc(file_tensorflow, 27, 0);
+  enumDesc(file_tensorflow, 28, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.TensorSliceProto
@@ -1631,7 +1697,7 @@ export type TensorSliceProto = Message<"tensorferry.tensorflow.TensorSliceProto"
  * Use `create(TensorSliceProtoSchema)` to create a new message.
  */
 export const TensorSliceProtoSchema: GenMessage<TensorSliceProto> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 28);
+  messageDesc(file_tensorflow, 29);
 
 /**
  * Without a length, the whole axis.
@@ -1655,7 +1721,7 @@ export type TensorSliceProto_Extent = Message<"tensorferry.tensorflow.TensorSlic
  * Use `create(TensorSliceProto_ExtentSchema)` to create a new message.
  */
 export const TensorSliceProto_ExtentSchema: GenMessage<TensorSliceProto_Extent> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 28, 0);
+  messageDesc(file_tensorflow, 29, 0);
 
 /**
  * @generated from message tensorferry.tensorflow.BundleEntryProto
@@ -1702,7 +1768,7 @@ export type BundleEntryProto = Message<"tensorferry.tensorflow.BundleEntryProto"
  * Use `create(BundleEntryProtoSchema)` to create a new message.
  */
 export const BundleEntryProtoSchema: GenMessage<BundleEntryProto> = /*@__PURE__*/
-  messageDesc(file_tensorflow, 29);
+  messageDesc(file_tensorflow, 30);
 
 /**
  * A reference to a TF1 variable has its element's number plus 100.
