@@ -1,0 +1,46 @@
+/** The ops that take tensors and give tensors. */
+import { ensure, refuse } from "../../../../graph/errors.js";
+import type { Translator, Translators } from "../translator.js";
+import { colorOps } from "./colors.js";
+import { complexOps, onComplex, takesComplex } from "./complex.js";
+import { elementwiseOps } from "./elementwise.js";
+import { indexingOps } from "./indexing.js";
+import { matrixOps } from "./matrices.js";
+import { normalizationOps } from "./normalization.js";
+import { reductionOps } from "./reductions.js";
+import { resamplingOps } from "./resampling.js";
+import { randomOps, shapeOps } from "./shapes.js";
+import { signalOps } from "./signal.js";
+import type { OpTable, OpTranslator } from "./table.js";
+import { warpingOps } from "./warping.js";
+import { windowOps } from "./windows.js";
+
+const ops: OpTable = {
+  ...elementwiseOps,
+  ...reductionOps,
+  ...shapeOps,
+  ...randomOps,
+  ...indexingOps,
+  ...matrixOps,
+  ...windowOps,
+  ...normalizationOps,
+  ...resamplingOps,
+  ...warpingOps,
+  ...colorOps,
+  ...signalOps,
+  ...complexOps,
+};
+
+function translator(op: string, real: OpTranslator): Translator {
+  return (node) => {
+    const { inputs } = node;
+    ensure(inputs.length >= real.length - 1, () => `input ${inputs.length} is missing`);
+    if (!takesComplex(node.attrs)) return real(node, ...inputs);
+    const complex = onComplex[op] ?? refuse("complex operands are not supported");
+    return complex(node, ...inputs);
+  };
+}
+
+export const opTranslators: Translators = Object.fromEntries(
+  Object.entries(ops).map(([op, real]) => [op, translator(op, real)]),
+);

@@ -1,0 +1,120 @@
+import * as D from "../../../../graph/dim.js";
+import { isFloat } from "../../../../graph/dtype.js";
+import { ensure, refuse } from "../../../../graph/errors.js";
+import type { Value } from "../../../../graph/graph.js";
+import { indices, resolveAxis } from "../../../../graph/shape.js";
+import type { Builder } from "../../../../ops/builder/builder.js";
+import * as arrays from "../../../../ops/recipes/arrays.js";
+import { asSize, asSizes, eachSize, fixedAxes, fixedAxis, fixedNumbers } from "../../../../ops/recipes/operands.js";
+import { sizedSlice, stridedSlice } from "../../../../ops/recipes/strided-slice.js";
+import type { Attributes } from "../attributes.js";
+import { alike, type OpNode, type OpTable } from "./table.js";
+
+const masksOf = (attrs: Attributes) => ({
+  beginMask: attrs.int("begin_mask", 0),
+  endMask: attrs.int("end_mask", 0),
+  ellipsisMask: attrs.int("ellipsis_mask", 0),
+  newAxisMask: attrs.int("new_axis_mask", 0),
+  shrinkAxisMask: attrs.int("shrink_axis_mask", 0),
+});
+
+const shapeOf = ({ b, attrs }: OpNode, x: Value) => b.cast(b.shape(x), attrs.dtype("out_type", "int32"));
+
+function concat(b: Builder, parts: readonly Value[], axis: Value): Value {
+  ensure(parts.length > 0, "there is nothing to join");
+  return b.concat(parts, fixedAxis(axis, parts[0].rank));
+}
+
+function roll(b: Builder, x: Value, axis: number, shift: Value): Value {
+  const size = b.size(x, axis);
+  const cut = b.sub(size, b.op("mod", [shift, b.max(size, 1)]));
+  return b.reshape(b.concat([b.slice(x, axis, cut), b.slice(x, axis, 0, cut)], axis), x.shape);
+}
+
+/** The updates take the place of the elements that the slice reads. */
+function updateSlice({ b, attrs }: OpNode, x: Value, bounds: readonly Value[], updates: Value): Value {
+  const offsets = stridedSlice(b, b.reshape(b.range(D.product(x.shape)), x.shape), bounds, masksOf(attrs));
+  const operands = [
+    b.reshape(x, [-1]),
+    b.reshape(offsets, [-1, 1]),
+    b.reshape(b.broadcast(updates, offsets.shape), [-1]),
+  ];
+  return b.reshape(b.op("scatter_nd", operands, { reduction: "replace", negative: false }), x.shape);
+}
+
+export const shapeOps: OpTable = {
+  Shape: shapeOf,
+  ShapeN: (node, ...tensors) => tensors.map((x) => shapeOf(node, x)),
+  Size: ({ b, attrs }, x) => b.cast(b.count(x.shape), attrs.dtype("out_type", "int32")),
+  Rank: ({ b }, x) => b.scalar(x.rank, "int32"),
+  BroadcastArgs: ({ b }, first, second) => arrays.broadcastSizes(b, first, second),
+
+  Reshape: ({ b }, x, shape) => b.reshape(x, asSizes(b, shape)),
+  ExpandDims: ({ b }, x, axis) => b.unsqueeze(x, [fixedAxis(axis, x.rank + 1)]),
+  Squeeze: ({ b, attrs }, x) => arrays.squeeze(b, x, attrs.ints("squeeze_dims", [])),
+  ...alike(["Transpose", "ConjugateTranspose"], ({ b }, x, perm) => arrays.transpose(b, x, perm)),
+  Concat: ({ b }, axis, ...parts) => concat(b, parts, axis),
+  ConcatV2: ({ b }, first, ...rest) => concat(b, [first, ...rest].slice(0, -1), rest.at(-1) ?? first),
+  Pack: ({ b, attrs }, ...parts) => b.stack(parts, attrs.int("axis", 0)),
+  Unpack: ({ b, attrs }, x) => arrays.unstack(b, x, attrs.int("axis", 0), attrs.int("num")),
+  Split: ({ b, attrs }, axis, x) => arrays.splitEvenly(b, x, fixedAxis(axis, x.rank), attrs.int("num_split")),
+  SplitV: ({ b }, x, sizes, axis) => arrays.splitBySizes(b, x, fixedAxis(axis, x.rank), sizes),
+  Slice: ({ b }, x, begin, size) => sizedSlice(b, x, begin, size),
+  StridedSlice: ({ b, attrs }, x, begin, end, strides) => stridedSlice(b, x, [begin, end, strides], masksOf(attrs)),
+  TensorStridedSliceUpdate: (node, x, begin, end, strides, updates) =>
+    updateSlice(node, x, [begin, end, strides], updates),
+  Tile: ({ b }, x, repeats) => b.tile(x, asSizes(b, repeats)),
+  BroadcastTo: ({ b }, x, shape) => b.broadcast(x, asSizes(b, shape)),
+  Pad: ({ b }, x, paddings) => arrays.pad(b, x, paddings, "constant"),
+  PadV2: ({ b }, x, paddings, fill) => arrays.pad(b, x, paddings, "constant", fill),
+  MirrorPad: ({ b, attrs }, x, paddings) =>
+    arrays.pad(b, x, paddings, attrs.string("mode") === "REFLECT" ? "reflect" : "symmetric"),
+  Reverse({ b }, x, flags) {
+    const turned = fixedNumbers(flags, "the list of axes");
+    return b.reverse(
+      x,
+      indices(x.rank).filter((axis) => turned[axis]),
+    );
+  },
+  ReverseV2: ({ b }, x, axes) => b.reverse(x, fixedAxes(axes, x.rank)),
+  ReverseSequence: ({ b, attrs }, x, lengths) =>
+    b.op("reverse_sequence", [x, lengths], { batchAxis: attrs.int("batch_dim", 0), timeAxis: attrs.int("seq_dim") }),
+  Roll({ b }, x, shifts, along) {
+    const axes = fixedNumbers(along, "the list of axes");
+    return eachSize(b, shifts, axes.length).reduce((y, shift, i) => roll(b, y, resolveAxis(axes[i], x.rank), shift), x);
+  },
+
+  Fill: ({ b }, shape, value) => arrays.fill(b, shape, value),
+  Empty: ({ b, attrs }, shape) => arrays.fill(b, shape, b.scalar(0, attrs.dtype("dtype"))),
+  Range: ({ b }, start, limit, step) =>
+    b.op(
+      "range",
+      [start, limit, step].map((bound) => b.reshape(bound, [])),
+    ),
+  LinSpace({ b }, start, stop, count) {
+    const step = b.div(b.sub(stop, start), b.cast(b.max(b.sub(count, 1), 1), start.dtype));
+    return b.add(b.mul(b.cast(b.range(asSize(b, count)), start.dtype), step), start);
+  },
+};
+
+const draw = ({ b, attrs }: OpNode, op: "random_uniform" | "random_normal", shape: Value) => {
+  const dtype = attrs.dtype("dtype");
+  return isFloat(dtype) ? b.op(op, [asSizes(b, shape)], { dtype }) : refuse(`random ${dtype} values are not supported`);
+};
+
+/** The distribution is TensorFlow's; the numbers are the target's own, whatever the seed. */
+export const randomOps: OpTable = {
+  RandomUniform: (node, shape) => draw(node, "random_uniform", shape),
+  RandomStandardNormal: (node, shape) => draw(node, "random_normal", shape),
+  RandomUniformInt({ b }, shape, low, high) {
+    const [unit, span] = [b.op("random_uniform", [asSizes(b, shape)], { dtype: "float32" }), b.sub(high, low)];
+    return b.add(b.min(b.cast(b.mul(unit, b.cast(span, "float32")), low.dtype), b.sub(span, 1)), low);
+  },
+  RandomShuffle({ b }, x) {
+    if (x.rank === 0) return x;
+    const keys = b.op("random_uniform", [b.dims(x.shape.slice(0, 1))], { dtype: "float32" });
+    return b.gather(x, arrays.topK(b, keys, b.size(x, 0), "int64")[1]);
+  },
+  Multinomial: ({ b, attrs }, logits, count) =>
+    arrays.sampleClasses(b, logits, count, attrs.dtype("output_dtype", "int64")),
+};
