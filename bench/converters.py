@@ -79,7 +79,11 @@ def tf2onnx(*flags):
 
 def onnx2tf(source, target, folder):
     command = [peer_python("onnx2tf"), "-m", "onnx2tf", "-i", source, "-o", folder, "-n"]
-    return (command, folder / f"{source.stem}_float32.tflite") if target == "tflite" else ([*command, "-fdosm"], folder)
+    return (
+        (command, folder / f"{source.stem}_float32.tflite")
+        if target == "tflite"
+        else ([*command, "-tb", "tf_converter", "-osd"], folder)
+    )
 
 
 def script(text: str):

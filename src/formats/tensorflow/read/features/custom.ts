@@ -1,11 +1,16 @@
 /** Lets the ops that `--custom-ops` names through, with their attributes. */
 import * as D from "../../../../graph/dim.js";
-import { refuse } from "../../../../graph/errors.js";
+import type { DType } from "../../../../graph/dtype.js";
+import { Refusal, refuse } from "../../../../graph/errors.js";
+import { repeated } from "../../../../graph/shape.js";
 import type { CustomAttribute } from "../../../../ops/features/custom.js";
 import { customDomains } from "../../../custom-ops.js";
 import type { ReadOptions } from "../../../format.js";
+import { dtypeOf } from "../../dtypes.js";
+import type { OpDef } from "../../schema/generated/tensorflow_pb.js";
 import type { Attributes } from "../attributes.js";
-import type { Context, Translator } from "../translator.js";
+import type { Context, Outputs } from "../translator.js";
+import { hashesStrings } from "./hashes.js";
 
 function attribute(attrs: Attributes, name: string): CustomAttribute {
   const variant = attrs.raw(name);
@@ -43,18 +48,55 @@ function attribute(attrs: Attributes, name: string): CustomAttribute {
   return refuse(`the attribute ${name} is of a kind that no other format has`);
 }
 
-function keep({ b, op, attrs, inputs }: Context, domain: string) {
-  const attributes = attrs.names.filter((name) => !name.startsWith("_")).map((name) => attribute(attrs, name));
-  const results = attrs.shapes("_output_shapes", []).map((shape) => ({
-    dtype: attrs.dtype("T"),
-    shape: (shape ?? refuse("the file does not give the rank of its result")).map((size) =>
-      size < 0 ? D.UNKNOWN : size,
-    ),
-  }));
-  return b.ops("custom", inputs, { name: op, domain, attributes, results });
+/** The dtypes of each output argument. A bare GraphDef does not define its ops, so there the attributes have to tell. */
+function outputArguments(attrs: Attributes, definition: OpDef | undefined, count: number): [string, DType[]][] {
+  if (!definition) {
+    const named =
+      ["out_type", "dtype", "T"].find((name) => attrs.has(name)) ?? refuse("the file does not give its result's type");
+    return [["output", repeated(attrs.dtype(named), count)]];
+  }
+  return definition.outputArg.map(({ name, type, typeAttr, typeListAttr, numberAttr }) => {
+    if (typeListAttr) return [name, attrs.dtypes(typeListAttr)];
+    return [name, repeated(typeAttr ? attrs.dtype(typeAttr) : dtypeOf(type), numberAttr ? attrs.int(numberAttr) : 1)];
+  });
 }
 
-export function customTranslator(op: string, options: ReadOptions): Translator | undefined {
+function keep(node: Context, domain: string): Outputs {
+  const { b, op, inputs, definition } = node;
+  const defaults = (definition?.attr ?? []).filter(
+    ({ name, defaultValue }) => defaultValue.length && !node.attrs.has(name),
+  );
+  const attrs = node.attrs.with(defaults.map(({ name, defaultValue }) => ({ key: name, value: defaultValue })));
+  const attributes = attrs.names.filter((name) => !name.startsWith("_")).map((name) => attribute(attrs, name));
+  const shapes = attrs.shapes("_output_shapes", []);
+  const outputs = outputArguments(attrs, definition, Math.max(shapes.length, 1));
+  const results = outputs
+    .flatMap(([, dtypes]) => dtypes)
+    .map((dtype, i) => {
+      if (!shapes[i])
+        node.note(`The file gives no shape for the result of ${op}. It is taken to have the rank of the first input.`);
+      const sizes = shapes[i] ?? repeated(-1, inputs[0]?.rank ?? 0);
+      return { dtype, shape: sizes.map((size) => (size < 0 ? D.UNKNOWN : size)) };
+    });
+  const values = [...b.ops("custom", inputs, { name: op, domain, attributes, results })];
+  if (outputs.length === 1) return values;
+  return Object.fromEntries(outputs.map(([name, { length }]) => [name, values.splice(0, length)]));
+}
+
+/** The translator for an op that the options name: `standard` where that gives a standard form and is allowed to. */
+export function customTranslator<N extends Context, R>(
+  op: string,
+  options: ReadOptions,
+  standard?: (node: N) => R,
+): ((node: N) => R | Outputs) | undefined {
   const domain = customDomains(options).get(op);
-  return domain === undefined ? undefined : (node) => keep(node, domain);
+  if (domain === undefined) return undefined;
+  return (node) => {
+    try {
+      if (standard && !options.forceCustomOps && !hashesStrings(node)) return standard(node);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+    }
+    return keep(node, domain);
+  };
 }

@@ -28,6 +28,12 @@ function hashed(b: Builder, text: Value): Value {
   return integer && integer.dtype !== "uint64" ? b.reshape(integer, text.shape) : text;
 }
 
+/** Such a node has a translation, but no form in standard ONNX. */
+export function hashesStrings(node: Context): boolean {
+  const hashes = node.op === "SparseCross" || node.op.startsWith("StringToHashBucket");
+  return hashes && node.inputs.some((x) => !x.constant && hashed(node.b, x).dtype === "string");
+}
+
 function asString({ b, attrs, inputs: [x] }: Context): Value {
   if (attrs.int("width", -1) >= 0) refuse("text padded to a width has no standard form");
   if (x.dtype === "string") return x;
