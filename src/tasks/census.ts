@@ -1,5 +1,4 @@
-import type { DType } from "../graph/dtype.js";
-import { isFloat } from "../graph/dtype.js";
+import { type DType, isFloat } from "../graph/dtype.js";
 import { allNodes, type Graph, type Node } from "../graph/graph.js";
 
 export interface Census {
@@ -16,7 +15,7 @@ export function census(graph: Graph): Census {
   const counts = new Map<string, number>();
   for (const { op } of nodes) counts.set(op, (counts.get(op) ?? 0) + 1);
   const ops = [...counts].map(([name, count]) => ({ name, count }));
-  const tables = nodes.filter((node) => `${node.op}` === "lookup");
+  const tables = nodes.filter((node) => node.op === "lookup");
   return {
     nodes: nodes.length,
     ops: ops.sort((a, b) => b.count - a.count || (a.name < b.name ? -1 : 1)),

@@ -4,7 +4,8 @@ import { describe, expect, test } from "vitest";
 import { OutputError, UsageError } from "../../src/graph/errors.js";
 import { openModel } from "../../src/node/open-model.js";
 import { destination, writeOutput } from "../../src/node/write-output.js";
-import { example, scratch } from "../cli/command.js";
+import { example } from "../cli/command.js";
+import { scratch } from "../harness/files.js";
 
 function folderWith(files: Record<string, string | Uint8Array>): string {
   const folder = scratch();

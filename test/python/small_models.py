@@ -73,6 +73,10 @@ def session_model(path, frozen):
             v1.train.Saver().save(session, path.removesuffix(".meta"), write_state=False)
 
 
+def session_answer(x, scale):
+    return tf.nn.relu(scale * tf.nn.conv2d(x, weights(3, 3, 3, 2), 1, "SAME")).numpy()
+
+
 def words(path):
     """A table that is filled from an asset file."""
     vocabulary = Path(path).with_suffix(".txt")
@@ -126,10 +130,15 @@ def arrays(path):
     )
 
 
+def read_arrays(path):
+    return dict(np.load(path))
+
+
 MODELS = {
     "lstm.onnx": lambda path: shutil.copy(Path(__file__).parents[2] / "examples/lstm.onnx", path),
     "tagger.onnx": tagger,
     "convlstm.keras": convlstm,
+    "convlstm": lambda path: shutil.unpack_archive(f"{path}.keras", path, "zip"),
     "ranker": ranker,
     "stream": stream,
     "words": words,

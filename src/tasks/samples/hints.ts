@@ -1,6 +1,6 @@
 /** What a graph does with each input, which tells the values that make sense for it. */
 import type * as D from "../../graph/dim.js";
-import { isFloat } from "../../graph/dtype.js";
+import { type DType, isFloat } from "../../graph/dtype.js";
 import { allNodes, type Graph, type Model, type Node, regionsOf, Uses, type Value } from "../../graph/graph.js";
 import type { Element } from "../../graph/tensor.js";
 import { definitionOf } from "../../ops/index.js";
@@ -31,7 +31,7 @@ export function findHints(graph: Graph): Hints[] {
       for (const node of new Set(uses.readers(value))) {
         for (const [operand, candidate] of node.inputs.entries()) {
           if (candidate !== value) continue;
-          note(hints, node, operand);
+          note(hints, input, node, operand);
           for (const next of carriers(node, operand)) reached.add(next);
         }
       }
@@ -51,7 +51,7 @@ function carriers(node: Node, operand: number): readonly Value[] {
   return passing.has(node.op) || (moves && (data?.includes(operand) ?? true)) ? node.outputs : [];
 }
 
-function note(hints: Hints, node: Node, operand: number): void {
+function note(hints: Hints, input: Value, node: Node, operand: number): void {
   const { inputs, outputs } = node;
   const value = inputs[operand];
   const indexes = (size: D.Dim | undefined) => {
@@ -60,6 +60,9 @@ function note(hints: Hints, node: Node, operand: number): void {
   };
   const special = (values: Iterable<Element> = []) => {
     for (const element of values) hints.values.push(element);
+  };
+  const strangers = (count: number) => {
+    hints.strangers = Math.max(hints.strangers, count);
   };
   switch (node.op) {
     case "gather":
@@ -88,6 +91,27 @@ function note(hints: Hints, node: Node, operand: number): void {
       if (other?.size === 1 && value.dtype !== "bool") special(other.data);
       break;
     }
+    case "lookup":
+      if (operand > 0) break;
+      special(inputs[1].constant?.data);
+      strangers(Math.ceil((inputs[1].constant?.size ?? 0) / 4) + 4);
+      break;
+    case "bucketize":
+      if (operand > 0) break;
+      special(
+        inputs[1].constant
+          ?.numbers()
+          .filter(Number.isFinite)
+          .flatMap((boundary) => around(boundary, input.dtype)),
+      );
+      strangers(2);
+      break;
+    case "hash_bucket":
+    case "keyed_hash_bucket":
+    case "hash_cross":
+      // n·ln(n) draws are expected to reach each of n buckets.
+      if (operand > 0) strangers(8 * (inputs[0].constant?.numbers()[0] ?? 1));
+      break;
     case "cast":
       hints.mask ||= isFloat(outputs[0].dtype) || outputs[0].dtype === "bool";
       break;
@@ -97,6 +121,12 @@ function note(hints: Hints, node: Node, operand: number): void {
       hints.positive = true;
       break;
   }
+}
+
+/** A boundary and a close neighbour on each side. None is a denormal, which some runtimes take for zero. */
+function around(boundary: number, dtype: DType): number[] {
+  const step = isFloat(dtype) ? Math.max(Math.abs(boundary) * 2 ** -22, 1e-30) : 1;
+  return [boundary - step, boundary, boundary + step];
 }
 
 /** The names of the outputs that depend on a random op. */
