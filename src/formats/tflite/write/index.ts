@@ -1,0 +1,40 @@
+import { lowerDivision } from "../../../passes/limits/division.js";
+import { foldEmptyReductions } from "../../../passes/limits/empty.js";
+import { lowerRank } from "../../../passes/limits/ranks.js";
+import { scatterRows } from "../../../passes/limits/scatter.js";
+import { stackInBlocks } from "../../../passes/limits/stacking.js";
+import { lowerUint64 } from "../../../passes/limits/unsigned.js";
+import { cropTransposed, padMaximaWithZeros, signalsAsImages } from "../../../passes/limits/windows.js";
+import type { Target } from "../../format.js";
+import { FileWriter, type Profile } from "./file.js";
+import { controlOps } from "./ops/control.js";
+import { elementwiseOps } from "./ops/elementwise.js";
+import { imageOps } from "./ops/images.js";
+import { indexingOps } from "./ops/indexing.js";
+import { matmulAsLinear, productOps } from "./ops/products.js";
+import { reductionOps } from "./ops/reductions.js";
+import { shapeOps } from "./ops/shapes.js";
+import type { OpTable } from "./table.js";
+
+export const tfliteOps = {
+  ...elementwiseOps,
+  ...shapeOps,
+  ...indexingOps,
+  ...reductionOps,
+  ...productOps,
+  ...imageOps,
+  ...controlOps,
+} satisfies OpTable;
+
+const profile: Profile = { identifier: "TFL3", version: 3, ops: tfliteOps };
+
+export const tfliteTarget: Target = {
+  capabilities: () => ({
+    name: "TFLite",
+    ops: profile.ops,
+    layout: "channels_last",
+    beforeLowering: [foldEmptyReductions],
+    lowerings: [stackInBlocks, matmulAsLinear, lowerUint64, lowerRank, lowerDivision, scatterRows, signalsAsImages, cropTransposed, padMaximaWithZeros],
+  }),
+  write: (model, path) => [{ path, chunks: FileWriter.write(model, profile) }],
+};

@@ -1,0 +1,29 @@
+/** For targets that compute on integers, but select and move only floats or int32. */
+import type { Value } from "../../graph/graph.js";
+import { definitionOf } from "../../ops/index.js";
+import { dataOperands } from "../../ops/infer.js";
+import type { Lowering } from "../capabilities.js";
+import { exactQuotient } from "./division.js";
+
+/** y + condition·(x - y) is exact, because integers wrap. */
+export const selectByArithmetic: Lowering = (b, { op, inputs }, { outputs: [{ dtype }] }) => {
+  if (op !== "select" || (dtype !== "int32" && dtype !== "int64")) return undefined;
+  const [condition, x, y] = inputs;
+  return b.add(y, b.mul(b.cast(condition, dtype), b.sub(x, y)));
+};
+
+/** Moves the high and the low half of each int64 by an op that the target has for int32. */
+export const int64InHalves: Lowering = (b, call, _, { ops }) => {
+  const data = dataOperands(call);
+  const dtypes = ops[call.op]?.dtypes;
+  const applies = definitionOf(call).moves && dtypes?.includes("int32") && !dtypes.includes("int64");
+  if (!applies || data[0].dtype !== "int64") return undefined;
+  const unit = b.scalar(2 ** 32);
+  const low = (x: Value) => b.cast(x, "int32");
+  const high = (x: Value) => low(exactQuotient(b, b.sub(x, b.cast(low(x), "int64")), unit));
+  const [lows, highs] = [low, high].map((half) => {
+    const inputs = call.inputs.map((x, i) => ((definitionOf(call).data?.includes(i) ?? true) ? half(x) : x));
+    return b.emit({ ...call, inputs }).map((y) => b.cast(y, "int64"));
+  });
+  return lows.map((y, i) => b.add(y, b.mul(highs[i], unit)));
+};

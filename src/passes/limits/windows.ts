@@ -1,0 +1,66 @@
+/** Restates convolutions and pooling for targets that have only their plain two-dimensional forms. */
+import { type Call, producedBy, type Value } from "../../graph/graph.js";
+import { repeated } from "../../graph/shape.js";
+import { channelAxis, isUnpadded, padSpatial, spatialAxes, type Window } from "../../ops/windows.js";
+import type { Lowering } from "../capabilities.js";
+
+type Windowed = Call<"conv" | "conv_transpose" | "max_pool" | "average_pool">;
+
+const isWindowed = (call: Call): call is Windowed => "strides" in call.attrs;
+
+function inOneRow<A extends Window>(window: A): A {
+  const { strides, dilations, pads } = window;
+  return { ...window, strides: [1, ...strides], dilations: [1, ...dilations], pads: pads === "same" ? pads : [0, pads[0], 0, pads[1]] };
+}
+
+/** A signal becomes an image with one row. */
+export const signalsAsImages: Lowering = (b, call) => {
+  if (!isWindowed(call) || call.inputs[0].rank !== 3) return undefined;
+  const [row] = spatialAxes(call.attrs.layout, 4);
+  const inputs = call.inputs.map((x) => (x.rank === 3 ? b.unsqueeze(x, [row]) : x));
+  const attrs = inOneRow(call.attrs);
+  if ("kernel" in attrs) Object.assign(attrs, { kernel: [1, ...attrs.kernel] });
+  if ("outputPadding" in attrs) Object.assign(attrs, { outputPadding: [0, ...attrs.outputPadding] });
+  return b.squeeze(b.emit({ op: call.op, inputs, attrs } as Call)[0], [row]);
+};
+
+/** Whether each group of a convolution has one input channel. */
+export function isDepthwise({ inputs: [, w], attrs: { groups, layout } }: Call<"conv">): boolean {
+  return groups > 1 && w.shape[channelAxis(layout, w.rank)] === 1;
+}
+
+/** One convolution for each group, side by side. */
+export const splitGroups: Lowering = (b, call) => {
+  if (call.op !== "conv" || call.attrs.groups === 1 || isDepthwise(call)) return undefined;
+  const { inputs, attrs } = call;
+  const channel = channelAxis(attrs.layout, inputs[0].rank);
+  const parts = inputs.map((operand, i) => b.split(operand, i === 0 ? channel : 0, attrs.groups));
+  const results = parts[0].map((_, group) => b.op("conv", parts.map((operand) => operand[group]), { ...attrs, groups: 1 }));
+  return b.concat(results, channel);
+};
+
+/** A transposed convolution with pads is one without, cropped. */
+export const cropTransposed: Lowering = (b, call) => {
+  if (call.op !== "conv_transpose" || isUnpadded(call.attrs) || call.inputs[0].rank !== 4) return undefined;
+  const { layout, groups, dilations, pads, outputPadding } = call.attrs;
+  if (groups > 1 || dilations.some((dilation) => dilation > 1)) return undefined;
+  const excess = outputPadding.map((extra, i) => extra - pads[i + 2]);
+  const attrs = { ...call.attrs, pads: repeated(0, 4), outputPadding: excess.map((amount) => Math.max(amount, 0)) };
+  return spatialAxes(layout, 4).reduce(
+    (y, axis, i) => b.slice(y, axis, pads[i], excess[i] < 0 ? excess[i] : undefined),
+    b.op("conv_transpose", call.inputs, attrs),
+  );
+};
+
+function neverNegative(x: Value): boolean {
+  const source = producedBy(x, "unsqueeze", "reshape", "transpose")?.inputs[0] ?? x;
+  return !!producedBy(source, "relu") || (producedBy(source, "clip")?.attrs.min ?? -1) >= 0;
+}
+
+/** After a ReLU, a maximum may pad with zeros, which delegates take, in place of -∞. */
+export const padMaximaWithZeros: Lowering = (b, call) => {
+  if (call.op !== "max_pool" || call.attrs.pads === "same" || call.attrs.ceil || isUnpadded(call.attrs)) return undefined;
+  const { pads, layout } = call.attrs;
+  const [x] = call.inputs;
+  return neverNegative(x) ? b.op("max_pool", [padSpatial(b, x, pads, layout)], { ...call.attrs, pads: pads.map(() => 0) }) : undefined;
+};
