@@ -33,8 +33,8 @@ export const readers: Readonly<Record<SourceFormat, () => Promise<Reader>>> = {
 export const targets: Readonly<Record<TargetFormat, () => Promise<Target>>> = {
   onnx: absent("ONNX target"),
   savedmodel: absent("SavedModel target"),
-  tflite: absent("TFLite target"),
-  circle: absent("Circle target"),
+  tflite: async () => (await import("./tflite/write/index.js")).tfliteTarget,
+  circle: async () => (await import("./circle/index.js")).circleTarget,
 };
 
 /** The ops or layers that each reader takes, by the names that its format gives them. */
