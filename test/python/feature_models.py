@@ -86,7 +86,8 @@ def numeric_tables(folder):
         return tf.cond(tf.size(key) > 3, lambda: tables["dense"][key], lambda: tables["mutable"][key])
 
     def serve(x):
-        found = {name: table[x["small" if name == "narrow" else "key"]] for name, table in tables.items()}
+        keys = {"narrow": x["small"], "open": x["key"][:, 0]}
+        found = {name: table[keys.get(name, x["key"])] for name, table in tables.items()}
         return found | {
             "nested": nested(x["key"]),
             "size": tables["open"].size(),

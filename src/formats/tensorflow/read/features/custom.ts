@@ -1,4 +1,5 @@
 /** Lets the ops that `--custom-ops` names through, with their attributes. */
+import { create } from "@bufbuild/protobuf";
 import * as D from "../../../../graph/dim.js";
 import type { DType } from "../../../../graph/dtype.js";
 import { Refusal, refuse } from "../../../../graph/errors.js";
@@ -7,7 +8,7 @@ import type { CustomAttribute } from "../../../../ops/features/custom.js";
 import { customDomains } from "../../../custom-ops.js";
 import type { ReadOptions } from "../../../format.js";
 import { dtypeOf } from "../../dtypes.js";
-import type { OpDef } from "../../schema/generated/tensorflow_pb.js";
+import { AttrEntrySchema, type OpDef } from "../../schema/generated/tensorflow_pb.js";
 import type { Attributes } from "../attributes.js";
 import type { Context, Outputs } from "../translator.js";
 import { hashesStrings } from "./hashes.js";
@@ -66,7 +67,9 @@ function keep(node: Context, domain: string): Outputs {
   const defaults = (definition?.attr ?? []).filter(
     ({ name, defaultValue }) => defaultValue.length && !node.attrs.has(name),
   );
-  const attrs = node.attrs.with(defaults.map(({ name, defaultValue }) => ({ key: name, value: defaultValue })));
+  const attrs = node.attrs.with(
+    defaults.map(({ name, defaultValue }) => create(AttrEntrySchema, { key: name, value: defaultValue })),
+  );
   const attributes = attrs.names.filter((name) => !name.startsWith("_")).map((name) => attribute(attrs, name));
   const shapes = attrs.shapes("_output_shapes", []);
   const outputs = outputArguments(attrs, definition, Math.max(shapes.length, 1));

@@ -22,9 +22,9 @@ export interface Layout {
   readonly offset: number;
 }
 
-const INTEGER = /^[ \t\v\f]*([+-]?\d+)[ \t\v\f]*$/;
+const INTEGER = /^[ \t\v\f\r]*([+-]?\d+)[ \t\v\f\r]*$/;
 const FLOAT =
-  /^[ \t\v\f]*([+-]?)(?:(inf(?:inity)?)|(nan)|(0x[\da-f]+|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?))[ \t\v\f]*$/i;
+  /^[ \t\v\f\r]*([+-]?)(?:(inf(?:inity)?)|(nan)|(0x[\da-f]+|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?))[ \t\v\f\r]*$/i;
 
 function parse(field: string, dtype: DType): Element | undefined {
   if (dtype === "string") return field;
@@ -40,11 +40,11 @@ function parse(field: string, dtype: DType): Element | undefined {
 
 function linesOf(bytes: Uint8Array, file: string): string[] {
   try {
-    // To TensorFlow a byte order mark is part of the first line, and a carriage return counts nowhere.
+    // To TensorFlow a byte order mark is part of the first line, and a carriage return alone ends no line.
     const lines = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true })
       .decode(bytes)
-      .replaceAll("\r", "")
-      .split("\n");
+      .replace(/\r$/, "")
+      .split(/\r?\n/);
     return lines.at(-1) === "" ? lines.slice(0, -1) : lines;
   } catch {
     return refuse(`the vocabulary ${file} is not UTF-8 text`, "Save it as UTF-8");
