@@ -22,9 +22,9 @@ const absent = (name: string) => async (): Promise<never> => {
 
 export const readers: Readonly<Record<SourceFormat, () => Promise<Reader>>> = {
   onnx: absent("ONNX reader"),
-  savedmodel: absent("SavedModel reader"),
-  graphdef: absent("GraphDef reader"),
-  checkpoint: absent("checkpoint reader"),
+  savedmodel: async () => (await import("./tensorflow/read/index.js")).readSavedModel,
+  graphdef: async () => (await import("./tensorflow/read/index.js")).readGraphDef,
+  checkpoint: async () => (await import("./tensorflow/read/index.js")).readCheckpoint,
   keras: absent("Keras reader"),
   tflite: absent("TFLite reader"),
   circle: absent("Circle reader"),

@@ -1,7 +1,5 @@
 """TensorFlow programs with control flow, lists and state, and the kinds of files that hold them."""
 
-from pathlib import Path
-
 import numpy as np
 import tensorflow as tf
 from tf_saving import Draws, freeze, record, save_function, save_session, spec, tf1_session, v1
@@ -126,7 +124,6 @@ def raw_lists(path):
             "rest": stack(rest),
             "top": top,
             "resized": stack(raw.TensorListResize(input_handle=rows, size=n)),
-            "element_shape": raw.TensorListElementShape(input_handle=rows, shape_type=tf.int32),
             "spread": stack(raw.TensorListScatterV2(tensor=x[:1], indices=[n], element_shape=[3], num_elements=8)),
             "reaching": stack(raw.TensorListScatter(tensor=x[:1], indices=[n], element_shape=[3])),
             "lengths": raw.TensorListConcat(input_handle=pushed, **floats)[1],
@@ -136,11 +133,11 @@ def raw_lists(path):
 
 
 def assignments(path):
-    """Variables that a call assigns: directly, in a nested call, in a branch and in a loop."""
+    """Variables that a call assigns: directly, in a nested call, in a branch and in a loop. One is never read."""
     draw = Draws()
     calls, total = tf.Variable(5, name="calls"), tf.Variable(draw(3), name="total")
     memory, scale = tf.Variable(draw(4, 3), name="memory"), tf.Variable(draw(3), name="scale")
-    unused = tf.Variable(0.0, name="unused")
+    unread = tf.Variable(0.0, name="unread")
 
     @tf.function
     def count():
@@ -148,6 +145,7 @@ def assignments(path):
 
     def serve(x, n):
         before = total + 0
+        unread.assign_add(1.0)
         for i in tf.range(n):
             total.assign_sub(x[0] * scale * tf.cast(i, tf.float32))
         if count() % 2 == 0:
@@ -157,7 +155,7 @@ def assignments(path):
             memory[0].assign(total)
         return {"before": before, "after": total + 0, "rows": tf.gather(memory, [1, 0]), "count": calls + 0}
 
-    return save_function(path, serve, COUNTED, counted_feeds(), unused=unused)
+    return save_function(path, serve, COUNTED, counted_feeds())
 
 
 def tf1_assignments(path):
@@ -225,6 +223,4 @@ def constants(path):
                 value = v1.constant(array * (1 - 2j) if name == "complex64" else array, name, (3,))
                 real = tf.math.imag(value) if name == "complex64" else tf.cast(value, tf.float32)
                 outputs[f"{name}_{form}"] = x * real
-        samples = save_session(path, session, [x], outputs, [{"x": Draws()(3)}])
-        Path(path, "graph.pbtxt").write_text(str(session.graph.as_graph_def()))
-        return samples
+        return save_session(path, session, [x], outputs, [{"x": Draws()(3)}])

@@ -117,8 +117,10 @@ def convolutional(path, version, rank):
         layers["dilated"] = conv_lstm(2, 2, dilation_rate=2, padding="same", return_sequences=True)
     if rank == 2:
         layers["both"] = nn.Bidirectional(conv_lstm(2, 3, strides=2, padding="same", return_sequences=True))
-        layers["first"] = conv_lstm(2, 3, padding="same", data_format="channels_first", return_sequences=True)
         layers["stacked"] = KERAS[version].Sequential([conv_lstm(3, 2, return_sequences=True), conv_lstm(2, 3)])
+    # Keras 3 cannot run channels first on a CPU; Keras 2 transposes around each convolution.
+    if version == 2:
+        layers["first"] = conv_lstm(2, 2, padding="same", data_format="channels_first", return_sequences=True)
     return save_layers(path, layers, lambda _, layer, x: layer(x), {"x": spec(None, None, *frame)}, sequences(*frame))
 
 
@@ -136,7 +138,7 @@ def stateful(path, version):
     model = library.Model(x, library.layers.GRU(3, stateful=True, name="y")(y))
     randomize(model)
     if version == 2:
-        model.save(path, save_traces=False)
+        model.save(path)
     else:
         model.export(path, verbose=False)
     loaded = tf.saved_model.load(path)

@@ -23,13 +23,13 @@ def spec(*shape, dtype=tf.float32):
     return tf.TensorSpec(shape, dtype)
 
 
-def save_function(path, function, specs, feeds, **tracked):
+def save_function(path, function, specs, feeds):
     """Saves `function(**inputs) -> dict` as the serving signature. The samples are consecutive calls."""
     traced = tf.function(function).get_concrete_function(
         **{name: tf.TensorSpec(s.shape, s.dtype, name) for name, s in specs.items()}
     )
     module = tf.Module()
-    module.captured, module.tracked = list(traced.variables), tracked
+    module.captured = list(traced.variables)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, path, signatures=traced, options=options)
     return record(traced, feeds)
@@ -76,3 +76,12 @@ def save_session(path, session, inputs, outputs, feeds, sharded=False):
 def freeze(path, session, outputs):
     frozen = v1.graph_util.convert_variables_to_constants(session, session.graph.as_graph_def(), list(outputs))
     Path(path, "frozen.pb").write_bytes(frozen.SerializeToString())
+
+
+def saved_variables(path):
+    """The values that a SavedModel starts with, by variable name."""
+    loaded = tf.saved_model.load(path)
+    return {
+        variable.name.removesuffix(":0"): variable.numpy()
+        for variable in loaded.signatures["serving_default"].variables
+    }

@@ -125,12 +125,8 @@ export class Bundle {
     return shardPath(this.prefix, entry.shardId, this.shards);
   }
 
-  private stored(entry: BundleEntryProto, name: string): Uint8Array {
-    const [path, offset, size] = [this.path(entry), Number(entry.offset), Number(entry.size)];
-    if (offset < 0 || size < 0 || offset + size > this.folder.size(path)) {
-      throw new InvalidModelError(`${path} is cut short: it ends before "${name}" does`);
-    }
-    return this.folder.read(path, offset, size);
+  private stored(entry: BundleEntryProto): Uint8Array {
+    return this.folder.read(this.path(entry), Number(entry.offset), Number(entry.size));
   }
 
   private check(entry: BundleEntryProto, name: string, chunks: Uint8Array[]): void {
@@ -139,14 +135,14 @@ export class Bundle {
   }
 
   private checked(entry: BundleEntryProto, name: string): Uint8Array {
-    const bytes = this.stored(entry, name);
+    const bytes = this.stored(entry);
     this.check(entry, name, [bytes]);
     return bytes;
   }
 
   /** Varint lengths, their own checksum, then the text. The entry's checksum takes each length as four bytes. */
   private strings(entry: BundleEntryProto, name: string, shape: number[]): Tensor {
-    const bytes = this.stored(entry, name);
+    const bytes = this.stored(entry);
     const cursor = new Cursor(bytes, this.path(entry));
     const lengths: number[] = [];
     while (lengths.length < countOf(shape)) lengths.push(cursor.varint());

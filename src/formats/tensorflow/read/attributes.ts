@@ -12,6 +12,7 @@ import {
 } from "../schema/generated/tensorflow_pb.js";
 import { shapeOf, tensorOf, textOf } from "../tensors.js";
 
+type Entry = Pick<AttrEntry, "key" | "value">;
 type Variant = AttrValue["value"];
 type Kind = NonNullable<Variant["case"]>;
 type Content<K extends Kind> = Extract<Variant, { case: K }>["value"];
@@ -23,7 +24,7 @@ type Content<K extends Kind> = Extract<Variant, { case: K }>["value"];
 export class Attributes {
   constructor(
     private readonly node: string,
-    private readonly entries: readonly AttrEntry[],
+    private readonly entries: readonly Entry[],
   ) {}
 
   get names(): string[] {
@@ -35,7 +36,7 @@ export class Attributes {
   }
 
   /** These attributes, and `more`. */
-  with(more: readonly AttrEntry[]): Attributes {
+  with(more: readonly Entry[]): Attributes {
     return new Attributes(this.node, [...this.entries, ...more]);
   }
 

@@ -80,12 +80,12 @@ export function withoutFrames(nodes: ReadonlyMap<string, SourceNode>): NodeLooku
         inside.set(node.name, madeNode(node.name, "IdentityN", [param, param]));
       }
       const result = { key: `${name}:${index}`, node: name, index };
-      for (const exit of variable.exits) outside.set(exit.name, madeNode(exit.name, "Identity", [result]));
+      for (const exit of variable.exits) outside.set(exit.name, madeNode(exit.name, "IdentityN", [result]));
       return variable.next;
     });
     // In a function, an Enter is read as `name:output:0`.
     for (const [index, enter] of enters.entries()) {
-      inside.set(enter.name, madeNode(enter.name, "Identity", [params[index]]));
+      inside.set(enter.name, madeNode(enter.name, "IdentityN", [params[index]]));
     }
     const routine = (results: Port[]): Routine => ({
       nodes: (key) => inside.get(key) ?? lookup(key),

@@ -1,0 +1,172 @@
+import { refuse, UsageError } from "../../../graph/errors.js";
+import { Graph, type Model, Value } from "../../../graph/graph.js";
+import type { Type } from "../../../graph/type.js";
+import { Builder } from "../../../ops/builder/builder.js";
+import { customOpNotes } from "../../custom-ops.js";
+import { Inputs } from "../../interface.js";
+import { dtypeOf, storageOf } from "../dtypes.js";
+import { DataType } from "../schema/generated/tensorflow_pb.js";
+import type { Endpoint, Endpoints } from "./endpoints.js";
+import type { NodeLookup, Port } from "./routine.js";
+import { Memory, reportBlocked, type Slot, Variable } from "./slots.js";
+import { type Scope, settle } from "./step.js";
+import { type Host, Tracer } from "./tracer.js";
+
+/** A graph, and what TensorFlow's loader does with it before the first call. */
+export interface Program extends Omit<Host, "addInput"> {
+  readonly nodes: NodeLookup;
+  readonly endpoints: Endpoints;
+  /** Tensors that the loader feeds with a file's path. */
+  readonly paths: readonly (readonly [Port, string])[];
+  /** The nodes that it runs, in this order: one restores the checkpoint, and the others fill tables. */
+  readonly setup: readonly string[];
+}
+
+/** A variable that a call assigns, and the input that stands for it. */
+interface State {
+  readonly variable: Variable;
+  readonly name: string;
+  readonly input: Value;
+  readonly saved: Slot;
+}
+
+const VALUES_SHOWN = 8;
+
+/** Users start a state from zeros unless they are told otherwise. */
+function startNotes({ name, saved }: State): string[] {
+  const start = saved instanceof Value ? saved.constant?.data : undefined;
+  if (!start || !Array.prototype.some.call(start, Boolean)) return [];
+  const shown = start.length <= VALUES_SHOWN ? `[${Array.from(start).join(", ")}]` : "values that are not all zero";
+  return [`The source's first call starts with ${shown} in ${name}.`];
+}
+
+/** Runs a program's setup and then one call, and makes a model of what that call computes. */
+class Session {
+  private readonly b = new Builder();
+  private readonly tracer: Tracer;
+  private readonly declared: Inputs;
+  private readonly inputs = new Map<string, Value>();
+  /** Inputs that stay only if something reads them. */
+  private readonly optional = new Set<Value>();
+  private readonly states = new Map<Variable, State>();
+  private readonly loaded: Scope = { b: this.b, memory: new Memory(), prefix: "", depth: 0, nested: false };
+
+  constructor(
+    private readonly program: Program,
+    /** The inputs that translators add. */
+    readonly added = new Map<string, Value>(),
+  ) {
+    for (const [name, type] of added) added.set(name, this.b.input(type, name));
+    this.tracer = new Tracer({ ...program, addInput: (...args) => this.addInput(...args) });
+    this.declared = new Inputs(this.b, program.options);
+  }
+
+  read(): Model {
+    const { nodes, endpoints, paths, setup } = this.program;
+    const fed = new Map(paths.map(([port, path]) => [port, this.b.scalar(path, "string")]));
+    const run = (results: Port[], effects: readonly string[], scope: Scope) =>
+      this.tracer.run({ nodes, params: [...fed.keys()], results, effects }, [...fed.values()], scope);
+    run([], setup, this.loaded);
+    this.tracer.initializing = false;
+
+    for (const endpoint of endpoints.inputs) fed.set(endpoint.port, this.declare(endpoint));
+    // What a call assigns shows only once it has been read. It is then read again, with those variables as inputs.
+    for (;;) {
+      const scope = { ...this.loaded, memory: new Memory(this.loaded.memory) };
+      const results = run(
+        endpoints.outputs.map(({ port }) => port),
+        [],
+        scope,
+      ).map((slot) => settle(slot, scope));
+      const { written } = scope.memory;
+      const fresh = [...written.keys()]
+        .filter((handle) => handle instanceof Variable)
+        .filter((v) => !this.states.has(v));
+      for (const variable of fresh) this.addState(variable);
+      if (fresh.length > 0) continue;
+      const next = (state: State) => settle(scope.memory.read(state.variable) ?? state.input, scope);
+      const states = this.statesBehind(results, next);
+      const tables = [...written].flatMap(([handle, slot]) => (handle instanceof Variable ? [] : [slot]));
+      reportBlocked([...results, ...states.map(next), ...tables]);
+      return this.model([...results, ...states.map(next)], states);
+    }
+  }
+
+  /** Those that can reach a result, in this call or a later one. Keras 3 advances dropout's seed even when serving. */
+  private statesBehind(results: readonly Slot[], next: (state: State) => Slot): State[] {
+    const states = new Map<Slot, State>([...this.states.values()].map((state) => [state.input, state]));
+    const reached = new Set(results);
+    for (const slot of reached) {
+      const state = states.get(slot);
+      const sources = state ? [next(state)] : slot instanceof Value ? slot.producer?.inputs : undefined;
+      for (const source of sources ?? []) reached.add(source);
+    }
+    return [...states.values()].filter(({ input }) => reached.has(input));
+  }
+
+  private declare({ name, type, shape }: Endpoint): Value {
+    if (type === undefined) throw new UsageError(`--inputs ${name}: the model does not say what dtype that tensor has`);
+    const value = this.declared.add(name, dtypeOf(type), shape);
+    this.inputs.set(name, value);
+    return value;
+  }
+
+  private addInput(name: string, type: Type, replaced: Value): Value {
+    const value = this.added.get(name) ?? this.b.input(type, name);
+    if ((this.inputs.get(name) ?? value) !== value) refuse(`"${name}" is the name of an input already`);
+    for (const inputs of [this.added, this.inputs]) inputs.set(name, value);
+    this.optional.add(replaced);
+    return value;
+  }
+
+  private addState(variable: Variable): void {
+    const outputs = new Set(this.program.endpoints.outputs.map(({ name }) => name));
+    let { name } = variable;
+    while (this.inputs.has(name) || outputs.has(name) || outputs.has(`${name}_next`)) name += "_state";
+    const saved = settle(this.loaded.memory.read(variable) ?? variable, this.loaded);
+    const { dtype, parts } = storageOf(variable.type);
+    const open = saved instanceof Value ? saved.shape.map(() => -1) : undefined;
+    const input = this.declared.add(name, dtype, variable.shape ? [...variable.shape, ...parts] : open);
+    this.inputs.set(name, input);
+    this.optional.add(input);
+    this.states.set(variable, { variable, name, input, saved });
+    this.loaded.memory.write(variable, input);
+  }
+
+  private model(results: readonly Slot[], states: readonly State[]): Model {
+    const { outputs } = this.program.endpoints;
+    const names = [...outputs.map(({ name }) => name), ...states.map(({ name }) => `${name}_next`)];
+    const values = results.map((slot, index) => {
+      const type = outputs.at(index)?.type;
+      const complex = type === DataType.DT_COMPLEX64 || type === DataType.DT_COMPLEX128;
+      if (slot instanceof Value && !slot.list && !complex) return slot;
+      return refuse(
+        `the output "${names[index]}" is ${complex ? "complex" : "a list or a resource"}`,
+        "Choose others with --outputs",
+      );
+    });
+    this.declared.finish();
+    const graph = this.b.finish(values);
+    const used = new Set([...graph.nodes.flatMap((node) => node.inputs), ...graph.outputs]);
+    const inputs = [...this.inputs].filter(([, value]) => used.has(value) || !this.optional.has(value));
+    return {
+      graph: new Graph(
+        inputs.map(([, value]) => value),
+        graph.nodes,
+        graph.outputs,
+        graph.symbolCount,
+      ),
+      inputs: inputs.map(([name]) => name),
+      outputs: names,
+      states: states.map(({ name }) => name),
+      notes: [...this.tracer.notes, ...states.flatMap(startNotes), ...customOpNotes(graph, this.program.options)],
+    };
+  }
+}
+
+export function readProgram(program: Program): Model {
+  const session = new Session(program);
+  const model = session.read();
+  // The builder reads a size from the first input that has it, which must not be one that an added input replaces.
+  return session.added.size > 0 ? new Session(program, session.added).read() : model;
+}

@@ -1,0 +1,128 @@
+import {
+  EvaluationError,
+  InvalidModelError,
+  Refusal,
+  TensorferryError,
+  TypeMismatch,
+  UnsupportedError,
+} from "../../../graph/errors.js";
+import { Value } from "../../../graph/graph.js";
+import { MAX_NESTING } from "../../../graph/limits.js";
+import type { Type } from "../../../graph/type.js";
+import { asArray } from "../../../ops/definition.js";
+import type { Folder, ReadOptions } from "../../format.js";
+import type { Bundle } from "../bundle/bundle.js";
+import type { OpDef } from "../schema/generated/tensorflow_pb.js";
+import type { Library } from "./library.js";
+import type { Port, Routine, SourceNode } from "./routine.js";
+import { Blocked, isBlocked, type Slot } from "./slots.js";
+import { type Scope, Step } from "./step.js";
+import { scheduleWithoutSwitches } from "./switches.js";
+import { Handle, type Outputs } from "./translator.js";
+import { carriesBlocked, findTranslator } from "./translators.js";
+
+/** Counts a function's nodes once for each call, since a few nested calls can stand for any number. */
+const MAX_STEPS = 1_000_000;
+
+/** What a tracer needs from the model that it reads. */
+export interface Host {
+  readonly folder: Folder;
+  readonly options: ReadOptions;
+  readonly library: Library;
+  readonly definitions: readonly OpDef[];
+  readonly bundle: Bundle | undefined;
+  addInput(name: string, type: Type, replaced: Value): Value;
+}
+
+const isUnnamed = (outputs: Outputs<Slot>): outputs is Slot | readonly Slot[] =>
+  outputs instanceof Value || outputs instanceof Handle || isBlocked(outputs) || Array.isArray(outputs);
+
+function outputAt(outputs: Outputs<Slot>, { argument, index }: Port): Slot | undefined {
+  if (isBlocked(outputs)) return outputs;
+  if (isUnnamed(outputs)) return asArray<Slot>(outputs)[index];
+  if (argument === undefined) return Object.values(outputs).flat()[index];
+  return Object.hasOwn(outputs, argument) ? asArray<Slot>(outputs[argument])[index] : undefined;
+}
+
+/**
+ * Whether an error is about the node in hand, so that it matters only if that node does. Translators take their
+ * inputs by position, so a node with too few raises a TypeError.
+ */
+const concernsNode = (error: unknown): error is Error =>
+  error instanceof TensorferryError
+    ? error instanceof UnsupportedError || error instanceof TypeMismatch || error instanceof EvaluationError
+    : error instanceof TypeError || error instanceof RangeError;
+
+/** Runs routines as TensorFlow would, but on a builder's values: calls are inlined, and variables become their values. */
+export class Tracer {
+  initializing = true;
+  readonly resources = new Map<string, Handle>();
+  readonly notes = new Set<string>();
+  private readonly schedules = new Map<Routine, SourceNode[]>();
+  private steps = 0;
+
+  constructor(readonly host: Host) {}
+
+  schedule(routine: Routine): SourceNode[] {
+    const order = this.schedules.get(routine) ?? scheduleWithoutSwitches(routine);
+    this.schedules.set(routine, order);
+    return order;
+  }
+
+  run(routine: Routine, args: readonly Slot[], outer: Scope): Slot[] {
+    if (args.length !== routine.params.length) {
+      throw new TypeMismatch(`a function of ${routine.params.length} arguments is given ${args.length}`);
+    }
+    const scope = { ...outer, depth: outer.depth + 1 };
+    if (scope.depth > MAX_NESTING) {
+      throw new InvalidModelError(`Calls, branches and loops are recursive or nested more than ${MAX_NESTING} deep`);
+    }
+    const order = this.schedule(routine);
+    this.steps += order.length + args.length;
+    if (this.steps > MAX_STEPS) {
+      throw new InvalidModelError(`With its calls written out, the model has more than ${MAX_STEPS} nodes`);
+    }
+
+    const given = new Map(routine.params.map((port, index) => [port.key, args[index]]));
+    const computed = new Map<string, Outputs<Slot>>();
+    const read = (port: Port): Slot => {
+      const slot = given.get(port.key) ?? outputAt(computed.get(port.node) ?? [], port);
+      if (slot) return slot;
+      const error = new Refusal(`output "${port.argument ?? port.index}" is not supported`);
+      return new Blocked([], { op: routine.nodes(port.node)?.op ?? "", node: scope.prefix + port.node, error });
+    };
+    for (const node of order)
+      computed.set(node.name, this.translate(new Step(this, scope, node, node.inputs.map(read))));
+    return routine.results.map(read);
+  }
+
+  private translate(step: Step): Outputs<Slot> {
+    const { op, name, slots, scope } = step;
+    const translator = findTranslator(op, this.host);
+    const held = (slot: Slot) => (slot instanceof Handle ? scope.memory.read(slot) : slot);
+    const routes = carriesBlocked(op, this.host);
+    const causes = routes ? [] : slots.map(held).filter(isBlocked);
+    const block = (error?: Error) => {
+      const blocked = new Blocked(causes, error && { op, node: name, error });
+      // An unknown op may do anything to a resource, and so may the functions of a call, branch or loop.
+      if (translator && !translator.writes && !routes) return blocked;
+      for (const slot of slots) if (slot instanceof Handle) scope.memory.write(slot, blocked);
+      return blocked;
+    };
+    if (!translator)
+      return block(new Refusal("this op is not supported", `To keep it in ONNX, add --custom-ops ${op}`));
+    if (causes.length > 0) return block();
+    const { origin } = scope.b;
+    try {
+      scope.b.origin = name;
+      const outputs = translator(step);
+      if (outputs instanceof Value && outputs.producer?.name === name) outputs.name ??= name;
+      return outputs;
+    } catch (error) {
+      if (concernsNode(error)) return block(error);
+      throw error;
+    } finally {
+      scope.b.origin = origin;
+    }
+  }
+}
