@@ -40,7 +40,7 @@ export const targets: Readonly<Record<TargetFormat, () => Promise<Target>>> = {
 /** The ops or layers that each reader takes, by the names that its format gives them. */
 export const sourceOps: Readonly<Record<string, () => Promise<readonly string[]>>> = {
   ONNX: async () => [],
-  TensorFlow: async () => [],
+  TensorFlow: async () => (await import("./tensorflow/read/index.js")).supportedOps,
   Keras: async () => [],
   TFLite: async () => [],
 };
