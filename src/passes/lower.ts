@@ -3,16 +3,14 @@
  * lowerings, then a wider dtype, then the op's decomposition. What is left over is reported, all at once.
  */
 import { DTYPES, type DType, isFloat } from "../graph/dtype.js";
-import { type Blocker, Refusal, UnsupportedError } from "../graph/errors.js";
-import { allNodes, type Call, type Graph, type Node, type Value } from "../graph/graph.js";
+import { Refusal, UnsupportedError } from "../graph/errors.js";
+import { allNodes, type Graph, type Node } from "../graph/graph.js";
 import { formatType } from "../graph/type.js";
-import type { Builder } from "../ops/builder/builder.js";
-import { asArray } from "../ops/definition.js";
 import { definitionOf } from "../ops/index.js";
 import { dataOperands } from "../ops/infer.js";
 import { holdsExactly } from "../ops/math.js";
 import type { Capabilities, Lowering, Support } from "./capabilities.js";
-import { rewrite } from "./rewrite.js";
+import { type Rule, rewrite } from "./rewrite.js";
 
 /** More than the longest chain of decompositions, so that only two ops that decompose into each other reach it. */
 const MAX_ROUNDS = 24;
@@ -67,32 +65,42 @@ function describe(node: Node, capabilities: Capabilities): Refusal {
   return new Refusal(`${lacks} for ${node.inputs.map(formatType).join(", ")} with these attributes`);
 }
 
-export function lower(source: Graph, capabilities: Capabilities): Graph {
+export function lower(graph: Graph, capabilities: Capabilities): Graph {
   const lowerings = [...(capabilities.lowerings ?? []), widen, decompose];
+  const restate: Rule = (b, call, node) => {
+    for (const lowering of lowerings) {
+      const results = lowering(b, call, node, capabilities);
+      if (results) return results;
+    }
+    throw describe(node, capabilities);
+  };
+  return lowerWith(graph, (node) => isLegal(node, capabilities), restate);
+}
+
+/** Applies `restate` to the nodes that are not legal, and to those that this gives, until none is left or each is refused. */
+export function lowerWith(source: Graph, legal: (node: Node) => boolean, restate: Rule): Graph {
   let graph = source;
   for (let round = 0; ; round++) {
-    const illegal = new Set(allNodes(graph).filter((node) => !isLegal(node, capabilities)));
+    const nodes = allNodes(graph);
+    const illegal = new Set(nodes.filter((node) => !legal(node)));
     if (illegal.size === 0) return graph;
     const refusals = new Map<Node, Refusal>();
     let progress = false;
-    const restate = (b: Builder, call: Call, node: Node): readonly Value[] | undefined => {
+    const next = rewrite(graph, (b, call, node, mapped) => {
+      if (!illegal.has(node)) return undefined;
       try {
-        for (const lowering of lowerings) {
-          const results = lowering(b, call, node, capabilities);
-          progress ||= !!results;
-          if (results) return asArray(results);
-        }
+        const results = restate(b, call, node, mapped);
+        progress ||= !!results;
+        return results;
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         refusals.set(node, error);
+        return undefined;
       }
-      return undefined;
-    };
-    const next = rewrite(graph, (b, call, node) => (illegal.has(node) ? restate(b, call, node) : undefined));
-    if (round === MAX_ROUNDS || (!progress && allNodes(next).length >= allNodes(graph).length)) {
-      const blocker = (node: Node): Blocker =>
-        (refusals.get(node) ?? describe(node, capabilities)).at(node.op, node.name);
-      throw new UnsupportedError([...illegal].map(blocker));
+    });
+    if (round === MAX_ROUNDS || (!progress && allNodes(next).length >= nodes.length)) {
+      const circular = new Refusal("the target has neither this op nor those that it could be made of");
+      throw new UnsupportedError([...illegal].map((node) => (refusals.get(node) ?? circular).at(node.op, node.name)));
     }
     graph = next;
   }

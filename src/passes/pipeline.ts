@@ -1,8 +1,20 @@
 import type { Graph, Model } from "../graph/graph.js";
 import type { Capabilities, Pass } from "./capabilities.js";
+import { removeDeadCode } from "./dead-code.js";
 import { featurePasses } from "./features/index.js";
 import { foldShapes } from "./fold-shapes.js";
+import { formLinear } from "./form-linear.js";
+import { fuseWeights } from "./fuse-weights.js";
+import { hoistInvariants, hoistMasks, hoistProducts } from "./loops/hoist.js";
+import { listsToTensors } from "./loops/lists-to-tensors.js";
+import { mergeSiblings } from "./loops/merge-siblings.js";
+import { raiseCells } from "./loops/raise-cells.js";
+import { raiseScans, sliceScans } from "./loops/raise-scans.js";
+import { stackLists } from "./loops/stack-lists.js";
+import { unpackLists } from "./loops/unpack-lists.js";
+import { unrollLoops } from "./loops/unroll.js";
 import { lower } from "./lower.js";
+import { recognize } from "./recognize.js";
 
 export interface PipelineOptions {
   readonly unroll?: boolean;
@@ -20,16 +32,41 @@ export function runPasses(model: Model, passes: readonly Pass[], { onPass }: Pip
   return { ...model, graph };
 }
 
+/** Finds the loops' trip counts, slices and stacked rows, which leaves few lists. */
+const shapingLoops = [removeDeadCode, raiseScans, foldShapes, sliceScans, stackLists, unpackLists, removeDeadCode];
+
+/** Turns loops into recurrent layers, and takes out of the others what does not have to be in them. */
+const speedingLoops = [hoistInvariants, hoistMasks, raiseCells, mergeSiblings, hoistProducts, removeDeadCode];
+
 /** The passes that are right for every target. */
+export const simplifyingPasses: readonly Pass[] = [
+  foldShapes,
+  ...shapingLoops,
+  ...featurePasses,
+  recognize,
+  fuseWeights,
+  ...speedingLoops,
+  recognize,
+  foldShapes,
+];
+
 export function simplify(model: Model, options: PipelineOptions = {}): Model {
-  return runPasses(model, [foldShapes, ...featurePasses], options);
+  return runPasses(model, simplifyingPasses, options);
 }
 
 /** Takes a model as it was read to one that has only what the target's table allows. */
 export function prepare(model: Model, capabilities: Capabilities, options: PipelineOptions = {}): Model {
+  const lowering = { name: "lower", run: (graph: Graph) => lower(graph, capabilities) };
   const passes = [
+    ...(options.unroll ? [unrollLoops, unpackLists] : []),
+    listsToTensors(capabilities),
+    formLinear(capabilities),
     ...(capabilities.beforeLowering ?? []),
-    { name: "lower", run: (graph: Graph) => lower(graph, capabilities) },
+    lowering,
+    // Decompositions leave results that nothing reads, and products of their own.
+    removeDeadCode,
+    formLinear(capabilities),
+    lowering,
     ...(capabilities.afterLowering ?? []),
   ];
   return runPasses(simplify(model, options), passes, options);

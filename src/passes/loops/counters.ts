@@ -1,0 +1,82 @@
+/** What the loop passes know about a body: which values count, and which stay the same. */
+import { isInteger } from "../../graph/dtype.js";
+import { type Call, Graph, producedBy, splatOf, type Value } from "../../graph/graph.js";
+import type { Builder } from "../../ops/builder/builder.js";
+import { definitionOf } from "../../ops/index.js";
+
+export type Loop = Call<"while" | "scan">;
+
+/** A loop's carried values, each as its operand, its body's parameter, and what the body makes of it. */
+export function carriedOf(loop: Loop): { initial: Value; parameter: Value; next: Value }[] {
+  const { body, carried } = loop.attrs;
+  const [parameters, results] =
+    loop.op === "scan" ? [body.inputs.slice(1), body.outputs] : [body.inputs, body.outputs.slice(1)];
+  return parameters
+    .slice(0, carried)
+    .map((parameter, i) => ({ initial: loop.inputs[1 + i], parameter, next: results[i] }));
+}
+
+/** An integer scalar as `base + offset`. Casts between int32 and int64 are taken to keep a counter's value. */
+export function offsetFrom(value: Value): { base: Value; offset: number } {
+  let [base, offset] = [value, 0];
+  for (;;) {
+    const node = producedBy(base, "add", "sub", "cast");
+    if (!node || !node.inputs.every(({ dtype, rank }) => (dtype === "int32" || dtype === "int64") && rank === 0)) break;
+    if (base.dtype !== "int32" && base.dtype !== "int64") break;
+    const [x, y] = node.inputs;
+    const [left, right] = [splatOf(x), y && splatOf(y)];
+    if (node.op === "cast") base = x;
+    else if (right !== undefined) [base, offset] = [x, offset + (node.op === "add" ? right : -right)];
+    else if (left !== undefined && node.op === "add") [base, offset] = [y, offset + left];
+    else break;
+  }
+  return { base, offset };
+}
+
+/** The carried integer scalars that change by a fixed step, by their parameters. */
+export function countersOf(loop: Loop): Map<Value, { initial: Value; step: number }> {
+  const counters = carriedOf(loop).flatMap(({ initial, parameter, next }) => {
+    const { base, offset } = offsetFrom(next);
+    const counts = base === parameter && offset !== 0 && isInteger(parameter.dtype);
+    return counts ? [[parameter, { initial, step: offset }] as const] : [];
+  });
+  return new Map(counters);
+}
+
+/** Whether a value of the body is 0 in the first iteration, 1 in the second, and so on. */
+export function isIteration(value: Value, loop: Loop): boolean {
+  const { base, offset } = offsetFrom(value);
+  if (loop.op === "scan" && base === loop.attrs.body.inputs[0]) return offset === 0 && !loop.attrs.reverse;
+  const counter = countersOf(loop).get(base);
+  return counter?.step === 1 && splatOf(counter.initial) === 0 - offset;
+}
+
+/** The values of a body that depend on any of `roots`, or on chance. */
+export function dependents(body: Graph, roots: readonly Value[]): Set<Value> {
+  const found = new Set(roots);
+  for (const node of body.nodes) {
+    if (definitionOf(node).random || node.inputs.some((value) => found.has(value)))
+      for (const value of node.outputs) found.add(value);
+  }
+  return found;
+}
+
+/** The part of a body that computes `outputs` from `inputs`, which may be any of its values. */
+export function partOf(body: Graph, inputs: readonly Value[], outputs: readonly Value[]): Graph {
+  const given = new Set(inputs);
+  const needed = new Set(outputs);
+  const nodes = body.nodes.toReversed().filter((node) => {
+    if (!node.outputs.some((value) => needed.has(value) && !given.has(value))) return false;
+    for (const value of node.inputs) needed.add(value);
+    return true;
+  });
+  return new Graph(inputs, nodes.reverse(), outputs, body.symbolCount);
+}
+
+/** Builds, outside the loop, values of its body that depend only on its whole operands. */
+export function computeOutside(b: Builder, loop: Loop, values: readonly Value[]): readonly Value[] {
+  const { body } = loop.attrs;
+  const count = loop.inputs.length - 1 - loop.attrs.carried - (loop.op === "scan" ? loop.attrs.sliced : 0);
+  const whole = (list: readonly Value[]) => list.slice(list.length - count);
+  return b.inline(partOf(body, whole(body.inputs), values), whole(loop.inputs));
+}

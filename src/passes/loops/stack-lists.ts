@@ -1,0 +1,114 @@
+/**
+ * A carried list that a loop only writes becomes a result of the loop.
+ *
+ *   l' = list_append(l, y), or list_set(l, iteration, y)  →  the stacked rows y
+ *   l' = list_set(l, 0, y), of a list of one                →  y as a carried value
+ *
+ * Rows are stacked only if they all have one shape: their sizes do not change in the loop, or the list is stacked anyway.
+ */
+import * as D from "../../graph/dim.js";
+import { type Call, type Graph, type Node, producedBy, splatOf, Uses, Value } from "../../graph/graph.js";
+import { repeated } from "../../graph/shape.js";
+import type { Builder } from "../../ops/builder/builder.js";
+import { type Rule, rulePass } from "../rewrite.js";
+import { carriedOf, isIteration, type Loop, partOf } from "./counters.js";
+
+const carriesList = (node: Call): node is Loop =>
+  (node.op === "while" || node.op === "scan") && carriedOf(node).some(({ parameter }) => parameter.list);
+
+/** The shape of a value of the body as it is known outside, if it is. */
+function shapeOutside(value: Value, old: Node, loop: Loop): D.Dim[] | undefined {
+  const sizesOf = ({ shape, symbolic, list }: Value) => (list ? [] : [...shape, ...(symbolic ?? [])]);
+  const renamed = new Map<string, D.Dim>();
+  for (const [i, operand] of old.inputs.entries()) {
+    const now = sizesOf(loop.inputs[i]);
+    for (const [k, size] of sizesOf(operand).entries())
+      if (now[k] !== undefined && D.isKnown(now[k])) renamed.set(`${size}`, now[k]);
+  }
+  const shape = value.shape.map((size) =>
+    typeof size === "number"
+      ? size
+      : (renamed.get(size.key) ?? D.substitute(size, ({ key }) => renamed.get(key) ?? D.UNKNOWN)),
+  );
+  return shape.every(D.isKnown) ? shape : undefined;
+}
+
+interface Write {
+  readonly position: number;
+  readonly row: Value;
+  /** For a list of one: what the loop carries in its place at first. */
+  readonly first?: Value;
+  /** The list after the loop, from the stacked rows or the last one. */
+  readonly list: (rows: Value) => Value;
+}
+
+/** A list whose first elements the rows overwrite, and which keeps the rest. */
+function overwritten(b: Builder, list: Value): ((rows: Value) => Value) | undefined {
+  const made = producedBy(list, "list_new", "list_from");
+  if (!made) return undefined;
+  return (rows) => {
+    const [source] = made.inputs;
+    const count = b.size(rows, 0);
+    if (D.atMost(list.list?.length ?? D.UNKNOWN, rows.shape[0])) return b.op("list_from", [rows]);
+    if (made.op === "list_from") return b.op("list_from", [b.concat([rows, b.slice(source, 0, count)], 0)]);
+    const none = repeated<D.Dim | Value>(0, rows.rank);
+    return b.op("list_from", [b.pad(rows, none, none.with(0, b.max(b.sub(source, count), 0)))]);
+  };
+}
+
+function writesOf(b: Builder, loop: Loop, old: Node, uses: Uses): Write[] {
+  return carriedOf(loop).flatMap(({ initial, parameter, next }, position): Write[] => {
+    const write = producedBy(next, "list_append", "list_set");
+    if (!write || uses.only(parameter) !== write || uses.count(next) > 1) return [];
+    if (loop.attrs.body.outputs.indexOf(next) !== loop.attrs.body.outputs.lastIndexOf(next)) return [];
+    const row = write.inputs[write.inputs.length - 1];
+    const shape = shapeOutside(row, old, loop);
+    if (write.op === "list_set" && initial.list?.length === 1 && splatOf(write.inputs[1]) === 0 && shape) {
+      const first = initial.list.blank ? b.zeros(shape, row.dtype) : b.op("list_get", [initial, b.scalar(0)]);
+      return [{ position, row, first, list: (last) => b.op("list_from", [b.unsqueeze(last, [0])]) }];
+    }
+    const uniform = shape || uses.readers(old.outputs[position]).some(({ op }) => op === "list_stack");
+    if (!uniform || (loop.op === "scan" && loop.attrs.reverse)) return [];
+    if (write.op === "list_append") return [{ position, row, list: (rows) => b.op("list_extend", [initial, rows]) }];
+    const list = isIteration(write.inputs[1], loop) ? overwritten(b, initial) : undefined;
+    return list ? [{ position, row, list }] : [];
+  });
+}
+
+function ruleFor(graph: Graph): Rule {
+  const uses = new Uses(graph);
+  const rule: Rule = (b, loop, old) => {
+    const writes = carriesList(loop) ? writesOf(b, loop, old, uses) : [];
+    if (!carriesList(loop) || writes.length === 0) return undefined;
+    const { body } = loop.attrs;
+    const all = carriedOf(loop);
+    const carried = all.flatMap((entry, position) => {
+      const write = writes.find((other) => other.position === position);
+      if (!write) return [{ ...entry, position }];
+      return write.first ? [{ initial: write.first, parameter: new Value(write.row), next: write.row, position }] : [];
+    });
+    const stacking = writes.filter((write) => !write.first);
+    const [index, condition] = loop.op === "scan" ? [body.inputs.slice(0, 1), []] : [[], body.outputs.slice(0, 1)];
+    const rows = body.outputs.slice(condition.length + all.length);
+    const inputs = [
+      ...index,
+      ...carried.map(({ parameter }) => parameter),
+      ...body.inputs.slice(index.length + all.length),
+    ];
+    const outputs = [...condition, ...carried.map(({ next }) => next), ...rows, ...stacking.map(({ row }) => row)];
+    const attrs = { ...loop.attrs, body: partOf(body, inputs, outputs), carried: carried.length };
+    const operands = [loop.inputs[0], ...carried.map(({ initial }) => initial), ...loop.inputs.slice(1 + all.length)];
+    const results = b.copy({ op: loop.op, attrs, inputs: operands } as Loop, rule);
+
+    const finals = all.map((_, position) => {
+      const write = writes.find((other) => other.position === position);
+      const kept = carried.findIndex((entry) => entry.position === position);
+      const result = results[write && kept < 0 ? carried.length + rows.length + stacking.indexOf(write) : kept];
+      return write ? write.list(result) : result;
+    });
+    return [...finals, ...results.slice(carried.length, carried.length + rows.length)];
+  };
+  return rule;
+}
+
+export const stackLists = rulePass("stack lists", carriesList, ruleFor);

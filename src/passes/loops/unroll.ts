@@ -1,0 +1,53 @@
+/**
+ * Writes out the steps of each scan and recurrent layer. All steps use the same constants, so weights are stored once.
+ *
+ *   scan(2, h, x) { h' = f(h, slice) }  →  f(f(h, x[0]), x[1])
+ */
+
+import { refuse } from "../../graph/errors.js";
+import { allNodes, contents, type Value } from "../../graph/graph.js";
+import { MAX_UNROLLED_NODES } from "../../graph/limits.js";
+import { fixedSize, indices } from "../../graph/shape.js";
+import { scanOperands } from "../../ops/control.js";
+import { definitionOf } from "../../ops/index.js";
+import type { Pass } from "../capabilities.js";
+import { lowerWith } from "../lower.js";
+import type { Rule } from "../rewrite.js";
+
+const unroll: Rule = (b, call) => {
+  if (call.op === "lstm" || call.op === "gru" || call.op === "rnn")
+    return definitionOf(call).decompose?.(b, call.inputs, call.attrs);
+  if (call.op !== "scan") return undefined;
+  const { body, reverse } = call.attrs;
+  const { count, initial, sliced, whole } = scanOperands(call.inputs, call.attrs);
+  const steps = fixedSize(contents(count)[0], "for --unroll, the number of steps");
+  const size = steps * Math.max(allNodes(body).length, 1);
+  if (size > MAX_UNROLLED_NODES)
+    refuse(`${steps} steps would be ${size} nodes, and the limit is ${MAX_UNROLLED_NODES}`, "Leave out --unroll");
+  if (steps === 0)
+    return b.copy(call).map(
+      (rows, i) =>
+        initial[i] ??
+        b.zeros(
+          rows.shape.map((n) => (typeof n === "number" ? n : 0)),
+          rows.dtype,
+        ),
+    );
+
+  let carried = initial;
+  const rows: Value[][] = [];
+  for (const index of reverse ? indices(steps).reverse() : indices(steps)) {
+    const results = b.inline(body, [b.scalar(index), ...carried, ...sliced.map((x) => b.gather(x, index)), ...whole]);
+    carried = results.slice(0, initial.length);
+    rows[index] = results.slice(initial.length);
+  }
+  // Joining the rows as they are takes one reshape for all of them, not one each.
+  const stack = (parts: Value[]) =>
+    parts[0].rank ? b.reshape(b.concat(parts, 0), [steps, ...parts[0].shape]) : b.stack(parts, 0);
+  return [...carried, ...rows[0].map((_, i) => stack(rows.map((row) => row[i])))];
+};
+
+export const unrollLoops: Pass = {
+  name: "unroll",
+  run: (graph) => lowerWith(graph, ({ op }) => !["scan", "lstm", "gru", "rnn"].includes(op), unroll),
+};
