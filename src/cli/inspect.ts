@@ -40,7 +40,10 @@ function describeInspection(model: string, result: Inspection): string[] {
   );
   return [
     `${paint("bold", model)}: ${[formatNames[result.format], formatBytes(result.bytes), ...counts].join(", ")}`,
-    ...section("Signatures", wrap(result.signatures)),
+    ...section(
+      "Signatures",
+      table(result.signatures.map(({ key, tags }) => [key, tags.length > 0 ? `tag ${tags}` : ""])),
+    ),
     ...section("Interface", describePorts(result, Number.POSITIVE_INFINITY)),
     ...section("State", table(result.state.map(({ input, output }) => [input, `is fed from ${output}`]))),
     ...section(

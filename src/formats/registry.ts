@@ -1,7 +1,7 @@
 /** Every format, each loaded only when a task needs it. */
 import { InvalidModelError } from "../graph/errors.js";
 import type { SourceFormat } from "./detect.js";
-import type { Reader, Target } from "./format.js";
+import type { Reader, Source, Target } from "./format.js";
 
 export const targetFormats = ["onnx", "savedmodel", "tflite", "circle"] as const;
 export type TargetFormat = (typeof targetFormats)[number];
@@ -35,6 +35,13 @@ export const targets: Readonly<Record<TargetFormat, () => Promise<Target>>> = {
   savedmodel: absent("SavedModel target"),
   tflite: async () => (await import("./tflite/write/index.js")).tfliteTarget,
   circle: async () => (await import("./circle/index.js")).circleTarget,
+};
+
+/** For the formats that have signatures: their keys, for each meta graph. */
+export const signatureLists: Partial<
+  Record<SourceFormat, (source: Source) => Promise<{ tags: string[]; signatures: string[] }[]>>
+> = {
+  savedmodel: async (source) => (await import("./tensorflow/read/index.js")).listSignatures(source),
 };
 
 /** The ops or layers that each reader takes, by the names that its format gives them. */

@@ -1,7 +1,7 @@
 import type { SourceFormat } from "../formats/detect.js";
 import type { ModelFile } from "../formats/model-file.js";
-import { formatNames, type TargetFormat, targetFormats, targets } from "../formats/registry.js";
-import { type Blocker, UnsupportedError } from "../graph/errors.js";
+import { formatNames, signatureLists, type TargetFormat, targetFormats, targets } from "../formats/registry.js";
+import { type Blocker, UnsupportedError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
 import { printGraph } from "../graph/printer.js";
 import { prepare } from "../passes/pipeline.js";
@@ -17,29 +17,36 @@ export interface InspectOptions extends TaskOptions {
 export interface Inspection extends ModelInterface, Census {
   format: SourceFormat;
   bytes: number;
-  signatures: string[];
+  /** `tags` choose the meta graph of a SavedModel. */
+  signatures: { key: string; tags: string[] }[];
   targets: { format: TargetFormat; converts: boolean; blockers: readonly Blocker[] }[];
   graph?: string;
   notes: string[];
 }
 
-/** A model that its reader refuses is described by its blockers alone. */
+/** A model that its reader refuses is described by its signatures and blockers alone. */
 export async function inspectModel(file: ModelFile, options: InspectOptions): Promise<Inspection> {
   beginStep(options, `Reading the ${formatNames[file.format]} model`);
-  const model = await file.modelIfSupported();
+  // With no option given, a usage error is the reader asking for one, such as which signature to take.
+  const asking = !(["dims", "shapes", "inputs", "outputs", "tag", "signature"] as const).some((key) => options[key]);
+  const blockersOf = (error: unknown): readonly Blocker[] => {
+    if (error instanceof UnsupportedError) return error.blockers;
+    if (error instanceof UsageError && asking) return [{ op: "", node: "", reason: error.message }];
+    throw error;
+  };
+  const unread = await file.model().then(() => undefined, blockersOf);
+  const model = unread ? undefined : await file.model();
   const verdicts = [];
   for (const format of targetFormats) {
     beginStep(options, `Trying ${formatNames[format]}`);
-    const blockers = await file
-      .model()
-      .then((read) => tryTarget(read, format))
-      .catch((error) => (error instanceof UnsupportedError ? error.blockers : Promise.reject(error)));
+    const blockers = model ? await tryTarget(model, format).catch(blockersOf) : unread;
     verdicts.push({ format, converts: !blockers, blockers: blockers ?? [] });
   }
+  const graphs = (await signatureLists[file.format]?.(file.source)) ?? [];
   return {
     format: file.format,
     bytes: file.bytes,
-    signatures: [],
+    signatures: graphs.flatMap(({ tags, signatures }) => signatures.map((key) => ({ key, tags }))),
     ...(model ? interfaceOf(model) : { inputs: [], outputs: [], state: [] }),
     ...(model ? census(model.graph) : { nodes: 0, ops: [], parameters: 0, tables: [] }),
     targets: verdicts,

@@ -88,12 +88,12 @@ export async function profileModels(
     }
     const models = sessions.map(({ engine }, index): ModelProfile => {
       const sorted = times[index].toSorted((a, b) => a - b);
-      const layerOf = layerNamer(spans[index].map((span) => span.name));
+      const layerOf = layerNamer(spans[index].map((span) => span.path));
       return {
         ...{ name: files[index].label, engine, calls: sorted.length },
         latency: { fastest: sorted[0], median: sorted[sorted.length >> 1] },
         ops: shares(spans[index], (span) => span.op),
-        layers: shares(spans[index], (span) => layerOf(span.name)),
+        layers: shares(spans[index], (span) => layerOf(span.path)),
       };
     });
     return { profile: { sizes, models, notes: [...new Set(notes)] }, spans };
@@ -134,18 +134,27 @@ function feedFor(session: Session, feed: Tensors, label: string): Tensors {
   );
 }
 
-type TimedSpan = Span & { own: number };
+/** `path` is the name, under the names of the spans that hold this one. */
+type TimedSpan = Span & { own: number; path: string };
 
 /** Starts the spans at 0, and gives each the time that is not spent in the spans inside it, as in a loop's body. */
 function ownTimes(spans: readonly Span[]): TimedSpan[] {
   const sorted = spans.toSorted((a, b) => a.start - b.start || b.milliseconds - a.milliseconds);
-  const timed = sorted.map((span) => ({ ...span, start: span.start - sorted[0].start, own: span.milliseconds }));
+  const timed = sorted.map((span) => ({
+    ...span,
+    start: span.start - sorted[0].start,
+    own: span.milliseconds,
+    path: span.name,
+  }));
   const open: TimedSpan[] = [];
   for (const span of timed) {
     const holds = (outer: Span) => outer.start + outer.milliseconds > span.start + span.milliseconds / 2;
     while (open.length > 0 && !holds(open[open.length - 1])) open.pop();
     const outer = open.at(-1);
-    if (outer) outer.own = Math.max(0, outer.own - span.milliseconds);
+    if (outer) {
+      outer.own = Math.max(0, outer.own - span.milliseconds);
+      span.path = `${outer.path}/${span.name}`;
+    }
     open.push(span);
   }
   return timed;

@@ -73,7 +73,7 @@ test("profile splits the time by op and layer, and writes a trace", async () => 
 test("inspect lists signatures, tables, state and what blocks each target", async () => {
   const words = await inspect(await smallModel("words"));
   expect(words).toMatchObject({
-    signatures: ["serving_default"],
+    signatures: [{ key: "serving_default", tags: ["serve"] }],
     parameters: 8,
     tables: [{ keys: "string", size: 3 }],
   });
