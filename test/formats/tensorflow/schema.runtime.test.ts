@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
-import * as schema from "../../../src/formats/tensorflow/schema/generated/tensorflow_pb.js";
+import * as generated from "../../../src/formats/tensorflow/schema/generated/tensorflow_pb.js";
 import { python } from "../../harness/python.js";
+
+const schema = { ...generated };
 
 /** Our messages that nothing else of ours holds, with TensorFlow's names for them. */
 const roots = {

@@ -16,7 +16,7 @@ async function expectSameCalls(
 ) {
   const output = join(scratch(), FILE_NAMES[to]);
   const summary = await convert(path, { to, output });
-  let state: Feed = Object.fromEntries(summary.states.map(({ input }) => [input, start(input)]));
+  let state: Feed = Object.fromEntries(summary.state.map(({ input }) => [input, start(input)]));
   let ops: Record<string, number>;
   for (const { inputs, outputs } of samples) {
     const run = await runFile(output, [{ ...inputs, ...state }]);
