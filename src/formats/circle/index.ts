@@ -1,9 +1,11 @@
+import { whileOperands } from "../../ops/control.js";
+import type { Lowering } from "../../passes/capabilities.js";
 import { lowerDivision } from "../../passes/limits/division.js";
 import { foldEmptyReductions } from "../../passes/limits/empty.js";
-import { selectByArithmetic, int64InHalves } from "../../passes/limits/integers.js";
-import { updateByGather } from "../../passes/limits/updates.js";
+import { int64InHalves, selectByArithmetic } from "../../passes/limits/integers.js";
 import { keepReducedAxes, lowerRank } from "../../passes/limits/ranks.js";
 import { stackInBlocks } from "../../passes/limits/stacking.js";
+import { updateByGather } from "../../passes/limits/updates.js";
 import { signalsAsImages, splitGroups } from "../../passes/limits/windows.js";
 import type { Target } from "../format.js";
 import { FileWriter, type Profile } from "../tflite/write/file.js";
@@ -11,7 +13,18 @@ import { matmulAsLinear } from "../tflite/write/ops/products.js";
 import { refuseDynamicSizes, requireFixedSizes } from "./fixed-sizes.js";
 import { circleOps } from "./ops.js";
 
-const profile: Profile = { identifier: "CIR0", version: 0, ops: circleOps };
+const profile: Profile = { identifier: "CIR0", version: 0, ops: circleOps, overwritesOutputs: true };
+
+/** After a WHILE that runs no iteration, `onert` fails the next call. So an IF makes the first test. */
+const guardLoop: Lowering = (b, call) => {
+  if (call.op !== "while" || call.inputs[0].constant) return undefined;
+  const { condition, initial } = whileOperands(call.inputs, call.attrs);
+  return b.if(
+    condition,
+    () => b.copy({ ...call, inputs: call.inputs.with(0, b.scalar(true, "bool")) }),
+    () => initial,
+  );
+};
 
 export const circleTarget: Target = {
   capabilities: () => ({
@@ -19,7 +32,20 @@ export const circleTarget: Target = {
     ops: profile.ops,
     layout: "channels_last",
     beforeLowering: [requireFixedSizes, foldEmptyReductions],
-    lowerings: [refuseDynamicSizes, stackInBlocks, matmulAsLinear, updateByGather, lowerRank, keepReducedAxes, lowerDivision, selectByArithmetic, int64InHalves, signalsAsImages, splitGroups],
+    lowerings: [
+      refuseDynamicSizes,
+      stackInBlocks,
+      guardLoop,
+      matmulAsLinear,
+      updateByGather,
+      lowerRank,
+      keepReducedAxes,
+      lowerDivision,
+      selectByArithmetic,
+      int64InHalves,
+      signalsAsImages,
+      splitGroups,
+    ],
   }),
   write: (model, path) => [{ path, chunks: FileWriter.write(model, profile) }],
 };

@@ -3,7 +3,7 @@
  * and the CPU back end of the `onert` runtime. Each is written as in TFLite, within narrower limits.
  */
 import type { DType } from "../../graph/dtype.js";
-import type { Node, OpName } from "../../graph/graph.js";
+import { type Node, type OpName, splatOf } from "../../graph/graph.js";
 import { isStatic } from "../../graph/shape.js";
 import { isDepthwise } from "../../passes/limits/windows.js";
 import { operandDType } from "../../passes/lower.js";
@@ -15,7 +15,12 @@ import { ARITHMETIC, type Entry, FLOAT, FLOAT_OR_INT32, type OpTable } from "../
 const MAX_RANK = 6;
 const HELD: readonly DType[] = [...ARITHMETIC, "bool"];
 
-function within<K extends OpName>(entry: Entry<K>, dtypes: readonly DType[], maxRank = MAX_RANK, when?: (node: Node<K>) => boolean): Entry<K> {
+function within<K extends OpName>(
+  entry: Entry<K>,
+  dtypes: readonly DType[],
+  maxRank = MAX_RANK,
+  when?: (node: Node<K>) => boolean,
+): Entry<K> {
   return { ...entry, dtypes, maxRank, when: (node) => (entry.when?.(node) ?? true) && (when?.(node) ?? true) };
 }
 
@@ -23,7 +28,8 @@ function within<K extends OpName>(entry: Entry<K>, dtypes: readonly DType[], max
 const fixedOperands = ({ inputs }: Node) => inputs.slice(1).every((value) => value.constant);
 
 /** Of four axes, `onert` drops only those of an image's rows and columns. */
-const keepsAxes = ({ inputs, attrs }: Node<Extract<OpName, `reduce_${string}`>>) => inputs[0].rank < 4 || attrs.keepDims;
+const keepsAxes = ({ inputs, attrs }: Node<Extract<OpName, `reduce_${string}`>>) =>
+  inputs[0].rank < 4 || attrs.keepDims;
 
 export const circleOps = {
   add: tflite.add,
@@ -62,6 +68,7 @@ export const circleOps = {
   clip: within(tflite.clip, FLOAT, MAX_RANK, ({ attrs }) => attrs.max === 6),
   leaky_relu: tflite.leaky_relu,
   elu: tflite.elu,
+  gelu: tflite.gelu,
 
   reshape: within(tflite.reshape, HELD, MAX_RANK, fixedOperands),
   squeeze: within(tflite.squeeze, HELD),
@@ -69,7 +76,10 @@ export const circleOps = {
   transpose: within(tflite.transpose, FLOAT_OR_INT32),
   tile: within(tflite.tile, FLOAT, MAX_RANK, fixedOperands),
   concat: within(tflite.concat, ARITHMETIC),
-  split: within(tflite.split, FLOAT_OR_INT32),
+  // SPLIT_V gives zeros in `onert`.
+  split: within(tflite.split, FLOAT_OR_INT32, MAX_RANK, ({ attrs: { sizes } }) =>
+    sizes.every((size) => size === sizes[0]),
+  ),
   slice: {
     ...within(tflite.slice, ARITHMETIC, 4, fixedOperands),
     write: (w, node) => (operandDType(node) === "float32" ? slice(w, node) : stridedSlice(w, node)),
@@ -101,6 +111,9 @@ export const circleOps = {
   if: tflite.if,
   while: {
     ...tflite.while,
-    when: (node) => tflite.while.when(node) && node.attrs.body.inputs.every(({ shape }) => isStatic(shape)),
+    when: (node) =>
+      tflite.while.when(node) &&
+      splatOf(node.inputs[0]) === 1 &&
+      node.attrs.body.inputs.every(({ shape }) => isStatic(shape)),
   },
 } satisfies OpTable;

@@ -36,10 +36,21 @@ interface Progress {
   readonly state: readonly Value[];
 }
 
-type Step = (progress: Progress, slices: readonly Value[]) => { again: Value; state: readonly Value[]; rows: readonly Value[] };
+type Step = (
+  progress: Progress,
+  slices: readonly Value[],
+) => { again: Value; state: readonly Value[]; rows: readonly Value[] };
 
 /** Repeats `iterate` while the source's loop goes on and `more` holds, carrying `extras` beside its progress. */
-function repeat(b: Builder, from: Progress, extras: readonly Value[], iterate: (progress: Progress, extras: readonly Value[]) => { progress: Progress; extras: readonly Value[]; more?: Value }) {
+function repeat(
+  b: Builder,
+  from: Progress,
+  extras: readonly Value[],
+  iterate: (
+    progress: Progress,
+    extras: readonly Value[],
+  ) => { progress: Progress; extras: readonly Value[]; more?: Value },
+) {
   const flat = ({ again, steps, state }: Progress, rest: readonly Value[]) => [again, steps, ...state, ...rest];
   const sorted = ([again, steps, ...rest]: readonly Value[]) => ({
     progress: { again, steps, state: rest.slice(0, from.state.length) },
@@ -58,14 +69,31 @@ function advance(b: Builder, step: Step, progress: Progress, slices: readonly Va
   return { progress: { again, state, steps: b.add(progress.steps, 1) }, rows };
 }
 
+/** Inside a loop it is known that the source's goes on, so the next loop in starts without a test. */
+const entered = (b: Builder, progress: Progress): Progress => ({ ...progress, again: b.scalar(true, "bool") });
+
 /** Fills buffers of the shape [...sizes, ...row], with one loop for each size. `slicesAt` gives each level's inputs. */
-function fill(b: Builder, step: Step, from: Progress, [size, ...inner]: readonly Value[], buffers: readonly Value[], slicesAt: (index: Value) => readonly Value[]): { progress: Progress; rows: readonly Value[] } {
+function fill(
+  b: Builder,
+  step: Step,
+  from: Progress,
+  [size, ...inner]: readonly Value[],
+  buffers: readonly Value[],
+  slicesAt: (index: Value) => readonly Value[],
+): { progress: Progress; rows: readonly Value[] } {
   const { progress, extras } = repeat(b, from, [b.scalar(0), ...buffers], (current, [index, ...held]) => {
     const slices = slicesAt(index);
     const { progress, rows } =
       inner.length === 0
         ? advance(b, step, current, slices)
-        : fill(b, step, current, inner, held.map((buffer) => b.gather(buffer, index)), (i) => slices.map((x) => b.gather(x, i)));
+        : fill(
+            b,
+            step,
+            entered(b, current),
+            inner,
+            held.map((buffer) => b.gather(buffer, index)),
+            (i) => slices.map((x) => b.gather(x, i)),
+          );
     const stored = held.map((buffer, i) => {
       const row = inner.length === 0 && rows[i].rank >= buffer.rank ? b.reshape(rows[i], [-1]) : rows[i];
       return b.op("update_slice", [buffer, b.unsqueeze(row, [0]), index], { axis: 0 });
@@ -78,11 +106,16 @@ function fill(b: Builder, step: Step, from: Progress, [size, ...inner]: readonly
 
 /** Rows of a high rank are stored flat, so that the buffers' extra axes stay within the target's limit. */
 function emptyBuffers(b: Builder, sizes: readonly Value[], rows: readonly Row[]): Value[] {
-  return rows.map(({ dtype, shape }) => b.zeros([...sizes, ...(isStatic(shape) && shape.length > 2 ? [countOf(shape)] : shape)], dtype));
+  return rows.map(({ dtype, shape }) =>
+    b.zeros([...sizes, ...(isStatic(shape) && shape.length > 2 ? [countOf(shape)] : shape)], dtype),
+  );
 }
 
 function rowsPerBlock(rows: readonly Row[]): number {
-  const bytes = rows.reduce((sum, { dtype, shape }) => sum + BYTES[dtype] * countOf(shape.filter((size) => typeof size === "number")), 0);
+  const bytes = rows.reduce(
+    (sum, { dtype, shape }) => sum + BYTES[dtype] * countOf(shape.filter((size) => typeof size === "number")),
+    0,
+  );
   return Math.min(Math.max(Math.floor(BLOCK_BYTES / bytes), FEWEST_ROWS), MOST_ROWS);
 }
 
@@ -103,9 +136,12 @@ function stackCounted(b: Builder, step: Step, from: Progress, call: Call<"scan">
   const last = b.sub(count, 1);
   const inOrder = (steps: Value) => (call.attrs.reverse ? b.sub(last, steps) : steps);
   const positions = b.reshape(b.cast(inOrder(b.min(b.range(capacity), last)), "int32"), sizes);
-  const slicesAt = (index: Value) => sliced.map((x) => b.gather(x, sizes.length === 1 ? inOrder(index) : b.gather(positions, index)));
+  const slicesAt = (index: Value) =>
+    sliced.map((x) => b.gather(x, sizes.length === 1 ? inOrder(index) : b.gather(positions, index)));
   const filled = fill(b, step, from, sizes, emptyBuffers(b, sizes, rows), slicesAt);
-  const stacked = filled.rows.map((buffer, i) => b.gather(b.reshape(buffer, [capacity, ...rows[i].shape]), inOrder(b.range(count))));
+  const stacked = filled.rows.map((buffer, i) =>
+    b.gather(b.reshape(buffer, [capacity, ...rows[i].shape]), inOrder(b.range(count))),
+  );
   return [...filled.progress.state, ...stacked];
 }
 
@@ -116,22 +152,33 @@ function stackUncounted(b: Builder, step: Step, from: Progress, rows: readonly R
   const blank = emptyBuffers(b, sizes, rows);
   const nothing = rows.map(({ dtype, shape }) => b.zeros([0, ...shape], dtype));
   const { progress, extras } = repeat(b, from, nothing, (current, soFar) => {
-    const part = fill(b, step, current, sizes, blank, () => []);
+    const part = fill(b, step, entered(b, current), sizes, blank, () => []);
     const flat = part.rows.map((buffer, i) => b.reshape(buffer, [BLOCKS_PER_PART * blockRows, ...rows[i].shape]));
     return { progress: part.progress, extras: soFar.map((all, i) => b.concat([all, flat[i]], 0)) };
   });
-  return [...progress.state, ...extras.map((all) => b.slice(all, 0, 0, progress.steps))];
+  return [...progress.state, ...extras.map((all) => b.gather(all, b.range(progress.steps)))];
 }
 
 /** Rows whose shape only the body finds out are appended flat, one by one, and their shape is carried along. */
-function stackUnshaped(b: Builder, step: Step, from: Progress, sliced: (steps: Value) => Value[], results: readonly Value[]): Value[] {
+function stackUnshaped(
+  b: Builder,
+  step: Step,
+  from: Progress,
+  sliced: (steps: Value) => Value[],
+  results: readonly Value[],
+): Value[] {
   const initial = results.flatMap(({ dtype, rank }) => [b.zeros([0], dtype), b.vector(repeated(0, rank - 1))]);
   const { progress, extras } = repeat(b, from, initial, (current, held) => {
     const { progress, rows } = advance(b, step, current, sliced(current.steps));
-    return { progress, extras: rows.flatMap((row, i) => [b.concat([held[2 * i], b.reshape(row, [-1])], 0), b.shape(row)]) };
+    return {
+      progress,
+      extras: rows.flatMap((row, i) => [b.concat([held[2 * i], b.reshape(row, [-1])], 0), b.shape(row)]),
+    };
   });
   const stacked = results.map(({ shape }, i) => {
-    const row = shape.slice(1).map((size, axis) => (typeof size === "number" ? size : b.gather(extras[2 * i + 1], axis)));
+    const row = shape
+      .slice(1)
+      .map((size, axis) => (typeof size === "number" ? size : b.gather(extras[2 * i + 1], axis)));
     return b.reshape(extras[2 * i], [progress.steps, ...row]);
   });
   return [...progress.state, ...stacked];
@@ -141,10 +188,15 @@ function stackUnshaped(b: Builder, step: Step, from: Progress, sliced: (steps: V
 function knownRows(call: Call, node: Node, results: readonly Value[]): Row[] | undefined {
   const sizesOf = ({ inputs }: Call) => inputs.map(({ shape, symbolic = [] }) => [...shape, ...symbolic]);
   const current = sizesOf(call);
-  const renamed = new Map(sizesOf(node).flatMap((sizes, i) => sizes.map((size, k) => [`${size}`, current[i][k] ?? D.UNKNOWN] as const)));
+  const renamed = new Map(
+    sizesOf(node).flatMap((sizes, i) => sizes.map((size, k) => [`${size}`, current[i][k] ?? D.UNKNOWN] as const)),
+  );
   const known = (size: D.Dim) => {
     if (typeof size === "number") return size;
-    return renamed.get(size.key) ?? D.substitute(size, ({ name, key }) => (name === undefined ? (renamed.get(key) ?? D.UNKNOWN) : undefined));
+    return (
+      renamed.get(size.key) ??
+      D.substitute(size, ({ name, key }) => (name === undefined ? (renamed.get(key) ?? D.UNKNOWN) : undefined))
+    );
   };
   const rows = results.map(({ dtype, shape }) => ({ dtype, shape: shape.slice(1).map(known) }));
   return rows.every(({ shape }) => shape.every(D.isKnown)) ? rows : undefined;

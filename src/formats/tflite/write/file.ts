@@ -15,6 +15,8 @@ export interface Profile {
   readonly identifier: string;
   readonly version: number;
   readonly ops: OpTable;
+  /** Whether the runtime reuses the memory of a model's output once the last op has read it. */
+  readonly overwritesOutputs?: boolean;
 }
 
 /** Constants up to this many bytes are shared by their contents; larger ones by their identity. */
@@ -75,7 +77,8 @@ export class FileWriter {
     const file = new FileWriter(profile, model.graph);
     file.subgraph("main", (w) => w.main(model));
     const [{ inputs = [], outputs = [] }] = file.subgraphs;
-    const keyed = (names: readonly string[], tensors: readonly number[]) => names.map((name, i) => ({ name, tensorIndex: tensors[i] }));
+    const keyed = (names: readonly string[], tensors: readonly number[]) =>
+      names.map((name, i) => ({ name, tensorIndex: tensors[i] }));
     const signature = {
       signatureKey: "serving_default",
       inputs: keyed(model.inputs, inputs),

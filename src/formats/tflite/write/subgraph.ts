@@ -8,7 +8,13 @@ import { asArray } from "../../../ops/definition.js";
 import { constantTarget } from "../../../ops/reshaping.js";
 import { END } from "../../../ops/slicing.js";
 import type { Builtin } from "../schema/builtins.js";
-import { type OperatorEntry, type OptionValues, optionsEntry, type SubGraphEntry, type TensorEntry } from "../schema/encode.js";
+import {
+  type OperatorEntry,
+  type OptionValues,
+  optionsEntry,
+  type SubGraphEntry,
+  type TensorEntry,
+} from "../schema/encode.js";
 import type { Activation, TensorType } from "../schema/options.js";
 import type { FileWriter } from "./file.js";
 import type { Entry } from "./table.js";
@@ -41,11 +47,21 @@ export class SubgraphWriter {
   constructor(readonly file: FileWriter) {}
 
   /** Writes a builtin with one result. An operand that is `undefined` is an optional one left out. */
-  op<Name extends Builtin>(name: Name, inputs: readonly (Value | undefined)[], result: Type, options: OptionValues<Name> = {}): Value {
+  op<Name extends Builtin>(
+    name: Name,
+    inputs: readonly (Value | undefined)[],
+    result: Type,
+    options: OptionValues<Name> = {},
+  ): Value {
     return this.ops(name, inputs, [result], options)[0];
   }
 
-  ops<Name extends Builtin>(name: Name, inputs: readonly (Value | undefined)[], results: readonly Type[], options: OptionValues<Name> = {}): Value[] {
+  ops<Name extends Builtin>(
+    name: Name,
+    inputs: readonly (Value | undefined)[],
+    results: readonly Type[],
+    options: OptionValues<Name> = {},
+  ): Value[] {
     const operands = inputs.map((input) => (input ? this.index(input) : -1));
     const outputs = results.map(({ dtype, shape }) => new Value({ dtype, shape }));
     this.operators.push({
@@ -71,7 +87,12 @@ export class SubgraphWriter {
 
   cast(x: Value, dtype: DType): Value {
     if (x.dtype === dtype) return x;
-    return this.op("CAST", [x], { dtype, shape: x.shape }, { inDataType: tensorTypeOf(x.dtype), outDataType: tensorTypeOf(dtype) });
+    return this.op(
+      "CAST",
+      [x],
+      { dtype, shape: x.shape },
+      { inDataType: tensorTypeOf(x.dtype), outDataType: tensorTypeOf(dtype) },
+    );
   }
 
   /** A tensor that is derived from `x`, written the first time that this `form` is asked for. */
@@ -84,18 +105,28 @@ export class SubgraphWriter {
 
   /** Sizes, bounds or indices, as the int32 that kernels take. */
   int32(x: Value): Value {
-    return this.once(x, "int32", () => (x.constant ? this.ints(x.constant.numbers(), x.constant.shape) : this.cast(x, "int32")));
+    return this.once(x, "int32", () =>
+      x.constant ? this.ints(x.constant.numbers(), x.constant.shape) : this.cast(x, "int32"),
+    );
   }
 
   /** The shape of `x`, as int32. */
   shapeOf(x: Value): Value {
-    return this.once(x, "shape", () => isStatic(x.shape) ? this.ints(x.shape) : this.op("SHAPE", [x], { dtype: "int32", shape: [x.rank] }, { outType: "INT32" }));
+    return this.once(x, "shape", () =>
+      isStatic(x.shape)
+        ? this.ints(x.shape)
+        : this.op("SHAPE", [x], { dtype: "int32", shape: [x.rank] }, { outType: "INT32" }),
+    );
   }
 
   /** Reshapes to `sizes`, which are fixed but for one -1, or computed. */
   reshape(x: Value, shape: Shape, sizes: readonly number[] | Value): Value {
     const type = { dtype: x.dtype, shape };
-    return sizes instanceof Value ? this.op("RESHAPE", [x, sizes], type) : this.op("RESHAPE", [x, this.ints(sizes)], type, { newShape: sizes });
+    // An empty list of sizes has no buffer, so runtimes would not see that it is constant.
+    if (shape.length === 0) return this.op("SQUEEZE", [x], type);
+    return sizes instanceof Value
+      ? this.op("RESHAPE", [x, sizes], type)
+      : this.op("RESHAPE", [x, this.ints(sizes)], type, { newShape: sizes });
   }
 
   /** Takes over the activation that follows `node`, if it is all that reads the result. */
@@ -125,7 +156,9 @@ export class SubgraphWriter {
     const inputs = graph.inputs.map((input) => this.declare(input));
     // A stored weight waits for its reader, which may want it in another order.
     for (const node of graph.nodes) if (!storedWeight(node.outputs[0])) this.node(node);
-    const taken = new Set(inputs);
+    const read =
+      names.length > 0 && this.file.profile.overwritesOutputs ? this.operators.flatMap((op) => op.inputs ?? []) : [];
+    const taken = new Set([...inputs, ...read]);
     const outputs = graph.outputs.map((value, i) => {
       const shared = value.constant || taken.has(this.index(value));
       const index = this.index(shared && value !== graph.inputs[twin(i)] ? this.copy(value) : value);

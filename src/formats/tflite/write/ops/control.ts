@@ -7,7 +7,7 @@ function loop(w: SubgraphWriter, { inputs, attrs: { body, carried } }: Node<"whi
   const parameters = [new Value({ dtype: "bool", shape: [] }), ...body.inputs];
   const test = new Graph(parameters, [], [parameters[0]], body.symbolCount);
   const step = new Graph(parameters, body.nodes, [...body.outputs, ...body.inputs.slice(carried)], body.symbolCount);
-  const condSubgraphIndex = w.file.subgraph("condition", (region) => region.region(test));
+  const condSubgraphIndex = w.file.subgraph("condition", (region) => region.body(test));
   const bodySubgraphIndex = w.file.subgraph("body", (region) => region.body(step));
   return w.ops("WHILE", inputs, parameters, { condSubgraphIndex, bodySubgraphIndex }).slice(1, 1 + carried);
 }
@@ -17,7 +17,9 @@ function branch(w: SubgraphWriter, { inputs, outputs, attrs }: Node<"if">): Valu
   const spare = inputs.length === 1 ? [new Value({ dtype: "bool", shape: [] })] : [];
   const [thenSubgraphIndex, elseSubgraphIndex] = (["then", "else"] as const).map((role) => {
     const { inputs: parameters, nodes, outputs: results, symbolCount } = attrs[role];
-    return w.file.subgraph(role, (region) => region.region(new Graph([...parameters, ...spare], nodes, results, symbolCount)));
+    return w.file.subgraph(role, (region) =>
+      region.region(new Graph([...parameters, ...spare], nodes, results, symbolCount)),
+    );
   });
   return w.ops("IF", [...inputs, ...spare.map(() => inputs[0])], outputs, { thenSubgraphIndex, elseSubgraphIndex });
 }

@@ -29,17 +29,27 @@ function spreadBounds(w: SubgraphWriter, bounds: Value, axes: readonly number[],
 }
 
 /** Where a slice starts on each axis, if that is fixed. */
-export function fixedStarts({ inputs: [x, starts], attrs: { axes } }: Node<"slice">): readonly number[] | undefined {
-  const first = x.shape.map((size, axis) => (axes.includes(axis) ? clampBound(contents(starts)[axes.indexOf(axis)], size) : 0));
+function fixedStarts({ inputs: [x, starts], attrs: { axes } }: Node<"slice">): readonly number[] | undefined {
+  const first = x.shape.map((size, axis) =>
+    axes.includes(axis) ? clampBound(contents(starts)[axes.indexOf(axis)], size) : 0,
+  );
   return isStatic(first) ? first : undefined;
 }
 
-export function stridedSlice(w: SubgraphWriter, { inputs: [x, starts, ends], outputs: [y], attrs }: Node<"slice">): Value {
+export function stridedSlice(
+  w: SubgraphWriter,
+  { inputs: [x, starts, ends], outputs: [y], attrs }: Node<"slice">,
+): Value {
   const { axes, steps } = attrs;
   const strides = w.ints(indices(x.rank).map((axis) => steps[axes.indexOf(axis)] ?? 1));
   const bounds = [spreadBounds(w, starts, axes, x.rank, 0), spreadBounds(w, ends, axes, x.rank, END)];
   const whole = indices(x.rank).reduce((mask, axis) => (axes.includes(axis) ? mask : mask | (1 << axis)), 0);
   return w.op("STRIDED_SLICE", [x, ...bounds, strides], y, { beginMask: whole, endMask: whole });
+}
+
+/** With computed bounds and an empty operand, the kernel returns early and leaves the last call's result. */
+function hasNativeSlice({ inputs: [x, ...bounds], outputs: [y] }: Node<"slice">): boolean {
+  return bounds.every((bound) => bound.constant) || isStatic(y.shape) || x.shape.every((size) => D.atMost(1, size));
 }
 
 export function slice(w: SubgraphWriter, node: Node<"slice">): Value {
@@ -52,7 +62,8 @@ export function slice(w: SubgraphWriter, node: Node<"slice">): Value {
 function unsqueeze(w: SubgraphWriter, { inputs: [x], outputs: [y], attrs }: Node<"unsqueeze">): Value {
   const target = constantTarget(x.shape, y.shape);
   if (target) return w.reshape(x, y.shape, target);
-  const expand = (z: Value, axis: number) => w.op("EXPAND_DIMS", [z, w.ints(axis)], { dtype: z.dtype, shape: z.shape.toSpliced(axis, 0, 1) });
+  const expand = (z: Value, axis: number) =>
+    w.op("EXPAND_DIMS", [z, w.ints(axis)], { dtype: z.dtype, shape: z.shape.toSpliced(axis, 0, 1) });
   return attrs.axes.toSorted((a, b) => a - b).reduce(expand, x);
 }
 
@@ -81,9 +92,13 @@ function pad(w: SubgraphWriter, { inputs: [x, pads, fill], outputs: [y], attrs: 
   const pairs = indices(x.rank).flatMap((axis) => [axis, axis + x.rank]);
   const amounts = pads.constant?.numbers();
   const paddings = amounts
-    ? w.ints(pairs.map((i) => amounts[i]), [x.rank, 2])
+    ? w.ints(
+        pairs.map((i) => amounts[i]),
+        [x.rank, 2],
+      )
     : w.op("GATHER", [w.int32(pads), w.ints(pairs, [x.rank, 2])], int32s(x.rank, 2));
-  if (mode !== "constant") return w.op("MIRROR_PAD", [x, paddings], y, { mode: mode === "reflect" ? "REFLECT" : "SYMMETRIC" });
+  if (mode !== "constant")
+    return w.op("MIRROR_PAD", [x, paddings], y, { mode: mode === "reflect" ? "REFLECT" : "SYMMETRIC" });
   return splatOf(fill) === 0 ? w.op("PAD", [x, paddings], y) : w.op("PADV2", [x, paddings, fill], y);
 }
 
@@ -94,7 +109,10 @@ function hasNativePad({ inputs: [x, pads], attrs: { mode } }: Node<"pad">): bool
   return (mode === "reflect" || mode === "symmetric") && x.dtype !== "bool" && once;
 }
 
-function updateSlice(w: SubgraphWriter, { inputs: [x, update, start], outputs: [y], attrs }: Node<"update_slice">): Value {
+function updateSlice(
+  w: SubgraphWriter,
+  { inputs: [x, update, start], outputs: [y], attrs }: Node<"update_slice">,
+): Value {
   const unit = repeated(0, x.rank).with(attrs.axis, 1);
   const starts = start.constant
     ? w.ints(unit.with(attrs.axis, start.constant.numeric[0]))
@@ -111,7 +129,8 @@ const random = (name: "RANDOM_UNIFORM" | "RANDOM_STANDARD_NORMAL"): Entry<"rando
 export const shapeOps = {
   shape: { write: (w, { inputs, outputs }) => w.op("SHAPE", inputs, outputs[0], { outType: "INT64" }) },
   reshape: {
-    write: (w, { inputs: [x, sizes], outputs: [y] }) => w.reshape(x, y.shape, sizes.constant?.numbers() ?? w.int32(sizes)),
+    write: (w, { inputs: [x, sizes], outputs: [y] }) =>
+      w.reshape(x, y.shape, sizes.constant?.numbers() ?? w.int32(sizes)),
   },
   squeeze: { write: squeeze },
   unsqueeze: { write: unsqueeze },
@@ -121,7 +140,10 @@ export const shapeOps = {
     write: (w, { inputs: [x], outputs, attrs }) => w.op("TRANSPOSE", [x, w.ints(attrs.perm)], outputs[0]),
   },
   broadcast: { dtypes: MOVABLE, maxRank: 8, write: broadcast },
-  tile: { dtypes: MOVABLE, write: (w, { inputs: [x, repeats], outputs }) => w.op("TILE", [x, w.int32(repeats)], outputs[0]) },
+  tile: {
+    dtypes: MOVABLE,
+    write: (w, { inputs: [x, repeats], outputs }) => w.op("TILE", [x, w.int32(repeats)], outputs[0]),
+  },
   range: { dtypes: ARITHMETIC, write: (w, { inputs, outputs }) => w.op("RANGE", inputs, outputs[0]) },
   random_uniform: random("RANDOM_UNIFORM"),
   random_normal: random("RANDOM_STANDARD_NORMAL"),
@@ -132,11 +154,12 @@ export const shapeOps = {
     write: (w, { inputs, outputs, attrs }) => w.op("CONCATENATION", inputs, outputs[0], { axis: attrs.axis }),
   },
   split: { dtypes: [...ARITHMETIC, "int8", "uint8"], maxRank: MAX_RANK, write: split },
-  slice: { dtypes: MOVABLE, maxRank: 5, write: slice },
+  slice: { dtypes: MOVABLE, maxRank: 5, when: hasNativeSlice, write: slice },
   update_slice: { dtypes: [...ARITHMETIC, "int8", "bool"], write: updateSlice },
   reverse: {
     dtypes: MOVABLE,
-    write: (w, { inputs: [x], outputs: [y], attrs }) => attrs.axes.reduce((z: Value, axis) => w.op("REVERSE_V2", [z, w.ints([axis])], y), x),
+    write: (w, { inputs: [x], outputs: [y], attrs }) =>
+      attrs.axes.reduce((z: Value, axis) => w.op("REVERSE_V2", [z, w.ints([axis])], y), x),
   },
   pad: { dtypes: MOVABLE, maxRank: 5, when: hasNativePad, write: pad },
 } satisfies OpTable;
