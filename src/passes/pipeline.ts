@@ -2,6 +2,7 @@ import type { Graph, Model } from "../graph/graph.js";
 import type { Capabilities, Pass } from "./capabilities.js";
 import { removeDeadCode } from "./dead-code.js";
 import { featurePasses } from "./features/index.js";
+import { foldFills } from "./fold-fills.js";
 import { foldShapes } from "./fold-shapes.js";
 import { formLinear } from "./form-linear.js";
 import { fuseWeights } from "./fuse-weights.js";
@@ -41,6 +42,7 @@ const speedingLoops = [hoistInvariants, hoistMasks, raiseCells, mergeSiblings, h
 /** The passes that are right for every target. */
 export const simplifyingPasses: readonly Pass[] = [
   foldShapes,
+  foldFills,
   ...shapingLoops,
   ...featurePasses,
   recognize,
