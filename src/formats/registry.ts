@@ -31,8 +31,8 @@ export const readers: Readonly<Record<SourceFormat, () => Promise<Reader>>> = {
 };
 
 export const targets: Readonly<Record<TargetFormat, () => Promise<Target>>> = {
-  onnx: absent("ONNX target"),
-  savedmodel: absent("SavedModel target"),
+  onnx: async () => (await import("./onnx/write/index.js")).onnxTarget,
+  savedmodel: async () => (await import("./tensorflow/write/index.js")).savedModelTarget,
   tflite: async () => (await import("./tflite/write/index.js")).tfliteTarget,
   circle: async () => (await import("./circle/index.js")).circleTarget,
 };

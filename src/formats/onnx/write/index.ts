@@ -1,0 +1,74 @@
+import { refuse, UsageError } from "../../../graph/errors.js";
+import type { Model } from "../../../graph/graph.js";
+import type { Capabilities, Lowering } from "../../../passes/capabilities.js";
+import type { Target, WriteOptions } from "../../format.js";
+import { Fragments } from "../../fragments.js";
+import { controlOps } from "./control.js";
+import { elementwiseOps } from "./elementwise.js";
+import { GraphWriter, ModelWriter, type Table } from "./graph-writer.js";
+import { imageOps } from "./images.js";
+import { movementOps } from "./movement.js";
+import { quantizationOps } from "./quantization.js";
+import { packValidSteps, recurrentOps } from "./recurrent.js";
+import { reductionOps } from "./reductions.js";
+import { serialize } from "./serialize.js";
+
+export const OPSETS = { oldest: 11, default: 18, newest: 25 };
+
+function opsetOf({ opset = OPSETS.default }: WriteOptions): number {
+  if (Number.isInteger(opset) && opset >= OPSETS.oldest && opset <= OPSETS.newest) return opset;
+  throw new UsageError(`The opset has to be from ${OPSETS.oldest} to ${OPSETS.newest}, not ${opset}`);
+}
+
+/** `Where` has no kernel for uint64, whose bits an int64 holds just as well. */
+const selectAsSigned: Lowering = (b, { op, inputs: [condition, x, y] }) =>
+  op === "select" && x.dtype === "uint64"
+    ? b.cast(b.select(condition, b.cast(x, "int64"), b.cast(y, "int64")), "uint64")
+    : undefined;
+
+function capabilities(options: WriteOptions): Capabilities & { ops: Table } {
+  const opset = opsetOf(options);
+  return {
+    name: `ONNX opset ${opset}`,
+    layout: "channels_first",
+    ops: {
+      ...elementwiseOps(opset),
+      ...movementOps(opset),
+      ...reductionOps(opset),
+      ...imageOps(opset),
+      ...quantizationOps(opset, options.weights !== undefined),
+      ...recurrentOps,
+      ...controlOps(),
+    },
+    lowerings: [packValidSteps, selectAsSigned],
+  };
+}
+
+/** One name is one value in ONNX, whichever side of the model it stands on. */
+function checkNames({ graph, inputs, outputs }: Model): void {
+  const named = new Map(inputs.map((name, i) => [name, graph.inputs[i]]));
+  for (const [i, name] of outputs.entries()) {
+    if ((named.get(name) ?? graph.outputs[i]) !== graph.outputs[i]) {
+      refuse(
+        `two different values are named "${name}", which ONNX does not allow`,
+        "Rename one with `tensorferry tf2onnx --rename-outputs`",
+      );
+    }
+    named.set(name, graph.outputs[i]);
+  }
+}
+
+export const onnxTarget: Target = {
+  capabilities,
+  write(model, name, options) {
+    checkNames(model);
+    const { graph, inputs, outputs } = model;
+    const target = capabilities(options);
+    const file = new ModelWriter(opsetOf(options), target.ops, new Fragments(graph, target), [...inputs, ...outputs]);
+    const main = new GraphWriter(file, "main");
+    const parameters = graph.inputs.map((type, i) => main.input(type, inputs[i]));
+    for (const [i, value] of graph.outputs.entries()) main.reserve(value, outputs[i]);
+    for (const [i, value] of main.inline(graph, parameters).entries()) main.export(value, outputs[i]);
+    return serialize(file, main, name);
+  },
+};

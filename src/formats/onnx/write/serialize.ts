@@ -1,0 +1,115 @@
+/** Collected graphs as an ONNX file, with the weights in a second file if one cannot hold them. */
+import {
+  AttributeProtoSchema,
+  AttributeProto_AttributeType as AttributeType,
+  GraphProtoSchema,
+  ModelProtoSchema,
+  NodeProtoSchema,
+} from "onnx-buf";
+import { refuse } from "../../../graph/errors.js";
+import type { Tensor } from "../../../graph/tensor.js";
+import { encode } from "../../encode.js";
+import type { Chunk, OutputFile } from "../../format.js";
+import { byteLength, embed } from "./chunks.js";
+import { type Declared, GraphWriter, type ModelWriter, type OnnxNode } from "./graph-writer.js";
+import { attribute, externalTensor, inlineTensor, valueInfo } from "./protos.js";
+
+/** Protobuf's parsers take no more. */
+const MAX_MESSAGE_BYTES = 2 ** 31 - 1;
+/** Smaller tensors stay in the model, where shape inference can read them. */
+const MIN_EXTERNAL_BYTES = 1024;
+/** A page, so that a runtime can map the weights into memory. */
+const EXTERNAL_ALIGNMENT = 4096;
+
+/** The oldest IR version that goes with the opset, so that the oldest runtimes that have the opset load the file. */
+const irVersion = (opset: number) => 6 + [12, 15, 19, 21, 23, 24, 25].filter((first) => first <= opset).length;
+
+type Initializers = (graph: GraphWriter) => Chunk[];
+
+function nodeChunks({ attributes, ...node }: OnnxNode, initializers: Initializers): Chunk[] {
+  const entries = Object.entries(attributes);
+  const plain = entries.flatMap(([name, value]) =>
+    value === undefined || value instanceof GraphWriter ? [] : [attribute(name, value)],
+  );
+  const graphs = entries.flatMap(([name, value]) => {
+    if (!(value instanceof GraphWriter)) return [];
+    const graph = embed(AttributeProtoSchema.field.g, graphChunks(value, initializers));
+    return embed(NodeProtoSchema.field.attribute, [
+      encode(AttributeProtoSchema, { name, type: AttributeType.GRAPH }),
+      ...graph,
+    ]);
+  });
+  return embed(GraphProtoSchema.field.node, [encode(NodeProtoSchema, { ...node, attribute: plain }), ...graphs]);
+}
+
+function graphChunks(graph: GraphWriter, initializers: Initializers): Chunk[] {
+  const declare = ({ name, type }: Declared) => valueInfo(name, type);
+  const declarations = encode(GraphProtoSchema, {
+    name: graph.name,
+    input: graph.inputs.map(declare),
+    output: graph.outputs.map(declare),
+    valueInfo: Array.from(graph.computed, ([name, type]) => valueInfo(name, type)),
+  });
+  return [...graph.nodes.flatMap((node) => nodeChunks(node, initializers)), declarations, ...initializers(graph)];
+}
+
+/** Drops the nodes whose results the way of writing another made needless, and adds the names that are read to `needed`. */
+function prune(graph: GraphWriter, needed: Set<string>): void {
+  for (const { name } of graph.outputs) needed.add(name);
+  const kept = graph.nodes.toReversed().filter(({ input, output, attributes }) => {
+    if (!output.some((name) => name && needed.has(name))) {
+      for (const name of output) graph.computed.delete(name);
+      return false;
+    }
+    for (const name of input) needed.add(name);
+    for (const value of Object.values(attributes)) if (value instanceof GraphWriter) prune(value, needed);
+    return true;
+  });
+  graph.nodes = kept.reverse();
+}
+
+function modelChunks(model: ModelWriter, main: GraphWriter, store: (name: string, tensor: Tensor) => Chunk[]): Chunk[] {
+  const stored = new Map<GraphWriter, Chunk[]>();
+  for (const { name, tensor, home } of model.initializers.values()) {
+    const chunks = stored.get(home) ?? [];
+    stored.set(home, chunks);
+    chunks.push(...embed(GraphProtoSchema.field.initializer, store(name, tensor)));
+  }
+  const header = encode(ModelProtoSchema, {
+    irVersion: BigInt(irVersion(model.opset)),
+    producerName: "tensorferry",
+    opsetImport: [["", model.opset] as const, ...model.domains].map(([domain, version]) => ({
+      domain,
+      version: BigInt(version),
+    })),
+  });
+  return [
+    header,
+    ...embed(
+      ModelProtoSchema.field.graph,
+      graphChunks(main, (graph) => stored.get(graph) ?? []),
+    ),
+  ];
+}
+
+export function serialize(model: ModelWriter, main: GraphWriter, path: string): OutputFile[] {
+  const needed = new Set<string>();
+  prune(main, needed);
+  for (const [key, { name }] of model.initializers) if (!needed.has(name)) model.initializers.delete(key);
+
+  const whole = modelChunks(model, main, inlineTensor);
+  if (byteLength(whole) <= MAX_MESSAGE_BYTES) return [{ path, chunks: whole }];
+
+  const weights = { path: `${path}.data`, chunks: [] as Chunk[] };
+  let end = 0;
+  const chunks = modelChunks(model, main, (name, tensor) => {
+    if (tensor.byteLength < MIN_EXTERNAL_BYTES) return inlineTensor(name, tensor);
+    const offset = Math.ceil(end / EXTERNAL_ALIGNMENT) * EXTERNAL_ALIGNMENT;
+    weights.chunks.push(new Uint8Array(offset - end), tensor);
+    end = offset + tensor.byteLength;
+    return externalTensor(name, tensor, weights.path, offset);
+  });
+  if (byteLength(chunks) > MAX_MESSAGE_BYTES)
+    refuse("even without its weights, the graph is past ONNX's limit of 2 GB");
+  return [{ path, chunks }, weights];
+}

@@ -1,0 +1,111 @@
+import { BYTES, type DType, FLOATS, INTEGERS, isFloat, NUMBERS, SIGNED } from "../../../graph/dtype.js";
+import type { Node, OpName } from "../../../graph/graph.js";
+import { direct } from "./entries.js";
+import type { Entry, Table } from "./function-writer.js";
+import type { Op } from "./signatures.js";
+
+/** Kernels merge neighbouring axes along which the same operands repeat, and broadcast over at most this many. */
+const MAX_BROADCAST_RANK = 5;
+
+export function canBroadcast({ inputs, outputs: [y] }: Pick<Node, "inputs" | "outputs">): boolean {
+  if (y.rank <= MAX_BROADCAST_RANK) return true;
+  const patterns = y.shape.flatMap((size, axis) =>
+    size === 1
+      ? []
+      : [
+          inputs
+            .map(({ shape }) => shape.at(axis - y.rank) ?? 1)
+            .map((own) => (own === 1 ? 1 : typeof own === "number" ? 0 : own))
+            .join(),
+        ],
+  );
+  return patterns.filter((pattern, i) => pattern !== patterns[i - 1]).length <= MAX_BROADCAST_RANK;
+}
+
+const binary = <K extends OpName>(op: Op, dtypes?: readonly DType[]): Entry<K> => ({
+  ...direct<K>(op, dtypes),
+  when: canBroadcast,
+});
+
+/** TensorFlow takes a count past the last bit for the last bit. */
+function shift<K extends "shift_left" | "shift_right">(op: Op): Entry<K> {
+  return {
+    ...direct<K>(op, INTEGERS),
+    when: (node) =>
+      canBroadcast(node) && !!node.inputs[1].constant?.numbers().every((n) => n < 8 * BYTES[node.inputs[1].dtype]),
+  };
+}
+
+const SIGNED_NUMBERS = [...FLOATS, ...SIGNED];
+
+export const elementwiseOps: Table = {
+  add: binary("AddV2", NUMBERS),
+  sub: binary("Sub", NUMBERS),
+  mul: binary("Mul", NUMBERS),
+  div: {
+    when: canBroadcast,
+    write: (w, { inputs }) => w.op(isFloat(inputs[0].dtype) ? "RealDiv" : "TruncateDiv", inputs),
+  },
+  floor_div: binary("FloorDiv", NUMBERS),
+  mod: binary("FloorMod", NUMBERS),
+  rem: binary("TruncateMod", ["float32", "float64", "int32", "int64"]),
+  // The kernel for integers fails on a negative exponent.
+  pow: binary("Pow", FLOATS),
+  max: binary("Maximum", NUMBERS),
+  min: binary("Minimum", NUMBERS),
+  atan2: binary("Atan2", FLOATS),
+
+  neg: direct("Neg", SIGNED_NUMBERS),
+  abs: direct("Abs", SIGNED_NUMBERS),
+  sign: direct("Sign", SIGNED_NUMBERS),
+  floor: direct("Floor"),
+  ceil: direct("Ceil"),
+  round: direct("Round"),
+  sqrt: direct("Sqrt"),
+  rsqrt: direct("Rsqrt"),
+  exp: direct("Exp"),
+  log: direct("Log"),
+  erf: direct("Erf"),
+  sin: direct("Sin"),
+  cos: direct("Cos"),
+  tan: direct("Tan"),
+  asin: direct("Asin"),
+  acos: direct("Acos"),
+  atan: direct("Atan"),
+  sinh: direct("Sinh"),
+  cosh: direct("Cosh"),
+  tanh: direct("Tanh"),
+  asinh: direct("Asinh"),
+  acosh: direct("Acosh"),
+  atanh: direct("Atanh"),
+  is_nan: direct("IsNan"),
+  is_inf: direct("IsInf"),
+  cast: { write: (w, { inputs: [x], attrs }) => w.cast(x, attrs.to) },
+
+  equal: binary("Equal"),
+  not_equal: binary("NotEqual"),
+  less: binary("Less"),
+  less_equal: binary("LessEqual"),
+  not: direct("LogicalNot"),
+  and: binary("LogicalAnd"),
+  or: binary("LogicalOr"),
+  xor: binary("NotEqual"),
+  select: binary("SelectV2"),
+  bit_not: direct("Invert"),
+  bit_and: binary("BitwiseAnd"),
+  bit_or: binary("BitwiseOr"),
+  bit_xor: binary("BitwiseXor"),
+  shift_left: shift("LeftShift"),
+  shift_right: shift("RightShift"),
+
+  sigmoid: direct("Sigmoid"),
+  relu: direct("Relu"),
+  clip: { ...direct("Relu6"), when: ({ attrs: { min, max } }) => min === 0 && max === 6 },
+  // oneDNN computes max(x, alpha·x).
+  leaky_relu: {
+    ...direct("LeakyRelu", FLOATS, ({ alpha }) => ({ alpha: { float: alpha } })),
+    when: ({ attrs }) => attrs.alpha <= 1,
+  },
+  elu: { ...direct("Elu"), when: ({ attrs }) => attrs.alpha === 1 },
+  softplus: direct("Softplus"),
+};

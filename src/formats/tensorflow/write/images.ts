@@ -1,0 +1,152 @@
+/** Convolution, pooling and resampling. */
+import * as D from "../../../graph/dim.js";
+import type { Node, Value } from "../../../graph/graph.js";
+import { movingAxis, sameShape } from "../../../graph/shape.js";
+import { kernelOf } from "../../../ops/convolution.js";
+import type { Pool } from "../../../ops/pooling.js";
+import { isUnpadded, padsOf, type Window } from "../../../ops/windows.js";
+import type { Lowering } from "../../../passes/capabilities.js";
+import type { Attributes } from "./attributes.js";
+import { PRECISE } from "./entries.js";
+import type { FunctionWriter, Table } from "./function-writer.js";
+import type { Ref } from "./node-writer.js";
+
+const isDilated = ({ dilations }: Window) => dilations.some((dilation) => dilation > 1);
+const isImage = (x: Value, { layout }: Window) => layout === "channels_last" && (x.rank === 4 || x.rank === 5);
+
+function namedPadding(x: Value, kernel: readonly number[], window: Window): "VALID" | "SAME" | undefined {
+  if (isUnpadded(window)) return "VALID";
+  const same = window.pads === "same" || sameShape(window.pads, padsOf(x, kernel, { ...window, pads: "same" }));
+  return same ? "SAME" : undefined;
+}
+
+/** `x` is the side that the window slides over. Only the ops on two spatial axes take explicit padding. */
+function windowAttributes(x: Value, kernel: readonly number[], window: Window): Attributes {
+  const padding = namedPadding(x, kernel, window) ?? "EXPLICIT";
+  const [top, left, bottom, right] = padsOf(x, kernel, window).map(Number);
+  const explicit = padding === "EXPLICIT" ? [0, 0, top, bottom, left, right, 0, 0] : undefined;
+  const dilations = isDilated(window) ? [1, ...window.dilations, 1] : undefined;
+  return { strides: [1, ...window.strides, 1], dilations, padding, explicit_paddings: explicit };
+}
+
+/** [first, …kernel, last] as TensorFlow's [...kernel, last, first]. */
+const filter = (w: FunctionWriter, weights: Value) =>
+  w.build([weights], (b, k) => b.transpose(k, movingAxis(k.rank, 0, k.rank - 1)));
+
+const withBias = (w: FunctionWriter, y: Ref, bias: Value | undefined) => (bias ? w.op("BiasAdd", [y, bias]) : y);
+
+function conv(w: FunctionWriter, { inputs: [x, weights, bias], attrs }: Node<"conv">): Ref {
+  const kernel = kernelOf(weights, attrs.layout);
+  const attributes = windowAttributes(x, kernel, attrs);
+  // The CPU kernel of the depthwise op ignores dilations.
+  const depthwise =
+    attrs.groups > 1 && weights.shape[3] === 1 && attrs.strides[0] === attrs.strides[1] && !isDilated(attrs);
+  if (!depthwise)
+    return withBias(w, w.op(x.rank === 4 ? "Conv2D" : "Conv3D", [x, filter(w, weights)], attributes), bias);
+  const perChannel = w.build([weights], (b, k) =>
+    b.reshape(b.transpose(k, [1, 2, 3, 0]), [...kernel, attrs.groups, -1]),
+  );
+  return withBias(w, w.op("DepthwiseConv2dNative", [x, perChannel], attributes), bias);
+}
+
+function convTranspose(
+  w: FunctionWriter,
+  { inputs: [x, weights, bias], outputs: [y], attrs }: Node<"conv_transpose">,
+): Ref {
+  const shape = w.build([x, weights], (b) => b.cast(b.dims(y.shape), "int32"));
+  const attributes = windowAttributes(y, kernelOf(weights, attrs.layout), attrs);
+  return withBias(
+    w,
+    w.op(x.rank === 4 ? "Conv2DBackpropInput" : "Conv3DBackpropInputV2", [shape, filter(w, weights), x], attributes),
+    bias,
+  );
+}
+
+function canPool(x: Value, pool: Pool): boolean {
+  const shaped = isImage(x, pool) && (x.rank === 4 || x.dtype === "float32") && !pool.ceil && !isDilated(pool);
+  return shaped && namedPadding(x, pool.kernel, pool) !== undefined;
+}
+
+function pool(w: FunctionWriter, op: "MaxPool" | "AvgPool", x: Value, attrs: Pool): Ref {
+  return w.op(x.rank === 4 ? op : `${op}3D`, [x], {
+    ...windowAttributes(x, attrs.kernel, attrs),
+    ksize: [1, ...attrs.kernel, 1],
+  });
+}
+
+/** TensorFlow multiplies by old/new where we divide by new/old. Only for a power of two is the nearest pixel sure to agree. */
+function canResize({ inputs: [x], outputs: [y], attrs }: Node<"resize">): boolean {
+  const { axes, mode, coordinates, rounding, scales } = attrs;
+  if (x.rank !== 4 || scales || !axes.every((axis) => axis === 1 || axis === 2)) return false;
+  if (mode === "linear")
+    return x.dtype === "float32" && ["asymmetric", "half_pixel", "align_corners"].includes(coordinates);
+  const doubled = axes.every((axis) => Number.isInteger(Math.log2(Number(D.exactDiv(y.shape[axis], x.shape[axis])))));
+  const repeats =
+    rounding === "floor" ? ["asymmetric", "tf_half_pixel_for_nn"] : rounding === "ceil" ? [] : ["half_pixel"];
+  return mode === "nearest" && doubled && repeats.includes(coordinates);
+}
+
+function resize(w: FunctionWriter, { inputs, attrs: { axes, mode, coordinates } }: Node<"resize">): Ref {
+  const size = w.build(inputs, (b, x, sizes) =>
+    b.cast(
+      b.dims([1, 2].map((axis) => (axes.includes(axis) ? b.gather(sizes, axes.indexOf(axis)) : x.shape[axis]))),
+      "int32",
+    ),
+  );
+  if (mode === "nearest") return w.op("ResizeNearestNeighbor", [inputs[0], size]);
+  const attributes = {
+    align_corners: coordinates === "align_corners",
+    half_pixel_centers: coordinates === "half_pixel",
+  };
+  return w.op("ResizeBilinear", [inputs[0], size], attributes);
+}
+
+export const imageOps: Table = {
+  conv: {
+    dtypes: PRECISE,
+    when({ inputs: [x, weights], attrs }) {
+      const simple =
+        attrs.groups === 1 && !isDilated(attrs) && !!namedPadding(x, kernelOf(weights, attrs.layout), attrs);
+      return isImage(x, attrs) && (x.rank === 4 || simple);
+    },
+    write: conv,
+  },
+  conv_transpose: {
+    dtypes: PRECISE,
+    when({ inputs: [x, weights], outputs: [y], attrs }) {
+      const simple =
+        attrs.groups === 1 && !isDilated(attrs) && attrs.outputPadding.every((n, i) => n < attrs.strides[i]);
+      return isImage(x, attrs) && simple && !!namedPadding(y, kernelOf(weights, attrs.layout), attrs);
+    },
+    write: convTranspose,
+  },
+  max_pool: {
+    dtypes: [...PRECISE, "int32", "int64"],
+    when: ({ inputs: [x], attrs }) => canPool(x, attrs),
+    write: (w, { inputs: [x], attrs }) => pool(w, "MaxPool", x, attrs),
+  },
+  average_pool: {
+    dtypes: PRECISE,
+    when: ({ inputs: [x], attrs }) => canPool(x, attrs) && !attrs.includePad,
+    write: (w, { inputs: [x], attrs }) => pool(w, "AvgPool", x, attrs),
+  },
+  resize: { dtypes: [...PRECISE, "uint8", "int32", "int64"], when: canResize, write: resize },
+};
+
+/** A signal as an image of one row. */
+export const signalAsImage: Lowering = (b, call) => {
+  const { op, inputs } = call;
+  if (op !== "conv" && op !== "conv_transpose" && op !== "max_pool" && op !== "average_pool") return undefined;
+  const { attrs } = call;
+  if (inputs[0].rank !== 3 || attrs.layout !== "channels_last") return undefined;
+  const widened = {
+    ...attrs,
+    strides: [1, ...attrs.strides],
+    dilations: [1, ...attrs.dilations],
+    pads: attrs.pads === "same" ? attrs.pads : [0, attrs.pads[0], 0, attrs.pads[1]],
+    ...("kernel" in attrs && { kernel: [1, ...attrs.kernel] }),
+    ...("outputPadding" in attrs && { outputPadding: [0, ...attrs.outputPadding] }),
+  };
+  const images = inputs.map((x) => (x.rank === 3 ? b.unsqueeze(x, [1]) : x));
+  return b.squeeze(b.emit({ op, inputs: images, attrs: widened } as typeof call)[0], [1]);
+};

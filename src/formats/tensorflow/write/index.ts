@@ -1,0 +1,24 @@
+import type { Capabilities } from "../../../passes/capabilities.js";
+import type { Target } from "../../format.js";
+import { Fragments } from "../../fragments.js";
+import { controlOps } from "./control.js";
+import { elementwiseOps } from "./elementwise.js";
+import { Library, type Table } from "./function-writer.js";
+import { imageOps, signalAsImage } from "./images.js";
+import { movementOps } from "./movement.js";
+import { productOfRows, reductionOps } from "./reductions.js";
+import { writeSavedModel } from "./saved-model.js";
+
+const ops: Table = { ...elementwiseOps, ...movementOps, ...reductionOps, ...imageOps, ...controlOps };
+
+const capabilities: Capabilities = {
+  name: "TensorFlow",
+  layout: "channels_last",
+  ops,
+  lowerings: [productOfRows, signalAsImage],
+};
+
+export const savedModelTarget: Target = {
+  capabilities: () => capabilities,
+  write: (model, name) => writeSavedModel(model, name, new Library(ops, new Fragments(model.graph, capabilities))),
+};

@@ -1,0 +1,93 @@
+import { refuse } from "../../../graph/errors.js";
+import type { Model } from "../../../graph/graph.js";
+import type { Tensor } from "../../../graph/tensor.js";
+import { encode } from "../../encode.js";
+import type { OutputFile } from "../../format.js";
+import { dataTypes } from "../dtypes.js";
+import { DataType, GraphDefSchema, SavedModelSchema } from "../schema/generated/tensorflow_pb.js";
+import { writeBundle } from "./bundle.js";
+import { FunctionWriter, type Library } from "./function-writer.js";
+import {
+  type Callable,
+  checkKeywords,
+  checkpointKey,
+  objectGraphs,
+  type Port,
+  parameterName,
+  SIGNATURE,
+} from "./objects.js";
+import { callAttributes, servingGraph } from "./serving-graph.js";
+
+/** The release whose ops the table describes, and the version of its graphs. */
+const TENSORFLOW = { version: "2.19.0", producer: 2129, minConsumer: 12 };
+
+/** Python's order of text: by code point. */
+function sortedBy(ports: readonly Port[], key: (name: string) => string): Port[] {
+  const points = (port: Port) => Array.from(key(port.name), (c) => String(c.codePointAt(0)).padStart(7, "0")).join("");
+  return ports.toSorted((a, b) => (points(a) < points(b) ? -1 : 1));
+}
+
+const parameters = (w: FunctionWriter, inputs: readonly Port[]) =>
+  inputs.map(({ name, type }) => w.parameter(dataTypes[type.dtype], type.shape, name));
+
+/** The model itself, with its inputs and outputs in the source's order. */
+function modelFunction(library: Library, { graph, ...names }: Model, weights: Map<Tensor, number>): Callable {
+  const inputs = graph.inputs.map((type, i) => ({ name: names.inputs[i], type }));
+  const outputs = graph.outputs.map((type, i) => ({ name: names.outputs[i], type }));
+  const w = new FunctionWriter(library, weights, true);
+  const values = parameters(w, inputs);
+  w.stateful = true;
+  return { name: w.finish("model", w.inline(graph, values)), inputs, outputs };
+}
+
+/** TensorFlow flattens a dict in the order of its keys, so the signature's function takes and gives that order. */
+function servingFunction(library: Library, model: Callable, weights: readonly Tensor[]): Callable {
+  const inputs = sortedBy(model.inputs, parameterName);
+  const outputs = sortedBy([...new Map(model.outputs.map((port) => [port.name, port])).values()], String);
+  const w = new FunctionWriter(library, new Map());
+  const values = parameters(w, inputs);
+  const handles = weights.map(() => w.parameter(DataType.DT_RESOURCE, []));
+  const given = new Map(inputs.map((port, i) => [port, values[i]]));
+  const operands = [...model.inputs.flatMap((port) => given.get(port) ?? []), ...handles];
+  const { results } = w.node("StatefulPartitionedCall", [operands], callAttributes(model));
+  const found = new Map(model.outputs.map((port, i) => [port, results[i]]));
+  w.stateful = true;
+  return {
+    name: w.finish(
+      SIGNATURE,
+      outputs.flatMap((port) => found.get(port) ?? []),
+    ),
+    inputs,
+    outputs,
+  };
+}
+
+export async function writeSavedModel(model: Model, folder: string, library: Library): Promise<OutputFile[]> {
+  if ([...model.graph.inputs, ...model.graph.outputs].some(({ list }) => list)) {
+    refuse("a SavedModel's inputs and outputs cannot be lists");
+  }
+  checkKeywords(model.inputs);
+  const read = new Map<Tensor, number>();
+  const call = modelFunction(library, model, read);
+  const weights = [...read.keys()];
+  const serving = servingFunction(library, call, weights);
+  const { nodes, signature, saverDef } = servingGraph(serving, weights);
+  const { saved, tracked } = objectGraphs(serving, call, weights);
+
+  const { version, ...versions } = TENSORFLOW;
+  const metaGraph = {
+    metaInfoDef: { tags: ["serve"], tensorflowVersion: version, strippedDefaultAttrs: true },
+    graphDef: encode(GraphDefSchema, { node: nodes, library: { function: library.functions }, versions }),
+    saverDef,
+    signatureDef: [{ key: SIGNATURE, value: signature }],
+    objectGraphDef: saved,
+  };
+  const checkpoint = new Map(weights.map((weight, i) => [checkpointKey(i), weight]));
+  return [
+    {
+      path: `${folder}/saved_model.pb`,
+      chunks: [encode(SavedModelSchema, { savedModelSchemaVersion: 1n, metaGraphs: [metaGraph] })],
+    },
+    ...(await writeBundle(`${folder}/variables/variables`, checkpoint, tracked)),
+  ];
+}
