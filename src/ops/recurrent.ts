@@ -93,6 +93,8 @@ interface Cell<A> {
   step(b: Builder, projected: Value, state: readonly Value[], r: Value, extras: readonly Value[], attrs: A): Value[];
 }
 
+const affine = (b: Builder, x: Value, w: Value, bias: Value) => b.op("linear", [x, w, bias], { transposeB: false });
+
 /** Applies activation `index` to a gate. */
 function gate(b: Builder, z: Value, index: number, { activations, clip }: RecurrentAttributes): Value {
   return activate(b, clip === undefined ? z : b.clip(z, -clip, clip), activations[index]);
@@ -133,7 +135,7 @@ function recurrent<A extends RecurrentAttributes>(cell: Cell<A>): Definition<A> 
       const { x, w, r, bias, initial, extras, mask } = sort(inputs, attrs);
       const [time, batch, hidden] = infer(inputs, attrs)[0].shape;
       // The reshapes only tell the loop's types that the batch is one size throughout.
-      const projected = b.add(b.matmul(b.reshape(x, [time, batch, x.shape[2]]), w), bias);
+      const projected = affine(b, b.reshape(x, [time, batch, x.shape[2]]), w, bias);
       const carried = initial.map((state) => b.reshape(state, [batch, hidden]));
       const lengths = mask && attrs.masking === "lengths";
       const valid = lengths ? b.less(b.cast(b.unsqueeze(b.range(time), [1]), mask.dtype), mask) : mask;
@@ -189,13 +191,13 @@ export const recurrentOps: Family<RecurrentOp> = {
         return [b.add(n, b.mul(z, b.sub(h, n)))];
       };
       if (attrs.resetAfter) {
-        const [hzr, hn] = apart(b.add(b.matmul(h, r), b.pad(recurrentBias, [2 * hidden], [0])));
+        const [hzr, hn] = apart(affine(b, h, r, b.pad(recurrentBias, [2 * hidden], [0])));
         const [z, reset] = gates(hzr);
         return blend(z, b.mul(reset, hn));
       }
       const [rzr, rn] = apart(r);
       const [z, reset] = gates(b.matmul(h, rzr));
-      return blend(z, b.add(b.matmul(b.mul(reset, h), rn), recurrentBias));
+      return blend(z, affine(b, b.mul(reset, h), rn, recurrentBias));
     },
   }),
   rnn: recurrent({
