@@ -4,6 +4,7 @@ import { UsageError } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
 import type { Builder } from "../ops/builder/builder.js";
 import type { ReadOptions } from "./format.js";
+import { didYouMean } from "./suggest.js";
 
 /** A size as a file declares it: fixed, named, or dynamic and nameless (negative or undefined). */
 export type DeclaredSize = number | string | undefined;
@@ -21,6 +22,14 @@ export class Inputs {
   ) {
     this.#shapes = new Map(Object.entries(shapes));
     this.#dims = new Map(Object.entries(dims));
+    const isSize = (size: number, least: number) => Number.isSafeInteger(size) && size >= least;
+    for (const [name, size] of this.#dims) {
+      if (!isSize(size, 0)) throw new UsageError(`--dim ${name}=${size}: a size is a whole number, 0 or more`);
+    }
+    for (const [name, shape] of this.#shapes) {
+      if (!shape.every((size) => isSize(size, -1)))
+        throw new UsageError(`--shape ${name}=${shape}: sizes are whole numbers, or -1`);
+    }
   }
 
   /** A nameless dynamic size is called INPUT_AXIS. `declared` is undefined where even the rank is unknown. */
@@ -57,7 +66,9 @@ export class Inputs {
       const unknown = [...wanted].find((name) => !known.includes(name));
       if (unknown === undefined) return;
       const choices = known.length ? `Its ${what}s are: ${known.join(", ")}` : "It has none";
-      throw new UsageError(`${flag} ${unknown}: the model has no such ${what}. ${choices}`);
+      throw new UsageError(
+        `${flag} ${unknown}: the model has no such ${what}${didYouMean(unknown, known)}. ${choices}`,
+      );
     };
     check("--shape", this.#shapes.keys(), this.names, "input");
     check("--dim", this.#dims.keys(), [...this.#dimensions], "dynamic dimension");

@@ -45,7 +45,8 @@ function run(graph: Graph, inputs: readonly Datum[], options: InterpreterOptions
     try {
       outputs = evaluate(node, node.inputs.map(read), options);
     } catch (error) {
-      if (!(error instanceof TypeMismatch)) throw error;
+      // A RangeError is an array that is too large to allocate.
+      if (!(error instanceof TypeMismatch || error instanceof RangeError)) throw error;
       throw new EvaluationError(`${node.op} ${node.name}: ${error.message}`);
     }
     for (const [i, value] of node.outputs.entries()) data.set(value, outputs[i]);
