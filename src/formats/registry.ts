@@ -21,7 +21,7 @@ const absent = (name: string) => async (): Promise<never> => {
 };
 
 export const readers: Readonly<Record<SourceFormat, () => Promise<Reader>>> = {
-  onnx: absent("ONNX reader"),
+  onnx: async () => (await import("./onnx/read/index.js")).readOnnx,
   savedmodel: async () => (await import("./tensorflow/read/index.js")).readSavedModel,
   graphdef: async () => (await import("./tensorflow/read/index.js")).readGraphDef,
   checkpoint: async () => (await import("./tensorflow/read/index.js")).readCheckpoint,

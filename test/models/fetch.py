@@ -75,9 +75,17 @@ class Transcriber(torch.nn.Module):
 
 def whisper(path: Path) -> None:
     model = transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny")
-    inputs = {"features": torch.randn(1, 80, 3000), "tokens": torch.randint(1000, (1, 5))}
-    axes = {"features": {0: "batch"}, "tokens": {0: "batch", 1: "length"}, "logits": {0: "batch", 1: "length"}}
-    export(Transcriber(model), inputs, ["logits"], axes, path)
+    # This one goes through the torch.export-based exporter, so that both of PyTorch's exporters are covered.
+    torch.onnx.export(
+        Transcriber(model).eval(),
+        (torch.randn(1, 80, 3000), torch.randint(1000, (1, 5))),
+        path,
+        input_names=["features", "tokens"],
+        output_names=["logits"],
+        dynamic_shapes={"features": None, "tokens": {1: "length"}},
+        external_data=False,
+        verbose=False,
+    )
 
 
 MODELS = {
@@ -95,5 +103,5 @@ folder.mkdir(parents=True, exist_ok=True)
 for name, make in MODELS.items():
     if not (folder / f"{name}.onnx").exists():
         print(f"Fetching {name}", flush=True)
-        make(folder / "partial")
-        (folder / "partial").rename(folder / f"{name}.onnx")
+        make(folder / "partial.onnx")
+        (folder / "partial.onnx").rename(folder / f"{name}.onnx")

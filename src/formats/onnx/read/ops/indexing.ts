@@ -1,0 +1,69 @@
+import { ensure } from "../../../../graph/errors.js";
+import type { Value } from "../../../../graph/graph.js";
+import { indices, movingAxis, resolveAxis } from "../../../../graph/shape.js";
+import type { Builder } from "../../../../ops/builder/builder.js";
+import type { Reduction } from "../../../../ops/indexing.js";
+import type { OnnxNode, Translator, Translators } from "../node.js";
+import { scalarOf } from "./elementwise.js";
+import { positionsAlong } from "./reshaping.js";
+
+function reductionOf(node: OnnxNode): Reduction {
+  const reduction = node.choice("reduction", "none", "add", "mul", "max", "min");
+  return reduction === "none" ? "replace" : reduction;
+}
+
+const scatterElements: Translator = (b, node) =>
+  b.op("scatter_elements", node.inputs(3), { axis: node.axis(0), reduction: reductionOf(node), negative: true });
+
+/** The places where a vector of booleans is true. */
+export const truePositions = (b: Builder, mask: Value): Value => b.squeeze(b.op("non_zero", [mask]), [1]);
+
+/** Without the attribute `axis`, these ops work on the flattened operand. */
+export const axisOrFlat = (b: Builder, node: OnnxNode): [Value, number] =>
+  node.has("axis") ? [node.x, node.axis(0)] : [b.reshape(node.x, [-1]), 0];
+
+function oneHot(b: Builder, node: OnnxNode): Value {
+  const [given, values] = [b.cast(node.x, "int64"), node.input(2)];
+  const depth = scalarOf(b, b.cast(node.input(1), "int64"));
+  const positions = b.select(b.less(given, 0), b.add(given, depth), given);
+  const hot = b.op("one_hot", [positions, depth, b.gather(values, 0), b.gather(values, 1)]);
+  return b.transpose(hot, movingAxis(hot.rank, hot.rank - 1, node.axis(-1, hot.rank)));
+}
+
+/** Each batch entry's update goes into the cache from that entry's own position along `axis`. */
+function tensorScatter(b: Builder, node: OnnxNode): Value {
+  const [cache, update] = node.inputs(2);
+  const [axis, starts] = [node.axis(-2), node.optional(2)];
+  ensure(axis > 0, "the axis is the batch axis");
+  const circular = node.choice("mode", "linear", "circular") === "circular";
+  const distance = b.sub(
+    positionsAlong(b, cache, axis),
+    starts ? b.unsqueeze(starts, indices(cache.rank).slice(1)) : 0,
+  );
+  const source = circular ? b.op("mod", [distance, b.size(cache, axis)]) : distance;
+  const written = b.and(b.lessEqual(0, source), b.less(source, b.size(update, axis)));
+  const picks = b.broadcast(b.select(written, source, 0), cache.shape);
+  return b.select(written, b.op("gather_elements", [update, picks], { axis, negative: false }), cache);
+}
+
+export const indexingOps: Translators = {
+  Compress(b, node) {
+    const [x, axis] = axisOrFlat(b, node);
+    return b.gather(x, truePositions(b, b.slice(node.ranked(1, 1), 0, 0, b.size(x, axis))), axis);
+  },
+  Gather: (b, node) => b.op("gather", node.inputs(2), { axis: node.axis(0), negative: true }),
+  GatherElements: (b, node) => b.op("gather_elements", node.inputs(2), { axis: node.axis(0), negative: true }),
+  GatherND: (b, node) => b.op("gather_nd", node.inputs(2), { batchDims: node.int("batch_dims", 0), negative: true }),
+  NonZero: (b, { x }) => b.transpose(b.op("non_zero", [b.cast(x.rank ? x : b.reshape(x, [1]), "bool")]), [1, 0]),
+  OneHot: oneHot,
+  ReverseSequence(b, node) {
+    const [batchAxis, timeAxis] = [node.int("batch_axis", 1), node.int("time_axis", 0)].map((axis) =>
+      resolveAxis(axis, 2),
+    );
+    return b.op("reverse_sequence", node.inputs(2), { batchAxis, timeAxis });
+  },
+  Scatter: scatterElements,
+  ScatterElements: scatterElements,
+  ScatterND: (b, node) => b.op("scatter_nd", node.inputs(3), { reduction: reductionOf(node), negative: true }),
+  TensorScatter: tensorScatter,
+};

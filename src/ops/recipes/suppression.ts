@@ -1,0 +1,46 @@
+import type { Value } from "../../graph/graph.js";
+import type { Builder } from "../builder/builder.js";
+
+/**
+ * Greedy non-maximum suppression of boxes [batch, n, 4], each two opposite corners, by scores [batch, classes, n].
+ * It keeps at most `most` boxes for each class, that score above `least` and whose intersection over union with every
+ * better one is at most `overlap`. The result is int64 [kept, 3]: image, class and box, sorted by the first two and
+ * then by falling score.
+ *
+ * Each round takes the best box left in every image and class at once, and drops those that overlap it.
+ */
+export function nonMaxSuppression(
+  b: Builder,
+  boxes: Value,
+  scores: Value,
+  most: Value,
+  overlap: Value,
+  least?: Value,
+): Value {
+  const [first, second] = b.split(boxes, 2, [2, 2]);
+  const corners = [b.min(first, second), b.max(first, second)];
+  const [low, high] = corners.map((corner) => b.unsqueeze(corner, [1]));
+  const area = (from: Value, to: Value) => b.reduce("prod", b.relu(b.sub(to, from)), [3]);
+  const [areas, places] = [area(low, high), b.range(b.size(scores, 2))];
+  const candidates = least ? b.greater(scores, least) : b.full(scores.shape, 1, "bool");
+  const goesOn = (round: Value, left: Value) => b.and(b.less(round, most), b.reduce("any", left, [0, 1, 2]));
+  if (scores.shape.includes(0)) return b.zeros([0, 3], "int64");
+
+  const { stacked } = b.while(goesOn(b.scalar(0), candidates), [b.scalar(0), candidates], ([round, left]) => {
+    const best = b.op("arg_max", [b.select(left, scores, -Infinity)], { axis: 2 });
+    const position = b.unsqueeze(best, [2]);
+    const [bestLow, bestHigh] = corners.map((corner) =>
+      b.unsqueeze(b.op("gather_nd", [corner, position], { batchDims: 1, negative: false }), [2]),
+    );
+    const shared = area(b.max(low, bestLow), b.min(high, bestHigh));
+    const ratio = b.div(shared, b.sub(b.add(areas, area(bestLow, bestHigh)), shared));
+    const dropped = b.or(b.and(b.greater(shared, 0), b.greater(ratio, overlap)), b.equal(places, position));
+    const [next, rest] = [b.add(round, 1), b.reshape(b.and(left, b.not(dropped)), scores.shape)];
+    const pick = b.reshape(b.select(b.reduce("any", left, [2]), best, -1), scores.shape.slice(0, 2));
+    return { condition: goesOn(next, rest), carried: [next, rest], stacked: [pick] };
+  });
+  const picks = b.transpose(stacked[0], [1, 2, 0]);
+  const kept = b.op("non_zero", [b.lessEqual(0, picks)]);
+  const chosen = b.op("gather_nd", [picks, kept], { batchDims: 0, negative: false });
+  return b.concat([b.slice(kept, 1, 0, 2), b.unsqueeze(chosen, [1])], 1);
+}
