@@ -46,7 +46,7 @@ export const signatureLists: Partial<
 
 /** The ops or layers that each reader takes, by the names that its format gives them. */
 export const sourceOps: Readonly<Record<string, () => Promise<readonly string[]>>> = {
-  ONNX: async () => [],
+  ONNX: async () => (await import("./onnx/read/index.js")).supportedOps,
   TensorFlow: async () => (await import("./tensorflow/read/index.js")).supportedOps,
   Keras: async () => [],
   TFLite: async () => [],
