@@ -160,7 +160,7 @@ function ownTimes(spans: readonly Span[]): TimedSpan[] {
   return timed;
 }
 
-function shares(spans: readonly TimedSpan[], groupOf: (span: Span) => string): TimeShare[] {
+function shares(spans: readonly TimedSpan[], groupOf: (span: TimedSpan) => string): TimeShare[] {
   const total = spans.reduce((sum, span) => sum + span.own, 0) || 1;
   const groups = new Map<string, TimeShare>();
   for (const span of spans) {
