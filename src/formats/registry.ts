@@ -26,8 +26,8 @@ export const readers: Readonly<Record<SourceFormat, () => Promise<Reader>>> = {
   graphdef: async () => (await import("./tensorflow/read/index.js")).readGraphDef,
   checkpoint: async () => (await import("./tensorflow/read/index.js")).readCheckpoint,
   keras: absent("Keras reader"),
-  tflite: absent("TFLite reader"),
-  circle: absent("Circle reader"),
+  tflite: async () => (await import("./tflite/read/index.js")).readTflite,
+  circle: async () => (await import("./tflite/read/index.js")).readTflite,
 };
 
 export const targets: Readonly<Record<TargetFormat, () => Promise<Target>>> = {
@@ -49,5 +49,5 @@ export const sourceOps: Readonly<Record<string, () => Promise<readonly string[]>
   ONNX: async () => (await import("./onnx/read/index.js")).supportedOps,
   TensorFlow: async () => (await import("./tensorflow/read/index.js")).supportedOps,
   Keras: async () => [],
-  TFLite: async () => [],
+  TFLite: async () => (await import("./tflite/read/index.js")).supportedOps,
 };

@@ -1,6 +1,7 @@
 import type { Call, OpName } from "../graph/graph.js";
 import { activationOps } from "./activations.js";
 import { arithmeticOps } from "./arithmetic.js";
+import { blockOps } from "./blocks.js";
 import { controlOps } from "./control.js";
 import { convolutionOps } from "./convolution.js";
 import type { Definition, Family } from "./definition.js";
@@ -33,6 +34,7 @@ export const OPS: Family<OpName> = {
   ...poolingOps,
   ...normalizationOps,
   ...resamplingOps,
+  ...blockOps,
   ...quantizationOps,
   ...recurrentOps,
   ...controlOps,

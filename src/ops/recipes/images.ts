@@ -5,7 +5,7 @@ import { isStatic } from "../../graph/shape.js";
 import type { Builder, Size } from "../builder/builder.js";
 import { kernelOf } from "../convolution.js";
 import { channelAxis, extentOf, imageShape, spatialAxes, spatialOf, type Window } from "../windows.js";
-import { eachSize, ensureRank } from "./operands.js";
+import { beforeAndAfter, eachSize, ensureRank } from "./operands.js";
 
 /** The transpose of the convolution that `window` describes, on an image whose spatial sizes are `sizes`. */
 export function transposedConv(
@@ -61,4 +61,15 @@ export function resize(
     coordinates: alignCorners ? "align_corners" : halfPixelCenters ? centred : "asymmetric",
     rounding: alignCorners ? "round_prefer_ceil" : "floor",
   });
+}
+
+/** `blocks` has a size for each axis after the first; `amounts` has two, by which it is padded before or cropped after. */
+export function moveBlocks(
+  b: Builder,
+  op: "space_to_batch" | "batch_to_space",
+  x: Value,
+  blocks: readonly number[],
+  amounts: Value,
+): Value {
+  return b.op(op, [x, b.dims(beforeAndAfter(b, amounts, blocks.length).flat())], { blocks });
 }

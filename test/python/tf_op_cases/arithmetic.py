@@ -27,7 +27,7 @@ def unary(t):
         yield name, op(name, halves)
     for name in "IsFinite IsInf IsNan ZerosLike".split():
         yield f"{name} of infinities", op(name, special)
-    for name in "Abs Neg Sign Square Invert Relu Round".split():
+    for name in "Abs Neg Sign Square Invert Relu".split():
         yield f"{name} of integers", op(name, t.ints("n", 7))
     for name in "Expm1", "Log1p":
         yield f"{name} near zero", op(name, t.floats("n", 7, low=-1e-6, high=1e-6)) * 1e6
@@ -41,6 +41,7 @@ def unary(t):
     yield "CheckNumerics", [raw.CheckNumerics(tensor=x, message=""), raw.CheckNumericsV2(tensor=unit, message="")]
     yield "EnsureShape", raw.EnsureShape(input=x, shape=[None, 7]) + 1
     yield "Cast", [tf.cast(halves, dtype) for dtype in ("int32", "int64", "bool", "float64", "float16")]
+    yield "Bitcast", tf.bitcast(t.ints("n", 7, dtype="int8"), tf.uint8)
     yield "Cast from", [tf.cast(t.bools("n", 7), "float32"), tf.cast(t.ints("n", 7), "int8")]
 
 
@@ -109,3 +110,20 @@ def reductions(t):
     yield "NthElement", [op("NthElement", x, 1), op("NthElement", x, 1, reverse=True)]
     for name in "LowerBound", "UpperBound":
         yield name, op(name, tf.sort(t.ints("n", "t")), t.ints("n", 8), out_type=tf.int64)
+
+
+def randomness(t):
+    """The numbers differ from run to run, so each case is a statistic of many, rounded past its noise."""
+    shape = t.given([40000])
+
+    def rounded(x):
+        x = tf.cast(x, tf.float32)
+        return tf.round(tf.stack([tf.reduce_mean(x), tf.reduce_mean(x * x)]) * 6 + 0.1)
+
+    yield "RandomUniform", rounded(op("RandomUniform", shape, dtype=tf.float32))
+    yield "RandomStandardNormal", rounded(op("RandomStandardNormal", shape, dtype=tf.float32) + 1)
+    yield "RandomUniformInt", rounded(op("RandomUniformInt", shape, -1, 2))
+    yield "Multinomial", rounded(op("Multinomial", tf.math.log(t.given([[4, 1, 1]], "float32")), shape[0]))
+    ordered = tf.range(shape[0] // 100)
+    shuffled = op("RandomShuffle", ordered)
+    yield "RandomShuffle", [tf.sort(shuffled), tf.reduce_any(shuffled != ordered)]

@@ -142,4 +142,4 @@ def matrices(t):
     yield "diagonals of any size", [tf.linalg.diag_part(wide), tf.linalg.diag(wide, k=1), tf.eye(tf.shape(wide)[2])]
     yield "MatrixDeterminant", [tf.linalg.det(square), tf.linalg.det(square[:, :2, 2:])]
     yield "MatrixInverse", [tf.linalg.inv(square), tf.linalg.inv(square, adjoint=True)]
-    yield "MatrixSolve", op("MatrixSolve", square, tf.transpose(x, [0, 2, 1]))
+    yield "MatrixSolve", op("MatrixSolve", square, t.floats("n", 4, 3))

@@ -11,9 +11,6 @@ import { alike, binary, type OpTable, type OpTranslator, unary } from "./table.j
 const SELU_ALPHA = 1.6732632423543772;
 const SELU_SCALE = 1.0507009873554805;
 
-/** Integers are whole already. */
-const round: OpTranslator = ({ b }, x) => (isFloat(x.dtype) ? b.op("round", [x]) : x);
-
 const truncate = (b: Builder, x: Value) =>
   isFloat(x.dtype) ? b.select(b.less(x, 0), b.op("ceil", [x]), b.floor(x)) : x;
 
@@ -53,7 +50,7 @@ export const elementwiseOps: OpTable = {
   Sign: unary("sign"),
   Ceil: unary("ceil"),
   Floor: unary("floor"),
-  ...alike(["Round", "Rint"], round),
+  ...alike(["Round", "Rint"], unary("round")),
   Sqrt: unary("sqrt"),
   Rsqrt: unary("rsqrt"),
   Square: ({ b }, x) => b.mul(x, x),

@@ -3,6 +3,7 @@ import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Translator, Translators } from "../translator.js";
 import { colorOps } from "./colors.js";
 import { complexOps, onComplex, takesComplex } from "./complex.js";
+import { decodingOps } from "./decoding.js";
 import { elementwiseOps } from "./elementwise.js";
 import { indexingOps } from "./indexing.js";
 import { matrixOps } from "./matrices.js";
@@ -28,6 +29,7 @@ const ops: OpTable = {
   ...warpingOps,
   ...colorOps,
   ...signalOps,
+  ...decodingOps,
   ...complexOps,
 };
 

@@ -5,7 +5,7 @@ import { ensure, refuse } from "../../../../graph/errors.js";
 import { contents, type Value } from "../../../../graph/graph.js";
 import { fixedSize, indices, repeated } from "../../../../graph/shape.js";
 import type { Builder, Operand } from "../../../../ops/builder/builder.js";
-import { transposedConv } from "../../../../ops/recipes/images.js";
+import { moveBlocks, transposedConv } from "../../../../ops/recipes/images.js";
 import { eachSize, ensureLeastRank, ensureRank, fixedNumbers } from "../../../../ops/recipes/operands.js";
 import {
   channelAxis,
@@ -129,6 +129,16 @@ const maxPoolWithArgmax: OpTranslator = ({ b, attrs }, x) => {
   return { output, argmax: b.cast(argmax, attrs.dtype("Targmax", "int64")) };
 };
 
+const blocks =
+  (op: "space_to_batch" | "batch_to_space"): OpTranslator =>
+  ({ b }, x, sizes, amounts) =>
+    moveBlocks(b, op, x, fixedNumbers(sizes, "the block's shape"), amounts);
+
+const squareBlocks =
+  (op: "space_to_batch" | "batch_to_space"): OpTranslator =>
+  ({ b, attrs }, x, amounts) =>
+    moveBlocks(b, op, x, repeated(attrs.int("block_size"), 2), amounts);
+
 export const windowOps: OpTable = {
   ...alike(["Conv", "Conv2D", "Conv3D"], (node, x, filter) => convolve(node, x, filter)),
   DepthwiseConv2dNative: (node, x, filter) => convolve(node, x, ...depthwise(node.b, filter)),
@@ -165,4 +175,8 @@ export const windowOps: OpTable = {
     b.op("depth_to_space", [x], { layout: layoutOf(attrs), block: attrs.int("block_size") }),
   SpaceToDepth: ({ b, attrs }, x) =>
     b.op("space_to_depth", [x], { layout: layoutOf(attrs), block: attrs.int("block_size") }),
+  SpaceToBatchND: blocks("space_to_batch"),
+  BatchToSpaceND: blocks("batch_to_space"),
+  SpaceToBatch: squareBlocks("space_to_batch"),
+  BatchToSpace: squareBlocks("batch_to_space"),
 };

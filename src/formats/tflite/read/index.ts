@@ -1,0 +1,109 @@
+/** Reads TFLite and Circle files. */
+import { type Blocker, refuse, TypeMismatch, UnsupportedError } from "../../../graph/errors.js";
+import { type Model, Value } from "../../../graph/graph.js";
+import type { Reader, ReadOptions, Source } from "../../format.js";
+import { Inputs } from "../../interface.js";
+import { decodeModel, type ModelFile } from "../schema/decode.js";
+import { Blocked, Frame } from "./frame.js";
+import { Resources } from "./memory.js";
+import { nameOf, refusalOf } from "./operators.js";
+import { Reading } from "./reading.js";
+import { chooseEntry, claimName, type Entry, type Port } from "./signature.js";
+import { declaredShape, dtypeOf, isComplex, scalingOf } from "./tensors.js";
+
+export { supportedOps } from "./operators.js";
+
+const open = ({ folder, file: name }: Source) =>
+  decodeModel({ name, size: folder.size(name), read: (offset, length) => folder.read(name, offset, length) });
+
+export const listSignatures = (source: Source): { tags: string[]; signatures: string[] }[] => [
+  { tags: [], signatures: open(source).signatureDefs.map((signature) => signature.signatureKey) },
+];
+
+export const readTflite: Reader = (source, options) => {
+  const file = open(source);
+  const [entry, resources] = [chooseEntry(file, options), new Resources()];
+  try {
+    // Which variables are state shows only as they are used, but their inputs have to be declared first.
+    for (;;) {
+      const model = readOnce(file, entry, resources, options);
+      if (model) return model;
+    }
+  } catch (error) {
+    throw error instanceof TypeMismatch ? file.damaged(error.message) : error;
+  }
+};
+
+/** Gives nothing if it found out more about the variables than it began with. */
+function readOnce(file: ModelFile, entry: Entry, resources: Resources, options: ReadOptions): Model | undefined {
+  const graph = file.subgraphs[entry.subgraph];
+  const reading = new Reading(file, resources, options.inputs || options.outputs ? graph : undefined);
+  const known = resources.discoveries;
+  const inputs = new Inputs(reading.b, options);
+  const declaration = ({ name, tensor }: Port) => {
+    const declared = graph.tensors[tensor];
+    if (isComplex(declared)) refuse(`"${name}" is complex, which no input or output can be`);
+    const scaling = scalingOf(declared);
+    if (scaling)
+      reading.notes.add(
+        `"${name}" is quantised: it stands for ${scaling.scale.numbers()} × (value - ${scaling.zero.numbers()}).`,
+      );
+    return [name, dtypeOf(declared.type), declaredShape(declared)] as const;
+  };
+  const args = entry.inputs.map((port) => inputs.add(...declaration(port)));
+  for (const port of entry.outputs) declaration(port);
+  const states = declareStates(reading, entry, inputs);
+
+  const frame = new Frame(reading, [entry.subgraph], new Map());
+  let results: Value[] = [];
+  try {
+    const [given, wanted] = [entry.inputs, entry.outputs].map((ports) => ports.map((port) => port.tensor));
+    results = frame
+      .run(given, args, wanted)
+      .map((slot) => (slot instanceof Value ? slot : refuse("an output is a resource")));
+  } catch (error) {
+    if (!(error instanceof Blocked)) throw error;
+  }
+  for (const [variable, value] of frame.memory) resources.widen(variable, value);
+  if (resources.discoveries > known) return undefined;
+  if (reading.blockers.size > 0) throw new UnsupportedError(blockersOf(reading, entry));
+
+  const next = [...reading.states.keys()].map((variable) => frame.load(variable));
+  return {
+    graph: reading.b.finish([...results, ...next]),
+    inputs: inputs.finish(),
+    outputs: [...entry.outputs.map((port) => port.name), ...states.map((name) => `${name}_next`)],
+    states,
+    notes: [...reading.notes],
+  };
+}
+
+function declareStates(reading: Reading, entry: Entry, inputs: Inputs): string[] {
+  const taken = new Set([...inputs.names, ...entry.outputs.map((port) => port.name.replace(/_next$/, ""))]);
+  return reading.resources.assignedIn(entry.subgraph).flatMap((variable) => {
+    if (!variable.inherited || !variable.type) return [];
+    const name = claimName(taken, variable.name || "state");
+    reading.states.set(variable, inputs.add(name, variable.type.dtype, variable.type.shape));
+    const first = variable.initial?.constant;
+    if (first && !first.numbers().every((element) => element === 0)) {
+      const shown = first.numbers().slice(0, SHOWN_ELEMENTS).join(", ") + (first.size > SHOWN_ELEMENTS ? ", …" : "");
+      reading.notes.add(`The state "${name}" does not start from zeros in the source, but from [${shown}].`);
+    }
+    return [name];
+  });
+}
+
+const SHOWN_ELEMENTS = 16;
+
+/** Those that were met, and the unknown ops of subgraphs that were never entered because their caller was blocked. */
+function blockersOf({ file, blockers }: Reading, entry: Entry): Blocker[] {
+  const entries = new Set([entry.subgraph, ...file.signatureDefs.map((signature) => signature.subgraphIndex)]);
+  for (const { operators, tensors } of file.subgraphs.filter((_, index) => !entries.has(index))) {
+    for (const operator of operators) {
+      const code = file.operatorCodes[operator.opcodeIndex];
+      const blocker = refusalOf(code)?.at(nameOf(code), tensors[operator.outputs[0]]?.name ?? "");
+      if (blocker) blockers.set(operator, blocker);
+    }
+  }
+  return [...blockers.values()];
+}

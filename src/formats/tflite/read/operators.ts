@@ -1,0 +1,50 @@
+/** Finds each operator's translator. */
+import { Refusal, refuse } from "../../../graph/errors.js";
+import { asArray } from "../../../ops/definition.js";
+import type { Builtin } from "../schema/builtins.js";
+import { builtinOf, codeOf, type FileOperatorCode } from "../schema/decode.js";
+import { controlOps } from "./control.js";
+import type { Slot } from "./frame.js";
+import { arrayOps } from "./ops/arrays.js";
+import { complexOps, onComplex } from "./ops/complex.js";
+import { elementwiseOps } from "./ops/elementwise.js";
+import { layerOps } from "./ops/layers.js";
+import { recurrentOps } from "./ops/recurrent.js";
+import { invoke, type Translator, type Translators } from "./ops/table.js";
+import type { Step } from "./step.js";
+
+const tensorOps: Translators = { ...elementwiseOps, ...arrayOps, ...layerOps, ...recurrentOps, ...complexOps };
+
+export const supportedOps: readonly string[] = [...Object.keys(tensorOps), ...Object.keys(controlOps)].sort();
+
+export function nameOf(code: FileOperatorCode): string {
+  const name = builtinOf(code);
+  return name === "CUSTOM" ? code.customCode || name : (name ?? `builtin op ${codeOf(code)}`);
+}
+
+/** Why an op cannot be read, whatever its operands are. */
+export function refusalOf(code: FileOperatorCode): Refusal | undefined {
+  const name = builtinOf(code);
+  if (name && (name in tensorOps || name in controlOps)) return undefined;
+  if (name !== "CUSTOM") return new Refusal("this op is not supported");
+  return code.customCode.startsWith("Flex")
+    ? new Refusal("Flex ops are not supported", "Convert the SavedModel that the file was made from")
+    : new Refusal("custom ops are not supported", "Cut the model before it with --outputs");
+}
+
+export function supportedName(code: FileOperatorCode): Builtin {
+  const refusal = refusalOf(code);
+  if (refusal) throw refusal;
+  return builtinOf(code) as Builtin;
+}
+
+/** The operator's results, as the file stores them. */
+export function translate(node: Step): readonly Slot[] {
+  // Each translator's options are those of its own name, which the types cannot follow through a look-up.
+  const control = controlOps[node.name] as ((node: Step) => Slot[]) | undefined;
+  if (control) return control(node);
+  const translator =
+    (node.complexSides.includes(true) ? onComplex : tensorOps)[node.name] ??
+    refuse("complex operands are not supported");
+  return asArray(invoke(translator as Translator, node)).map((result, index) => node.stored(result, index));
+}
