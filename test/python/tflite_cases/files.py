@@ -1,0 +1,94 @@
+"""Writes TFLite files, and records what LiteRT computes from them."""
+
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from tf_op_cases import graphs
+
+from . import assembled, networks
+
+OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+
+# The cases of TensorFlow's ops that its converter turns into builtins which LiteRT runs.
+CONVERTIBLE = {
+    "unary": "^(Abs|Cos|Elu|Exp|Neg|Sigmoid|Sin|Square|Tanh|Log|R?[Ss]qrt|Ceil|Floor|Round|Sign|Relu6?|ZerosLike"
+    "|LeakyRelu|LogicalNot|Cast)$",
+    "binary": "^(AddV2|Sub|Mul|RealDiv|M..imum|SquaredDifference|(Not)?Equal|(Less|Greater)(Equal)?|AddN|Select.*|Pow"
+    "|Floor(Div|Mod) of negative(s| floats)|BitwiseXor.*|RightShift unsigned|Logical.*|Atan2 at zero|ClipByValue)$",
+    "reductions": "^(Sum|Mean|Prod|Max|Min|All|Any|ArgM..|Cumsum|Softmax|sort)$",
+    "shapes": "^(Reshape|ExpandDims|Squeeze|Concat|Pack|Unpack|Split|Tile|Broadcast|Fill|Range|Pad|MirrorPad"
+    "|ReverseSeq|DepthToSpace|.*ND)",
+    "slices": r"^StridedSlice (\d+|masks.*)$|^Slice",
+    "indexing": "^(Gather|OneHot|ScatterNd|Where)",
+    "matrices": "^(MatMul|BatchMatMul(V2| )|tensordot)",
+    "convolutions": "^(Conv2D|Conv3D|dilated|grouped|computed|conv1d|doubling)",
+    "dilated": "",
+    "pools": "^pools",
+    "normalisation": "^(FusedBatchNormV3|LRN)",
+    "resizing": "^Resize(Bi[l]|Nearest)",
+    "detection": "^V. True",
+    "spectra": "^(RFFT |RFFT2D)",
+}
+
+
+def record(content, feeds, folder, signature=None):
+    """The feeds are consecutive calls on one interpreter. Without a signature, tensors go by their own names."""
+    path = Path(folder, "source.tflite")
+    path.write_bytes(content)
+    resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    interpreter = Interpreter(model_content=content, experimental_op_resolver_type=resolver)
+
+    def by_position(**feed):
+        for port in interpreter.get_input_details():
+            if tuple(port["shape"]) != feed[port["name"]].shape:
+                interpreter.resize_tensor_input(port["index"], feed[port["name"]].shape)
+        interpreter.allocate_tensors()
+        for port in interpreter.get_input_details():
+            interpreter.set_tensor(port["index"], feed[port["name"]])
+        interpreter.invoke()
+        return {port["name"]: interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()}
+
+    call = interpreter.get_signature_runner(signature) if interpreter.get_signature_list() else by_position
+    expected = [{name: np.asarray(x) for name, x in call(**feed).items()} for feed in feeds]
+    ops = {OP_NAMES[code.BuiltinCode()] for code in operator_codes(content)}
+    return {"path": path, "feeds": feeds, "expected": expected, "ops": sorted(ops)}
+
+
+def operator_codes(content):
+    model = schema.Model.GetRootAs(content)
+    return [model.OperatorCodes(i) for i in range(model.OperatorCodesLength())]
+
+
+def converted(family, folder):
+    _, needed, inputs, outputs, _ = graphs.build(family, CONVERTIBLE[family])
+    feeds = graphs.feeds_for(inputs, needed)
+    placeholders = [tensor for tensor, _ in inputs.made.values() if tensor.op.name in feeds[0]]
+    converter = tf.compat.v1.lite.TFLiteConverter(needed, placeholders, list(outputs.values()))
+    return record(converter.convert(), feeds, folder)
+
+
+def assemble(name, folder):
+    assembly = assembled.Assembly()
+    getattr(assembled, name)(assembly)
+
+    def draw(tensor):
+        if tensor.type == schema.TensorType.INT32:
+            return assembly.random.integers(0, 3, tensor.shape, np.int32)
+        return assembly.random.uniform(-2, 2, tensor.shape).astype(np.float32)
+
+    inputs = [assembly.graph.tensors[index] for index in assembly.graph.inputs]
+    feeds = [{tensor.name: draw(tensor) for tensor in inputs} for _ in range(3)]
+    return record(assembled.pack(assembly.model), feeds, folder)
+
+
+def network(name, folder, signature=None):
+    return record(*getattr(networks, name)(), folder, signature)
+
+
+def unrunnable(name, folder):
+    path = Path(folder, "source.tflite")
+    path.write_bytes(getattr(networks, name)())
+    return path
