@@ -72,8 +72,6 @@ export interface Model {
   readonly states: readonly string[];
   /** Sentences for the summary: whatever the user has to know. */
   readonly notes: readonly string[];
-  /** The keys of all the file's signatures, where its format has them. */
-  readonly signatures?: readonly string[];
 }
 
 export function regionsOf(call: Call): Graph[] {

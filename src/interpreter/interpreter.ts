@@ -1,3 +1,4 @@
+import * as D from "../graph/dim.js";
 import { EvaluationError, ensure, TypeMismatch } from "../graph/errors.js";
 import { type Graph, type Node, Value } from "../graph/graph.js";
 import { formatShape } from "../graph/shape.js";
@@ -84,11 +85,24 @@ function evaluate(node: Node, inputs: readonly Datum[], options: InterpreterOpti
 
 const holds = (condition: Datum) => tensorOf(condition).data[0] === 1;
 
-function stackAll(node: Node<"while" | "scan">, rows: readonly (readonly Datum[])[]): Tensor[] {
+/** Without a row to go by, the rows' sizes come from the operands that have them. */
+function stackAll(
+  node: Node<"while" | "scan">,
+  inputs: readonly Datum[],
+  rows: readonly (readonly Datum[])[],
+): Tensor[] {
+  const sizes = new Map<string, number>();
+  for (const [i, { shape, symbolic = [] }] of node.inputs.entries()) {
+    const actual = inputs[i];
+    if (!(actual instanceof Tensor)) continue;
+    for (const [axis, size] of shape.entries()) sizes.set(`${size}`, actual.shape[axis]);
+    for (const [k, size] of symbolic.entries()) sizes.set(`${size}`, actual.numeric[k]);
+  }
+  const resolved = (size: D.Dim) => sizes.get(`${size}`) ?? D.substitute(size, ({ key }) => sizes.get(key));
   return node.outputs.slice(node.attrs.carried).map(({ dtype, shape }, i) =>
     stackRows(
       rows.map((row) => tensorOf(row[i])),
-      { dtype, shape: shape.slice(1) },
+      { dtype, shape: shape.slice(1).map(resolved) },
     ),
   );
 }
@@ -102,7 +116,7 @@ function runWhile(node: Node<"while">, inputs: readonly Datum[], options: Interp
     [condition, carried] = [results[0], results.slice(1, 1 + carried.length)];
     rows.push(results.slice(1 + carried.length));
   }
-  return [...carried, ...stackAll(node, rows)];
+  return [...carried, ...stackAll(node, inputs, rows)];
 }
 
 function runScan(node: Node<"scan">, inputs: readonly Datum[], options: InterpreterOptions): Datum[] {
@@ -121,5 +135,5 @@ function runScan(node: Node<"scan">, inputs: readonly Datum[], options: Interpre
     carried = results.slice(0, carried.length);
     rows.push(results.slice(carried.length));
   }
-  return [...carried, ...stackAll(node, node.attrs.reverse ? rows.reverse() : rows)];
+  return [...carried, ...stackAll(node, inputs, node.attrs.reverse ? rows.reverse() : rows)];
 }
