@@ -285,6 +285,7 @@ export const indexingOps: Family<keyof Attributes> = {
       ensure(x.dtype === "bool", () => `a condition is ${x.dtype}`);
       return { dtype: "int64", shape: [D.UNKNOWN, x.rank] };
     },
+    decompose: (b, [x]) => (x.rank === 0 ? b.slice(b.op("non_zero", [b.unsqueeze(x, [0])]), 1, 1) : undefined),
     evaluate([x]) {
       const found = indices(x.size).filter((i) => x.data[i]);
       return Tensor.of(

@@ -65,11 +65,11 @@ export const functions: Case[] = [
       return [q, b.op("dequantize", [q, ...scaling], { axis: 1 })];
     }),
   ]),
-  graph("dequantize of stored weights", ["float32[n, 4]"], (b, x) =>
+  graph("dequantize of stored weights", ["float32[n, 4, 3]"], (b, x) =>
     (["int8", "float16"] as const).map((dtype) => {
       const scaling =
         dtype === "int8" ? [weights(b, [3]), b.vector([0, 0, 0], dtype)] : [b.scalar(1, "float32"), b.scalar(0, dtype)];
-      return b.matmul(x, b.op("dequantize", [weights(b, [4, 3], dtype), ...scaling], { axis: 1 }));
+      return b.mul(x, b.op("dequantize", [weights(b, [4, 3], dtype), ...scaling], { axis: 1 }));
     }),
   ),
 ];

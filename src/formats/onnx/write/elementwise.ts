@@ -1,13 +1,10 @@
-import * as D from "../../../graph/dim.js";
 import { type DType, INTEGERS, isUnsigned, SIGNED } from "../../../graph/dtype.js";
-import type { Value } from "../../../graph/graph.js";
 import { sameShape } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import { dataTypes } from "../dtypes.js";
 import { COMMON, direct, movable, REAL, SINGLE, since } from "./entries.js";
 import type { Entry, Table } from "./graph-writer.js";
-
-const fitsInt32 = (x: Value) => x.constant?.numbers().every((n) => n === (n | 0)) ?? !!x.symbolic?.every(D.isKnown);
+import { fitsInt32 } from "./lowerings.js";
 
 /** ONNX Runtime's vector code misorders int64 values that differ in bit 31. Sizes are safe; the rest use `Less`. */
 function extremum<K extends "max" | "min">(type: string, opset: number): Entry<K> {

@@ -181,7 +181,7 @@ export class GraphWriter {
   #nameOf(operand: Value | Tensor): string {
     if (operand instanceof Tensor) return this.#initializer(operand);
     if (operand.constant) return this.#initializer(operand.constant, operand.name);
-    const name = this.#names.get(operand) ?? (this.parent && this.parent.#nameOf(operand));
+    const name = this.#names.get(operand) ?? (this.parent ? this.parent.#nameOf(operand) : undefined);
     if (name === undefined) throw new Error(`A value is read before it is written, at ${this.#origin}`);
     return name;
   }

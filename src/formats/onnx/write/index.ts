@@ -1,12 +1,13 @@
 import { refuse, UsageError } from "../../../graph/errors.js";
 import type { Model } from "../../../graph/graph.js";
-import type { Capabilities, Lowering } from "../../../passes/capabilities.js";
+import type { Capabilities } from "../../../passes/capabilities.js";
 import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
 import { controlOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
 import { GraphWriter, ModelWriter, type Table } from "./graph-writer.js";
 import { imageOps } from "./images.js";
+import { extremeByTopK, gatherSingleStrings, selectAsSigned } from "./lowerings.js";
 import { movementOps } from "./movement.js";
 import { quantizationOps } from "./quantization.js";
 import { packValidSteps, recurrentOps } from "./recurrent.js";
@@ -19,12 +20,6 @@ function opsetOf({ opset = OPSETS.default }: WriteOptions): number {
   if (Number.isInteger(opset) && opset >= OPSETS.oldest && opset <= OPSETS.newest) return opset;
   throw new UsageError(`The opset has to be from ${OPSETS.oldest} to ${OPSETS.newest}, not ${opset}`);
 }
-
-/** `Where` has no kernel for uint64, whose bits an int64 holds just as well. */
-const selectAsSigned: Lowering = (b, { op, inputs: [condition, x, y] }) =>
-  op === "select" && x.dtype === "uint64"
-    ? b.cast(b.select(condition, b.cast(x, "int64"), b.cast(y, "int64")), "uint64")
-    : undefined;
 
 function capabilities(options: WriteOptions): Capabilities & { ops: Table } {
   const opset = opsetOf(options);
@@ -40,7 +35,7 @@ function capabilities(options: WriteOptions): Capabilities & { ops: Table } {
       ...recurrentOps,
       ...controlOps(),
     },
-    lowerings: [packValidSteps, selectAsSigned],
+    lowerings: [packValidSteps, selectAsSigned, gatherSingleStrings, extremeByTopK],
   };
 }
 

@@ -78,7 +78,10 @@ export function movementOps(opset: number): Table {
       when: (node) => canPad(node, opset),
     },
 
-    gather: direct("Gather", any, ({ axis }) => ({ axis })),
+    gather: {
+      ...direct("Gather", any, ({ axis }) => ({ axis })),
+      when: ({ inputs: [x], attrs }) => x.dtype !== "string" || D.product(x.shape.slice(attrs.axis + 1)) === 1,
+    },
     gather_elements: direct("GatherElements", any, ({ axis }) => ({ axis })),
     gather_nd: {
       dtypes: any,
@@ -110,7 +113,9 @@ export function movementOps(opset: number): Table {
       dtypes: copyable,
       when: ({ attrs }) => attrs.batchAxis + attrs.timeAxis === 1,
       write(w, { inputs: [x, lengths], outputs, attrs: { batchAxis, timeAxis } }) {
-        w.emit("ReverseSequence", [x, castTo(w, lengths, "int64")], outputs, {
+        // ONNX Runtime leaves a sequence of length 0 unwritten. Reversing one step changes as little.
+        const positive = w.build([lengths], (b, n) => b.cast(b.max(b.cast(n, "int32"), 1), "int64"));
+        w.emit("ReverseSequence", [x, positive], outputs, {
           batch_axis: batchAxis,
           time_axis: timeAxis,
         });

@@ -5,6 +5,7 @@ import { Tensor } from "../../../graph/tensor.js";
 import type { ReduceKind } from "../../../ops/reductions.js";
 import { COMMON, direct, REAL, squeeze, stackOfOne, withList } from "./entries.js";
 import type { Entry, GraphWriter, Table } from "./graph-writer.js";
+import { fitsInt32 } from "./lowerings.js";
 
 /** `axesMoved` is the opset from which the axes are an operand. */
 function reduce<K extends `reduce_${ReduceKind}`>(type: string, dtypes: readonly DType[], axesMoved = 18): Entry<K> {
@@ -14,6 +15,8 @@ function reduce<K extends `reduce_${ReduceKind}`>(type: string, dtypes: readonly
       withList(w, [type, axesMoved], x, ["axes", axes], outputs, { keepdims: keepDims }),
   };
 }
+
+const ordersRightly = ({ inputs: [x] }: Node) => x.dtype !== "int64" || fitsInt32(x);
 
 const isGlobalPool = ({ inputs: [x], attrs: { axes } }: Node<"reduce_mean">) =>
   x.rank === 4 && x.dtype !== "float64" && axes.length === 2 && axes.every((axis) => axis > 1);
@@ -42,8 +45,8 @@ export function reductionOps(opset: number): Table {
         isGlobalPool(node) ? globalPool(w, node) : reduce<"reduce_mean">("ReduceMean", REAL).write(w, node),
     },
     reduce_prod: reduce("ReduceProd", COMMON),
-    reduce_max: reduce("ReduceMax", opset >= 12 ? ordered : COMMON),
-    reduce_min: reduce("ReduceMin", opset >= 12 ? ordered : COMMON),
+    reduce_max: { ...reduce("ReduceMax", opset >= 12 ? ordered : COMMON), when: ordersRightly },
+    reduce_min: { ...reduce("ReduceMin", opset >= 12 ? ordered : COMMON), when: ordersRightly },
     arg_max: direct("ArgMax", ordered, ({ axis }) => ({ axis, keepdims: false })),
     arg_min: direct("ArgMin", ordered, ({ axis }) => ({ axis, keepdims: false })),
     cum_sum: {

@@ -9,9 +9,10 @@ import { AttrValueSchema, type DataType } from "../schema/generated/tensorflow_p
 /** Plain numbers are integers. */
 export type Attribute =
   | number
+  | bigint
   | boolean
   | string
-  | readonly number[]
+  | readonly (number | bigint)[]
   | { readonly float: number }
   | { readonly floats: readonly number[] }
   | { readonly type: DataType }
@@ -37,7 +38,7 @@ function tensorProto(tensor: Tensor) {
 }
 
 function attrValue(value: Attribute): MessageInitShape<typeof AttrValueSchema>["value"] {
-  if (typeof value === "number") return { case: "i", value: BigInt(value) };
+  if (typeof value === "number" || typeof value === "bigint") return { case: "i", value: BigInt(value) };
   if (typeof value === "boolean") return { case: "b", value };
   if (typeof value === "string") return { case: "s", value: utf8.encode(value) };
   if (value instanceof Tensor) return { case: "tensor", value: tensorProto(value) };

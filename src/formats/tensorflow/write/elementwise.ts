@@ -1,38 +1,22 @@
 import { BYTES, type DType, FLOATS, INTEGERS, isFloat, NUMBERS, SIGNED } from "../../../graph/dtype.js";
-import type { Node, OpName } from "../../../graph/graph.js";
+import type { OpName } from "../../../graph/graph.js";
 import { direct } from "./entries.js";
 import type { Entry, Table } from "./function-writer.js";
 import type { Op } from "./signatures.js";
 
-/** Kernels merge neighbouring axes along which the same operands repeat, and broadcast over at most this many. */
-const MAX_BROADCAST_RANK = 5;
-
-export function canBroadcast({ inputs, outputs: [y] }: Pick<Node, "inputs" | "outputs">): boolean {
-  if (y.rank <= MAX_BROADCAST_RANK) return true;
-  const patterns = y.shape.flatMap((size, axis) =>
-    size === 1
-      ? []
-      : [
-          inputs
-            .map(({ shape }) => shape.at(axis - y.rank) ?? 1)
-            .map((own) => (own === 1 ? 1 : typeof own === "number" ? 0 : own))
-            .join(),
-        ],
-  );
-  return patterns.filter((pattern, i) => pattern !== patterns[i - 1]).length <= MAX_BROADCAST_RANK;
-}
+/** Kernels broadcast over at most this many axes. */
+export const MAX_BROADCAST_RANK = 5;
 
 const binary = <K extends OpName>(op: Op, dtypes?: readonly DType[]): Entry<K> => ({
   ...direct<K>(op, dtypes),
-  when: canBroadcast,
+  maxRank: MAX_BROADCAST_RANK,
 });
 
 /** TensorFlow takes a count past the last bit for the last bit. */
 function shift<K extends "shift_left" | "shift_right">(op: Op): Entry<K> {
   return {
-    ...direct<K>(op, INTEGERS),
-    when: (node) =>
-      canBroadcast(node) && !!node.inputs[1].constant?.numbers().every((n) => n < 8 * BYTES[node.inputs[1].dtype]),
+    ...binary<K>(op, INTEGERS),
+    when: (node) => !!node.inputs[1].constant?.numbers().every((n) => n < 8 * BYTES[node.inputs[1].dtype]),
   };
 }
 
@@ -43,7 +27,7 @@ export const elementwiseOps: Table = {
   sub: binary("Sub", NUMBERS),
   mul: binary("Mul", NUMBERS),
   div: {
-    when: canBroadcast,
+    maxRank: MAX_BROADCAST_RANK,
     write: (w, { inputs }) => w.op(isFloat(inputs[0].dtype) ? "RealDiv" : "TruncateDiv", inputs),
   },
   floor_div: binary("FloorDiv", NUMBERS),

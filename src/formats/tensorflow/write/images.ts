@@ -5,7 +5,7 @@ import { movingAxis, sameShape } from "../../../graph/shape.js";
 import { kernelOf } from "../../../ops/convolution.js";
 import type { Pool } from "../../../ops/pooling.js";
 import { isUnpadded, padsOf, type Window } from "../../../ops/windows.js";
-import type { Lowering } from "../../../passes/capabilities.js";
+import { isDepthwise } from "../../../passes/limits/windows.js";
 import type { Attributes } from "./attributes.js";
 import { PRECISE } from "./entries.js";
 import type { FunctionWriter, Table } from "./function-writer.js";
@@ -35,18 +35,40 @@ const filter = (w: FunctionWriter, weights: Value) =>
 
 const withBias = (w: FunctionWriter, y: Ref, bias: Value | undefined) => (bias ? w.op("BiasAdd", [y, bias]) : y);
 
-function conv(w: FunctionWriter, { inputs: [x, weights, bias], attrs }: Node<"conv">): Ref {
+/** The depthwise op takes one stride for both axes, which does no harm to an image of one row. */
+function depthwiseStrides({ inputs: [x], outputs: [y], attrs }: Node<"conv">): number[] | undefined {
+  const [down, across] = attrs.strides;
+  return down === across || (x.shape[1] === 1 && y.shape[1] === 1) ? [across, across] : undefined;
+}
+
+/**
+ * TensorFlow's optimiser fuses a grouped `Conv2D` into a kernel that has no groups, and the CPU kernels of the
+ * depthwise op and of `Conv3D` have no dilations.
+ */
+function canConvolve(node: Node<"conv">): boolean {
+  const { inputs, attrs } = node;
+  const [x, weights] = inputs;
+  if (!isImage(x, attrs)) return false;
+  if (attrs.groups > 1) return x.rank === 4 && isDepthwise(node) && !isDilated(attrs) && !!depthwiseStrides(node);
+  return x.rank === 4 || (!isDilated(attrs) && !!namedPadding(x, kernelOf(weights, attrs.layout), attrs));
+}
+
+function conv(w: FunctionWriter, node: Node<"conv">): Ref {
+  const { inputs, attrs } = node;
+  const [x, weights, bias] = inputs;
   const kernel = kernelOf(weights, attrs.layout);
-  const attributes = windowAttributes(x, kernel, attrs);
-  // The CPU kernel of the depthwise op ignores dilations.
-  const depthwise =
-    attrs.groups > 1 && weights.shape[3] === 1 && attrs.strides[0] === attrs.strides[1] && !isDilated(attrs);
-  if (!depthwise)
-    return withBias(w, w.op(x.rank === 4 ? "Conv2D" : "Conv3D", [x, filter(w, weights)], attributes), bias);
+  if (attrs.groups === 1) {
+    return withBias(
+      w,
+      w.op(x.rank === 4 ? "Conv2D" : "Conv3D", [x, filter(w, weights)], windowAttributes(x, kernel, attrs)),
+      bias,
+    );
+  }
   const perChannel = w.build([weights], (b, k) =>
     b.reshape(b.transpose(k, [1, 2, 3, 0]), [...kernel, attrs.groups, -1]),
   );
-  return withBias(w, w.op("DepthwiseConv2dNative", [x, perChannel], attributes), bias);
+  const window = { ...attrs, strides: depthwiseStrides(node) ?? attrs.strides };
+  return withBias(w, w.op("DepthwiseConv2dNative", [x, perChannel], windowAttributes(x, kernel, window)), bias);
 }
 
 function convTranspose(
@@ -102,15 +124,7 @@ function resize(w: FunctionWriter, { inputs, attrs: { axes, mode, coordinates } 
 }
 
 export const imageOps: Table = {
-  conv: {
-    dtypes: PRECISE,
-    when({ inputs: [x, weights], attrs }) {
-      const simple =
-        attrs.groups === 1 && !isDilated(attrs) && !!namedPadding(x, kernelOf(weights, attrs.layout), attrs);
-      return isImage(x, attrs) && (x.rank === 4 || simple);
-    },
-    write: conv,
-  },
+  conv: { dtypes: PRECISE, when: canConvolve, write: conv },
   conv_transpose: {
     dtypes: PRECISE,
     when({ inputs: [x, weights], outputs: [y], attrs }) {
@@ -131,22 +145,4 @@ export const imageOps: Table = {
     write: (w, { inputs: [x], attrs }) => pool(w, "AvgPool", x, attrs),
   },
   resize: { dtypes: [...PRECISE, "uint8", "int32", "int64"], when: canResize, write: resize },
-};
-
-/** A signal as an image of one row. */
-export const signalAsImage: Lowering = (b, call) => {
-  const { op, inputs } = call;
-  if (op !== "conv" && op !== "conv_transpose" && op !== "max_pool" && op !== "average_pool") return undefined;
-  const { attrs } = call;
-  if (inputs[0].rank !== 3 || attrs.layout !== "channels_last") return undefined;
-  const widened = {
-    ...attrs,
-    strides: [1, ...attrs.strides],
-    dilations: [1, ...attrs.dilations],
-    pads: attrs.pads === "same" ? attrs.pads : [0, attrs.pads[0], 0, attrs.pads[1]],
-    ...("kernel" in attrs && { kernel: [1, ...attrs.kernel] }),
-    ...("outputPadding" in attrs && { outputPadding: [0, ...attrs.outputPadding] }),
-  };
-  const images = inputs.map((x) => (x.rank === 3 ? b.unsqueeze(x, [1]) : x));
-  return b.squeeze(b.emit({ op, inputs: images, attrs: widened } as typeof call)[0], [1]);
 };

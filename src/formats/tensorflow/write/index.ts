@@ -1,10 +1,12 @@
 import type { Capabilities } from "../../../passes/capabilities.js";
+import { lowerRank } from "../../../passes/limits/ranks.js";
+import { cropTransposed, signalsAsImages, splitGroups } from "../../../passes/limits/windows.js";
 import type { Target } from "../../format.js";
 import { Fragments } from "../../fragments.js";
 import { controlOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
 import { Library, type Table } from "./function-writer.js";
-import { imageOps, signalAsImage } from "./images.js";
+import { imageOps } from "./images.js";
 import { movementOps } from "./movement.js";
 import { productOfRows, reductionOps } from "./reductions.js";
 import { writeSavedModel } from "./saved-model.js";
@@ -15,7 +17,7 @@ const capabilities: Capabilities = {
   name: "TensorFlow",
   layout: "channels_last",
   ops,
-  lowerings: [productOfRows, signalAsImage],
+  lowerings: [productOfRows, signalsAsImages, splitGroups, cropTransposed, lowerRank],
 };
 
 export const savedModelTarget: Target = {

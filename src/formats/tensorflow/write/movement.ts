@@ -6,7 +6,7 @@ import { indices, sameShape } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import { END } from "../../../ops/slicing.js";
 import { dataTypes } from "../dtypes.js";
-import { canBroadcast } from "./elementwise.js";
+import { MAX_BROADCAST_RANK } from "./elementwise.js";
 import { direct, int, ints } from "./entries.js";
 import type { FunctionWriter, Table } from "./function-writer.js";
 import type { Ref } from "./node-writer.js";
@@ -90,7 +90,7 @@ export const movementOps: Table = {
       attrs.axes.toSorted((a, b) => a - b).reduce((y, axis) => w.op("ExpandDims", [y, int(axis)]), w.ref(x)),
   },
   transpose: { write: (w, { inputs: [x], attrs }) => w.op("Transpose", [x, ints(attrs.perm)]) },
-  broadcast: { when: ({ inputs: [x], outputs }) => canBroadcast({ inputs: [x], outputs }), write: broadcast },
+  broadcast: { maxRank: MAX_BROADCAST_RANK, write: broadcast },
   tile: direct("Tile"),
   range: { dtypes: [...FLOATS, "int32", "int64"], write: range },
   random_uniform: random("RandomUniform"),
