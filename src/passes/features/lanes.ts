@@ -41,7 +41,10 @@ export class Lanes {
     if (earlier?.lanes.length === lanes.length && earlier.lanes.every((lane, i) => lane === lanes[i]))
       return earlier.stacked;
     // A value that is met again with other siblings is stacked as it is, so that no chain is walked twice.
+    const { origin } = this.b;
+    this.b.origin = lanes[0].producer?.name || origin;
     const stacked = (earlier ? undefined : this.#batched(lanes)) ?? this.#joined(lanes);
+    this.b.origin = origin;
     if (!earlier) this.#built.set(lanes[0], { lanes, stacked });
     return stacked;
   }

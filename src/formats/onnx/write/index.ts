@@ -5,6 +5,7 @@ import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
 import { controlOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
+import { featureLowering, featureOps } from "./features.js";
 import { GraphWriter, ModelWriter, type Table } from "./graph-writer.js";
 import { imageOps } from "./images.js";
 import { extremeByTopK, gatherSingleStrings, selectAsSigned } from "./lowerings.js";
@@ -34,8 +35,9 @@ function capabilities(options: WriteOptions): Capabilities & { ops: Table } {
       ...quantizationOps(opset, options.weights !== undefined),
       ...recurrentOps,
       ...controlOps(),
+      ...featureOps(options),
     },
-    lowerings: [packValidSteps, selectAsSigned, gatherSingleStrings, extremeByTopK],
+    lowerings: [featureLowering(opset, options), packValidSteps, selectAsSigned, gatherSingleStrings, extremeByTopK],
   };
 }
 

@@ -5,19 +5,20 @@ import type { Target } from "../../format.js";
 import { Fragments } from "../../fragments.js";
 import { controlOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
+import { featureOps, lookupByHash } from "./features.js";
 import { Library, type Table } from "./function-writer.js";
 import { imageOps } from "./images.js";
 import { movementOps } from "./movement.js";
 import { productOfRows, reductionOps } from "./reductions.js";
 import { writeSavedModel } from "./saved-model.js";
 
-const ops: Table = { ...elementwiseOps, ...movementOps, ...reductionOps, ...imageOps, ...controlOps };
+const ops: Table = { ...elementwiseOps, ...movementOps, ...reductionOps, ...imageOps, ...controlOps, ...featureOps };
 
 const capabilities: Capabilities = {
   name: "TensorFlow",
   layout: "channels_last",
   ops,
-  lowerings: [productOfRows, signalsAsImages, splitGroups, cropTransposed, lowerRank],
+  lowerings: [lookupByHash, productOfRows, signalsAsImages, splitGroups, cropTransposed, lowerRank],
 };
 
 export const savedModelTarget: Target = {
