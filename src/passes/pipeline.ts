@@ -6,11 +6,18 @@ import { foldFills } from "./fold-fills.js";
 import { foldShapes } from "./fold-shapes.js";
 import { formLinear } from "./form-linear.js";
 import { fuseWeights } from "./fuse-weights.js";
+import { absorbTransposes } from "./layout/absorb-transposes.js";
+import { moveTransposes } from "./layout/move-transposes.js";
+import { setLayout } from "./layout/set-layout.js";
 import { hoistInvariants, hoistMasks, hoistProducts } from "./loops/hoist.js";
+import { takeLastRows } from "./loops/last-rows.js";
 import { listsToTensors } from "./loops/lists-to-tensors.js";
+import { mergeCarried } from "./loops/merge-carried.js";
 import { mergeSiblings } from "./loops/merge-siblings.js";
 import { raiseCells } from "./loops/raise-cells.js";
 import { raiseScans, sliceScans } from "./loops/raise-scans.js";
+import { recoverLengths } from "./loops/recover-lengths.js";
+import { splitProducts } from "./loops/split-products.js";
 import { stackLists } from "./loops/stack-lists.js";
 import { unpackLists } from "./loops/unpack-lists.js";
 import { unrollLoops } from "./loops/unroll.js";
@@ -34,10 +41,29 @@ export function runPasses(model: Model, passes: readonly Pass[], { onPass }: Pip
 }
 
 /** Finds the loops' trip counts, slices and stacked rows, which leaves few lists. */
-const shapingLoops = [removeDeadCode, raiseScans, foldShapes, sliceScans, stackLists, unpackLists, removeDeadCode];
+const shapingLoops = [
+  removeDeadCode,
+  raiseScans,
+  foldShapes,
+  sliceScans,
+  stackLists,
+  unpackLists,
+  takeLastRows,
+  mergeCarried,
+  removeDeadCode,
+];
 
 /** Turns loops into recurrent layers, and takes out of the others what does not have to be in them. */
-const speedingLoops = [hoistInvariants, hoistMasks, raiseCells, mergeSiblings, hoistProducts, removeDeadCode];
+const speedingLoops = [
+  hoistInvariants,
+  hoistMasks,
+  raiseCells,
+  recoverLengths,
+  splitProducts,
+  mergeSiblings,
+  hoistProducts,
+  removeDeadCode,
+];
 
 /** The passes that are right for every target. */
 export const simplifyingPasses: readonly Pass[] = [
@@ -61,6 +87,11 @@ export function prepare(model: Model, capabilities: Capabilities, options: Pipel
   const lowering = { name: "lower", run: (graph: Graph) => lower(graph, capabilities) };
   const passes = [
     ...(options.unroll ? [unrollLoops, unpackLists] : []),
+    setLayout(capabilities.layout),
+    moveTransposes,
+    absorbTransposes,
+    foldShapes,
+    fuseWeights,
     listsToTensors(capabilities),
     formLinear(capabilities),
     ...(capabilities.beforeLowering ?? []),

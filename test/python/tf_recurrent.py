@@ -12,10 +12,10 @@ from tf_saving import Draws, freeze, record, save_function, save_session, spec, 
 KERAS = {2: tf_keras, 3: keras}
 
 
-def randomize(layer):
+def randomize(*layers):
     """Fresh biases are zeros, which would hide a mistake."""
     draw = Draws()
-    for weight in layer.trainable_weights:
+    for weight in (weight for layer in layers for weight in layer.trainable_weights):
         weight.assign(draw(*weight.shape, scale=0.4))
 
 
@@ -30,8 +30,7 @@ def save_layers(path, layers, call, specs, feeds):
         }
 
     serve(**{name: tf.constant(value) for name, value in feeds[0].items()})
-    for layer in layers.values():
-        randomize(layer)
+    randomize(*layers.values())
     return save_function(path, serve, specs, feeds)
 
 
@@ -93,11 +92,12 @@ def masked(path, version):
 
 
 def custom_cells(path, version):
-    """Loops that are no single known cell, and an unrolled one."""
+    """A stack of cells, a cell that no runtime has, and an unrolled one."""
     nn = KERAS[version].layers
     layers = {
         "stacked": nn.RNN([nn.LSTMCell(4), nn.GRUCell(3)], return_sequences=True),
-        "softsign": nn.LSTM(3, activation="swish", recurrent_activation="softsign"),
+        "softsign": nn.GRU(3, activation="softsign"),
+        "swish": nn.LSTM(3, activation="swish", recurrent_activation="softsign"),
         "unrolled": nn.GRU(3, unroll=True, return_sequences=True),
     }
     draw = Draws()
@@ -156,6 +156,8 @@ def dynamic_rnn(path, with_lengths):
             "rnn": rnn_cell.BasicRNNCell(3),
         }
         results = {name: v1.nn.dynamic_rnn(cell, x, scope=f"{name}_cell", **options) for name, cell in cells.items()}
+        stack = [rnn_cell.LSTMCell(3, use_peepholes=True), rnn_cell.GRUCell(2)]
+        results["stack"] = v1.nn.dynamic_rnn(rnn_cell.MultiRNNCell(stack), x, scope="stack", **options)
         results["both"] = v1.nn.bidirectional_dynamic_rnn(rnn_cell.GRUCell(2), rnn_cell.GRUCell(2), x, **options)
         outputs = {f"{name}{i}": v for name, result in results.items() for i, v in enumerate(tf.nest.flatten(result))}
         feeds = sequences(3)
@@ -191,6 +193,7 @@ def block_cells(path):
         results = {
             "block": raw.BlockLSTM(**whole, cell_clip=-1)[1::5],
             "peephole": raw.BlockLSTM(**whole, use_peephole=True, cell_clip=0.5, forget_bias=0.3),
+            "ends": [rows[-1] for rows in raw.BlockLSTM(**whole, use_peephole=True, cell_clip=-1)[1::5]],
             "v2": raw.BlockLSTMV2(**whole)[6],
             "short": raw.BlockLSTMV2(**whole | {"seq_len_max": steps})[1::5],
             "cell": raw.LSTMBlockCell(x=x[0], **lstm),

@@ -16,11 +16,28 @@ const MAX_DEPTH = 12;
 export const widthOf = (value: Value): number | undefined =>
   value.rank === 2 && typeof value.shape[1] === "number" ? value.shape[1] : undefined;
 
-export function affineOf(b: Builder, gate: Value): Affine | undefined {
-  const width = widthOf(gate);
+/** A run of the columns of a matrix. */
+export interface Columns {
+  readonly of: Value;
+  readonly start: number;
+}
+
+/** Where a value comes from, if it is cut from a wider matrix. */
+export function cutFrom(value: Value): Columns | undefined {
+  const node = value.producer;
+  if (node?.op === "split" && node.attrs.axis === 1) {
+    const before = node.attrs.sizes.slice(0, node.outputs.indexOf(value));
+    return { of: node.inputs[0], start: before.reduce((sum, size) => sum + size, 0) };
+  }
+  if (node?.op !== "slice" || `${node.attrs.axes}/${node.attrs.steps}` !== "1/1") return undefined;
+  const start = clampBound(contents(node.inputs[1])[0], node.inputs[0].shape[1]);
+  return typeof start === "number" ? { of: node.inputs[0], start } : undefined;
+}
+
+export function affineOf(b: Builder, gate: Columns, width: number | undefined): Affine | undefined {
   if (width === undefined) return undefined;
   const terms: { term: Value; matrix?: Value }[] = [];
-  let bias = b.zeros([width], gate.dtype);
+  let bias = b.zeros([width], gate.of.dtype);
 
   /** Adds `width` columns of `value`, from `start` on. */
   function collect(value: Value, start: number, depth: number): boolean {
@@ -36,18 +53,8 @@ export function affineOf(b: Builder, gate: Value): Affine | undefined {
     if (node?.op === "add") {
       return node.inputs.every((x) => (x.constant || widthOf(x) === widthOf(value)) && collect(x, start, depth + 1));
     }
-    if (node?.op === "split" && node.attrs.axis === 1) {
-      const before = node.attrs.sizes.slice(0, node.outputs.indexOf(value));
-      return collect(
-        node.inputs[0],
-        before.reduce((sum, size) => sum + size, start),
-        depth + 1,
-      );
-    }
-    if (node?.op === "slice" && `${node.attrs.axes}/${node.attrs.steps}` === "1/1") {
-      const first = clampBound(contents(node.inputs[1])[0], node.inputs[0].shape[1]);
-      return typeof first === "number" && collect(node.inputs[0], start + first, depth + 1);
-    }
+    const cut = cutFrom(value);
+    if (cut) return collect(cut.of, start + cut.start, depth + 1);
     if (node?.op === "matmul" && node.inputs[1].constant && !node.attrs.transposeA) {
       const [x, w] = node.inputs;
       const matrix = columns(node.attrs.transposeB ? b.transpose(w, [1, 0]) : w);
@@ -62,5 +69,5 @@ export function affineOf(b: Builder, gate: Value): Affine | undefined {
     return start === 0 && widthOf(value) === width;
   }
 
-  return collect(gate, 0, 0) ? { terms, bias } : undefined;
+  return collect(gate.of, gate.start, 0) ? { terms, bias } : undefined;
 }

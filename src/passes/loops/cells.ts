@@ -3,7 +3,7 @@ import { type Call, producedBy, splatOf, type Value } from "../../graph/graph.js
 import { formatAttribute } from "../../graph/printer.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import type { Activation, RecurrentAttributes } from "../../ops/recurrent.js";
-import { type Affine, affineOf } from "./affine.js";
+import { type Affine, affineOf, cutFrom, widthOf } from "./affine.js";
 
 /** A carried value, and what a step that is not masked makes of it. */
 export interface State {
@@ -26,10 +26,19 @@ export interface Cell {
 
 interface Gate extends Affine {
   readonly activation: Activation;
+  readonly peephole?: Value;
+}
+
+/** The x of x / (|x| + 1). */
+function softsignOf(value: Value): Value | undefined {
+  const [x, divisor] = producedBy(value, "div")?.inputs ?? [];
+  const fits = ([size, one]: Value[]) => producedBy(size, "abs")?.inputs[0] === x && splatOf(one) === 1;
+  return divisor && pairs(divisor, "add").some(fits) ? x : undefined;
 }
 
 function activationOf(value: Value): [Activation, Value] {
-  const node = value.producer;
+  const [node, soft] = [value.producer, softsignOf(value)];
+  if (soft) return [{ kind: "softsign" }, soft];
   switch (node?.op) {
     case "sigmoid":
     case "tanh":
@@ -65,16 +74,27 @@ class Matcher {
     private readonly h: State,
   ) {}
 
-  /** activation(x·w + second·r + bias), where `second` is the hidden state unless `any` allows another term. */
-  gate(value: Value, any = false): Gate | undefined {
-    const [activation, sum] = activationOf(value);
-    const affine = affineOf(this.b, sum);
-    const [first, second, ...rest] =
-      affine?.terms.toSorted((p, q) => Number(q.term === this.x) - Number(p.term === this.x)) ?? [];
+  /**
+   * activation(x·w + second·r + bias), where `second` is the hidden state unless `any` allows another term.
+   * With `cell`, the sum may also hold that times a vector.
+   */
+  gate(value: Value, { any = false, cell }: { any?: boolean; cell?: Value } = {}): Gate | undefined {
+    // Gates that share an activation may be split after it.
+    const { of, start } = cutFrom(value) ?? { of: value, start: 0 };
+    const [activation, sum] = activationOf(of);
+    const affine = affineOf(this.b, { of: sum, start }, widthOf(value));
+    const vectorOf = ({ term, matrix }: Affine["terms"][number]) => {
+      const factor = cell && !matrix ? cofactor(term, cell) : undefined;
+      return factor?.constant && factor.shape.at(-1) === widthOf(value) && factor.constant.size === widthOf(value)
+        ? factor
+        : undefined;
+    };
+    const peephole = affine?.terms.find(vectorOf);
+    const terms = affine?.terms.filter((term) => term !== peephole) ?? [];
+    const [first, second, ...rest] = terms.toSorted((p, q) => Number(q.term === this.x) - Number(p.term === this.x));
     if (!affine || first?.term !== this.x || !first.matrix || !second || rest.length > 0) return undefined;
-    return any || (second.term === this.h.old && second.matrix)
-      ? { activation, bias: affine.bias, terms: [first, second] }
-      : undefined;
+    if (!any && !(second.term === this.h.old && second.matrix)) return undefined;
+    return { activation, bias: affine.bias, terms: [first, second], peephole: peephole && vectorOf(peephole) };
   }
 
   /** w, r and the bias of the gates, side by side. */
@@ -94,6 +114,13 @@ class Matcher {
     ];
   }
 
+  /** The operand that holds the gates' peepholes, if any has one. */
+  private peepholes(gates: readonly Gate[]): Value[] {
+    const { b } = this;
+    const rows = gates.map(({ peephole, bias }) => b.reshape(peephole ?? b.zeros(bias.shape, bias.dtype), [1, -1]));
+    return gates.some(({ peephole }) => peephole) ? [b.concat(rows, 0)] : [];
+  }
+
   /** h' = o·act(c'), c' = f·c + i·g */
   lstm(c: State): Cell | undefined {
     for (const [output, squashed] of pairs(this.h.fresh, "mul")) {
@@ -101,11 +128,15 @@ class Matcher {
       for (const [kept, added] of cell === c.fresh ? pairs(cell, "add") : []) {
         const forget = cofactor(kept, c.old);
         for (const [input, candidate] of forget ? pairs(added, "mul") : []) {
-          const gates = [input, forget, candidate, output].map((value) => value && this.gate(value));
+          const cells = [c.old, c.old, undefined, c.fresh];
+          const gates = [input, forget, candidate, output].map(
+            (value, i) => value && this.gate(value, { cell: cells[i] }),
+          );
           if (!gates.every((gate) => gate !== undefined) || !alike(gates[0], gates[1], gates[3])) continue;
+          const peepholes = this.peepholes([gates[0], gates[1], gates[3]]);
           const options = {
             activations: [gates[0].activation, gates[2].activation, last],
-            peepholes: false,
+            peepholes: peepholes.length > 0,
             coupled: false,
           };
           return {
@@ -113,7 +144,7 @@ class Matcher {
             states: [this.h, c],
             layer: (x, initial, mask, attrs) => ({
               op: "lstm",
-              inputs: [x, ...this.weights(gates), ...initial, ...mask],
+              inputs: [x, ...this.weights(gates), ...initial, ...peepholes, ...mask],
               attrs: { ...attrs, ...options },
             }),
           };
@@ -137,13 +168,13 @@ class Matcher {
 
   gru(): Cell | undefined {
     for (const [update, candidate] of this.blends()) {
-      const [z, n] = [this.gate(update), this.gate(candidate, true)];
+      const [z, n] = [this.gate(update), this.gate(candidate, { any: true })];
       if (!z || !n) continue;
       // Either (r·h)·R, or r·(h·R + recurrent bias).
       const { term, matrix } = n.terms[1];
       for (const [reset, other] of pairs(term, "mul")) {
         const r = this.gate(reset);
-        const inner = affineOf(this.b, other);
+        const inner = affineOf(this.b, { of: other, start: 0 }, widthOf(other));
         const [recurrence, ...rest] = inner?.terms ?? [];
         if (!r || !inner || !alike(z, r) || recurrence?.term !== this.h.old || rest.length > 0) continue;
         if (matrix ? other !== this.h.old : !recurrence.matrix) continue;

@@ -1,10 +1,11 @@
 /**
- * Turns a scan whose body is a known cell into `lstm`, `gru` or `rnn`, with its mask.
+ * Turns a scan whose body is a known cell, or a stack of them, into `lstm`, `gru` and `rnn`, with its mask.
  *
  *   scan(x, mask, h) { h' = select(mask, tanh(x·w + h·r), h) }  →  rnn(x, w, r, 0, h, mask)
  *
  * The match is confirmed on numbers before it is accepted. A scan that is not matched stays as it is.
  */
+import * as D from "../../graph/dim.js";
 import { EvaluationError } from "../../graph/errors.js";
 import { type Call, Graph, type Node, producedBy, splatOf, type Value } from "../../graph/graph.js";
 import { Tensor } from "../../graph/tensor.js";
@@ -14,14 +15,14 @@ import { scanOperands } from "../../ops/control.js";
 import type { Masking } from "../../ops/recurrent.js";
 import { rulePass } from "../rewrite.js";
 import { widthOf } from "./affine.js";
-import { findCell } from "./cells.js";
+import { type Cell, findCell } from "./cells.js";
 import { carriedOf } from "./counters.js";
 import { firstRows } from "./raise-scans.js";
 
 type Scan = Call<"scan">;
 
-/** More than a cell with a mask and a copy of its last output carries. */
-const MAX_CARRIED = 6;
+/** More than any real stack of cells carries. Each pair of states is tried as a cell. */
+const MAX_CARRIED = 32;
 
 /** A slice of booleans, one for each batch entry, that says whether the step counts (or, if `inverted`, is skipped). */
 interface Mask {
@@ -46,68 +47,91 @@ function maskOf(loop: Scan): Mask | undefined {
   return undefined;
 }
 
-/** The scan's results from one composite. */
+/** The cells of a body, each of which reads a slice or the output of an earlier one. */
+function cellsOf(b: Builder, loop: Scan, mask: Mask | undefined): Cell[] {
+  const inputs = scanOperands(loop.attrs.body.inputs, loop.attrs).sliced.filter(
+    (slice) => widthOf(slice) !== undefined,
+  );
+  let states = carriedOf(loop).flatMap(({ parameter, next }) => {
+    const { fresh, skipped } = unmasked(next, mask);
+    return widthOf(parameter) !== undefined && (!mask || skipped === parameter) ? [{ old: parameter, fresh }] : [];
+  });
+  const cells: Cell[] = [];
+  for (let cell = findCell(b, inputs, states); cell; cell = findCell(b, inputs, states)) {
+    const taken = cell.states;
+    cells.push(cell);
+    inputs.push(taken[0].fresh);
+    states = states.filter((state) => !taken.includes(state));
+  }
+  return cells;
+}
+
+/** The scan's results from one composite for each cell. */
 function raise(b: Builder, loop: Scan): Value[] | undefined {
   const { body } = loop.attrs;
   const { count, sliced } = scanOperands(loop.inputs, loop.attrs);
   const slices = scanOperands(body.inputs, loop.attrs).sliced;
-  const carried = carriedOf(loop);
-  const mask = maskOf(loop);
-  const states = carried.flatMap(({ parameter, next }) => {
-    const { fresh, skipped } = unmasked(next, mask);
-    return widthOf(parameter) !== undefined && (!mask || skipped === parameter) ? [{ old: parameter, fresh }] : [];
-  });
-  const cell = findCell(
-    b,
-    slices.filter((slice) => widthOf(slice) !== undefined),
-    states,
-  );
-  if (!cell) return undefined;
+  const [carried, mask] = [carriedOf(loop), maskOf(loop)];
+  const cells = cellsOf(b, loop, mask);
   const entryOf = (parameter: Value | undefined) => carried.find((entry) => entry.parameter === parameter);
-  const initial = cell.states.flatMap(({ old }) => entryOf(old)?.initial ?? []);
-  const rowsOf = (slice: Value) => firstRows(b, sliced[slices.indexOf(slice)], count);
-  const x = rowsOf(cell.input);
-  // One row for the whole batch is broadcast by the body, but not by the composite.
-  const batches = [x.shape[1], ...initial.map(({ shape }) => shape[0]), ...(mask ? [rowsOf(mask.slice).shape[1]] : [])];
-  if (batches.includes(1) && !batches.every((batch) => batch === 1)) return undefined;
 
-  /** What a value of the body gives on a skipped step, if it is the cell's output otherwise. */
-  const maskingOf = (value: Value): Masking | undefined => {
-    const { fresh, skipped } = unmasked(value, mask);
-    if (fresh !== cell.states[0].fresh) return undefined;
-    if (!mask || !skipped) return mask ? undefined : "none";
-    const previous = entryOf(skipped);
-    return splatOf(skipped) === 0
-      ? "zeros"
-      : previous?.next === value && splatOf(previous.initial) === 0
-        ? "repeat"
-        : undefined;
-  };
+  // All else that the body gives has to be a cell's output: as a row, or carried so that the last one is kept.
   const rows = body.outputs.slice(carried.length);
-  const extras = carried.filter(({ parameter }) => !cell.states.some(({ old }) => old === parameter));
-  const maskings = new Set([...rows, ...extras.map(({ next }) => next)].map(maskingOf));
-  const [masking = mask ? "zeros" : "none"] = maskings;
-  if (maskings.size > 1 || maskings.has(undefined)) return undefined;
-
-  // Time that the source reversed beforehand is run backwards instead.
-  const turned = producedBy(x, "reverse")?.attrs.axes.join() === "0" ? [0] : [];
-  const flags = mask && b.squeeze(b.reverse(rowsOf(mask.slice), turned), [2]);
-  const valid = flags ? [mask.inverted ? b.not(flags) : flags] : [];
-  const reverse = loop.attrs.reverse !== turned.length > 0;
-  const [outputs, ...finals] = b.emit(cell.layer(b.reverse(x, turned), initial, valid, { reverse, masking }));
-  const y = b.reverse(outputs, turned);
-
-  const lastOutput = (first: Value) => {
-    const startsAsState = first === initial[0] || (splatOf(first) === 0 && splatOf(initial[0]) === 0);
-    if (masking !== "zeros" && startsAsState) return finals[0];
-    if (masking === "none") return b.select(b.less(0, count), finals[0], first);
-    const parts = [b.unsqueeze(b.broadcast(first, y.shape.slice(1)), [0]), y];
-    return loop.attrs.reverse ? b.gather(b.concat(parts.reverse(), 0), 0) : b.gather(b.concat(parts, 0), -1);
-  };
-  const results = carried.map(
-    (entry) => finals[cell.states.findIndex(({ old }) => old === entry.parameter)] ?? lastOutput(entry.initial),
+  const extras = carried.filter(
+    ({ parameter }) => !cells.some(({ states }) => states.some(({ old }) => old === parameter)),
   );
-  return [...results, ...rows.map(() => y)];
+  const others = [...rows, ...extras.map(({ next }) => next)];
+  const cellOf = (value: Value) => cells.find(({ states }) => states[0].fresh === unmasked(value, mask).fresh);
+  /** What such a value is on a skipped step. */
+  const maskingOf = (value: Value): Masking | undefined => {
+    const { skipped } = unmasked(value, mask);
+    if (!mask || !skipped) return mask ? undefined : "none";
+    if (splatOf(skipped) === 0) return "zeros";
+    const previous = entryOf(skipped);
+    return previous?.next === value && splatOf(previous.initial) === 0 ? "repeat" : undefined;
+  };
+  if (cells.length === 0 || !others.every(cellOf)) return undefined;
+
+  const sequences = new Map(slices.map((slice, i) => [slice, firstRows(b, sliced[i], count)]));
+  const finals = new Map<Value, Value>();
+  for (const cell of cells) {
+    const maskings = new Set(others.filter((value) => cellOf(value) === cell).map(maskingOf));
+    const [masking = mask ? "zeros" : "none"] = maskings;
+    const [x, flags] = [sequences.get(cell.input), mask && sequences.get(mask.slice)];
+    if (!x || maskings.size > 1 || maskings.has(undefined)) return undefined;
+    const given = cell.states.flatMap(({ old }) => entryOf(old)?.initial ?? []);
+    // The body broadcasts one row over the batch, and the composite does not.
+    const batch = x.shape[1];
+    if (batch === 1 && !given.every(({ shape }) => shape[0] === 1)) return undefined;
+    if (flags?.shape[1] === 1 && batch !== 1) return undefined;
+    const initial = given.map((state) =>
+      D.same(state.shape[0], batch) ? state : b.broadcast(state, [batch, state.shape[1]]),
+    );
+
+    // Time that the source reversed beforehand is run backwards instead.
+    const turned = producedBy(x, "reverse")?.attrs.axes.join() === "0" ? [0] : [];
+    const steps = flags && b.squeeze(b.reverse(flags, turned), [2]);
+    const valid = steps ? [mask?.inverted ? b.not(steps) : steps] : [];
+    const reverse = loop.attrs.reverse !== turned.length > 0;
+    const [outputs, ...states] = b.emit(cell.layer(b.reverse(x, turned), initial, valid, { reverse, masking }));
+    const y = b.reverse(outputs, turned);
+    sequences.set(cell.states[0].fresh, y);
+    for (const [i, { old }] of cell.states.entries()) finals.set(old, states[i]);
+
+    const lastOutput = (first: Value) => {
+      const startsAsState = first === given[0] || (splatOf(first) === 0 && splatOf(given[0]) === 0);
+      if (masking !== "zeros" && startsAsState) return states[0];
+      if (masking === "none") return b.select(b.less(0, count), states[0], first);
+      const parts = [b.unsqueeze(b.broadcast(first, y.shape.slice(1)), [0]), y];
+      return loop.attrs.reverse ? b.gather(b.concat(parts.reverse(), 0), 0) : b.gather(b.concat(parts, 0), -1);
+    };
+    for (const extra of extras) if (cellOf(extra.next) === cell) finals.set(extra.parameter, lastOutput(extra.initial));
+  }
+  const results = [
+    ...carried.map(({ parameter }) => finals.get(parameter)),
+    ...rows.map((row) => sequences.get(unmasked(row, mask).fresh)),
+  ];
+  return results.every((value) => value !== undefined) ? results : undefined;
 }
 
 const [STEPS, BATCH] = [3, 2];

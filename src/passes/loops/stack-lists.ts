@@ -16,12 +16,12 @@ import { carriedOf, isIteration, type Loop, partOf } from "./counters.js";
 const carriesList = (node: Call): node is Loop =>
   (node.op === "while" || node.op === "scan") && carriedOf(node).some(({ parameter }) => parameter.list);
 
-/** The shape of a value of the body as it is known outside, if it is. */
-function shapeOutside(value: Value, old: Node, loop: Loop): D.Dim[] | undefined {
+/** The shape of a value of the body as it is known outside, if it is. Each pair is an old value and one with its sizes. */
+function shapeOutside(value: Value, pairs: readonly (readonly [Value, Value])[]): D.Dim[] | undefined {
   const sizesOf = ({ shape, symbolic, list }: Value) => (list ? [] : [...shape, ...(symbolic ?? [])]);
   const renamed = new Map<string, D.Dim>();
-  for (const [i, operand] of old.inputs.entries()) {
-    const now = sizesOf(loop.inputs[i]);
+  for (const [operand, outer] of pairs) {
+    const now = sizesOf(outer);
     for (const [k, size] of sizesOf(operand).entries())
       if (now[k] !== undefined && D.isKnown(now[k])) renamed.set(`${size}`, now[k]);
   }
@@ -43,7 +43,7 @@ interface Write {
 }
 
 /** A list whose first elements the rows overwrite, and which keeps the rest. */
-function overwritten(b: Builder, list: Value): ((rows: Value) => Value) | undefined {
+function overwritten(b: Builder, list: Value, grows: boolean): ((rows: Value) => Value) | undefined {
   const made = producedBy(list, "list_new", "list_from");
   if (!made) return undefined;
   return (rows) => {
@@ -52,25 +52,29 @@ function overwritten(b: Builder, list: Value): ((rows: Value) => Value) | undefi
     if (D.atMost(list.list?.length ?? D.UNKNOWN, rows.shape[0])) return b.op("list_from", [rows]);
     if (made.op === "list_from") return b.op("list_from", [b.concat([rows, b.slice(source, 0, count)], 0)]);
     const none = repeated<D.Dim | Value>(0, rows.rank);
-    return b.op("list_from", [b.pad(rows, none, none.with(0, b.max(b.sub(source, count), 0)))]);
+    const rest = b.sub(source, count);
+    return b.op("list_from", [b.pad(rows, none, none.with(0, grows ? b.max(rest, 0) : rest))]);
   };
 }
 
 function writesOf(b: Builder, loop: Loop, old: Node, uses: Uses): Write[] {
+  const operands = old.inputs.map((operand, i) => [operand, loop.inputs[i]] as const);
+  const starts = carriedOf(loop).map(({ parameter, initial }) => [parameter, initial] as const);
   return carriedOf(loop).flatMap(({ initial, parameter, next }, position): Write[] => {
     const write = producedBy(next, "list_append", "list_set");
     if (!write || uses.only(parameter) !== write || uses.count(next) > 1) return [];
     if (loop.attrs.body.outputs.indexOf(next) !== loop.attrs.body.outputs.lastIndexOf(next)) return [];
     const row = write.inputs[write.inputs.length - 1];
-    const shape = shapeOutside(row, old, loop);
-    if (write.op === "list_set" && initial.list?.length === 1 && splatOf(write.inputs[1]) === 0 && shape) {
-      const first = initial.list.blank ? b.zeros(shape, row.dtype) : b.op("list_get", [initial, b.scalar(0)]);
+    const atFirst = shapeOutside(row, [...operands, ...starts]);
+    if (write.op === "list_set" && initial.list?.length === 1 && splatOf(write.inputs[1]) === 0 && atFirst) {
+      const first = initial.list.blank ? b.zeros(atFirst, row.dtype) : b.op("list_get", [initial, b.scalar(0)]);
       return [{ position, row, first, list: (last) => b.op("list_from", [b.unsqueeze(last, [0])]) }];
     }
-    const uniform = shape || uses.readers(old.outputs[position]).some(({ op }) => op === "list_stack");
+    const uniform =
+      shapeOutside(row, operands) || uses.readers(old.outputs[position]).some(({ op }) => op === "list_stack");
     if (!uniform || (loop.op === "scan" && loop.attrs.reverse)) return [];
     if (write.op === "list_append") return [{ position, row, list: (rows) => b.op("list_extend", [initial, rows]) }];
-    const list = isIteration(write.inputs[1], loop) ? overwritten(b, initial) : undefined;
+    const list = isIteration(write.inputs[1], loop) ? overwritten(b, initial, write.attrs.grow) : undefined;
     return list ? [{ position, row, list }] : [];
   });
 }
