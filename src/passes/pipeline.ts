@@ -1,5 +1,6 @@
 import type { Graph, Model } from "../graph/graph.js";
 import type { Capabilities, Pass } from "./capabilities.js";
+import { compressWeights } from "./compress-weights.js";
 import { removeDeadCode } from "./dead-code.js";
 import { featurePasses } from "./features/index.js";
 import { foldFills } from "./fold-fills.js";
@@ -101,6 +102,7 @@ export function prepare(model: Model, capabilities: Capabilities, options: Pipel
     formLinear(capabilities),
     lowering,
     ...(capabilities.afterLowering ?? []),
+    ...(options.weights ? [compressWeights(options.weights)] : []),
   ];
   return runPasses(simplify(model, options), passes, options);
 }

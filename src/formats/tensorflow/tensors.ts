@@ -1,5 +1,6 @@
-import { InvalidModelError, refuse } from "../../graph/errors.js";
+import { InvalidModelError } from "../../graph/errors.js";
 import { countOf, type Element, Tensor } from "../../graph/tensor.js";
+import { textOf } from "../text.js";
 import { storageOf } from "./dtypes.js";
 import { DataType, type TensorProto, type TensorShapeProto } from "./schema/generated/tensorflow_pb.js";
 
@@ -12,16 +13,6 @@ export function shapeOf(shape: TensorShapeProto | undefined): number[] | undefin
   if (!shape || shape.unknownRank) return undefined;
   if (shape.dim.length > MAX_RANK) throw new InvalidModelError(`A shape has more than ${MAX_RANK} axes`);
   return shape.dim.map(({ size }) => Math.max(Number(size), -1));
-}
-
-const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-
-export function textOf(bytes: Uint8Array): string {
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    return refuse("strings that are not UTF-8 are not supported");
-  }
 }
 
 function listedElements(proto: TensorProto): ArrayLike<Element | boolean> {

@@ -49,7 +49,9 @@ function overSteps(node: Node, stepped: readonly boolean[], products: boolean): 
   const next = (axes: readonly number[]) => axes.map((axis) => axis + 1);
   const { rank, shape } = node.outputs[0];
   if (definitionOf(node).elementwise) {
-    if (!cannotFail(node)) return undefined;
+    // A slice that is broadcast over something larger would need that much memory for every step. Masks are small.
+    const grows = !node.inputs.some((x, i) => stepped[i] && D.same(D.product(x.shape), D.product(shape)));
+    if (!cannotFail(node) || (grows && node.outputs[0].dtype !== "bool")) return undefined;
     const aligned = (b: Builder, x: Value, i: number) =>
       stepped[i] ? b.unsqueeze(x, next(indices(rank + 1 - x.rank))) : x;
     return (b, inputs) => b.emit({ ...node, inputs: inputs.map((x, i) => aligned(b, x, i)) });
@@ -141,7 +143,7 @@ function hoistSteps(products: boolean): Rule {
       (step) =>
         loopValues(b.inline(work, [step.index, ...step.carried, ...step.slices, ...whole], rule), initial.length),
     );
-    return [...carried, ...stacked];
+    return [...carried, ...stacked.map((all, i) => rows.get(body.outputs[initial.length + i]) ?? all)];
   };
   return rule;
 }

@@ -80,7 +80,9 @@ export const raiseScans = rulePass(
 
 /** The first `count` rows. */
 export function firstRows(b: Builder, x: Value, count: Value): Value {
-  return D.same(x.shape[0], contents(count)[0]) ? x : b.slice(x, 0, 0, count);
+  const cut = producedBy(x, "slice");
+  const done = cut && `${cut.attrs.axes}` === "0" && splatOf(cut.inputs[1]) === 0 && cut.inputs[2] === b.dims([count]);
+  return done || D.same(x.shape[0], contents(count)[0]) ? x : b.slice(x, 0, 0, count);
 }
 
 /** The gathers in a scan's body that read row `index` of something that does not change. */

@@ -8,7 +8,7 @@
  */
 import * as D from "../../graph/dim.js";
 import { type Call, type Graph, type Node, producedBy, splatOf, Uses, Value } from "../../graph/graph.js";
-import { repeated } from "../../graph/shape.js";
+import { isStatic, repeated } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { type Rule, rulePass } from "../rewrite.js";
 import { carriedOf, isIteration, type Loop, partOf } from "./counters.js";
@@ -67,7 +67,11 @@ function writesOf(b: Builder, loop: Loop, old: Node, uses: Uses): Write[] {
     const row = write.inputs[write.inputs.length - 1];
     const atFirst = shapeOutside(row, [...operands, ...starts]);
     if (write.op === "list_set" && initial.list?.length === 1 && splatOf(write.inputs[1]) === 0 && atFirst) {
-      const first = initial.list.blank ? b.zeros(atFirst, row.dtype) : b.op("list_get", [initial, b.scalar(0)]);
+      // With no iteration the element is never set, and only one of a fixed shape can then be read.
+      const twin = isStatic(atFirst) ? undefined : carriedOf(loop).find((other) => other.next === row)?.initial;
+      const first = initial.list.blank
+        ? (twin ?? b.zeros(atFirst, row.dtype))
+        : b.op("list_get", [initial, b.scalar(0)]);
       return [{ position, row, first, list: (last) => b.op("list_from", [b.unsqueeze(last, [0])]) }];
     }
     const uniform =

@@ -3,6 +3,7 @@ import { InvalidModelError, refuse } from "../../../graph/errors.js";
 import { stridesOf } from "../../../graph/shape.js";
 import { countOf, Tensor } from "../../../graph/tensor.js";
 import type { Folder } from "../../format.js";
+import { textOf } from "../../text.js";
 import { decode } from "../decode.js";
 import { storageOf } from "../dtypes.js";
 import {
@@ -11,7 +12,7 @@ import {
   BundleHeaderProto_Endianness,
   BundleHeaderProtoSchema,
 } from "../schema/generated/tensorflow_pb.js";
-import { shapeOf, textOf } from "../tensors.js";
+import { shapeOf } from "../tensors.js";
 import type { Checksum } from "./checksum.js";
 import { shardPath } from "./layout.js";
 import { sliceKey } from "./slice-key.js";

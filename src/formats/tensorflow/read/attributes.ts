@@ -1,6 +1,7 @@
 import type { DType } from "../../../graph/dtype.js";
 import { InvalidModelError } from "../../../graph/errors.js";
 import type { Tensor } from "../../../graph/tensor.js";
+import { textOf } from "../../text.js";
 import { decode } from "../decode.js";
 import { dtypeOf } from "../dtypes.js";
 import {
@@ -10,7 +11,7 @@ import {
   AttrValueSchema,
   type DataType,
 } from "../schema/generated/tensorflow_pb.js";
-import { shapeOf, tensorOf, textOf } from "../tensors.js";
+import { shapeOf, tensorOf } from "../tensors.js";
 
 type Entry = Pick<AttrEntry, "key" | "value">;
 type Variant = AttrValue["value"];
