@@ -25,7 +25,7 @@ export const readers: Readonly<Record<SourceFormat, () => Promise<Reader>>> = {
   savedmodel: async () => (await import("./tensorflow/read/index.js")).readSavedModel,
   graphdef: async () => (await import("./tensorflow/read/index.js")).readGraphDef,
   checkpoint: async () => (await import("./tensorflow/read/index.js")).readCheckpoint,
-  keras: absent("Keras reader"),
+  keras: async () => (await import("./keras/read/index.js")).readKeras,
   tflite: async () => (await import("./tflite/read/index.js")).readTflite,
   circle: async () => (await import("./tflite/read/index.js")).readTflite,
 };
@@ -48,6 +48,6 @@ export const signatureLists: Partial<
 export const sourceOps: Readonly<Record<string, () => Promise<readonly string[]>>> = {
   ONNX: async () => (await import("./onnx/read/index.js")).supportedOps,
   TensorFlow: async () => (await import("./tensorflow/read/index.js")).supportedOps,
-  Keras: async () => [],
+  Keras: async () => (await import("./keras/read/index.js")).supportedOps,
   TFLite: async () => (await import("./tflite/read/index.js")).supportedOps,
 };

@@ -1,0 +1,66 @@
+import { InvalidModelError } from "../../../graph/errors.js";
+import type { Folder, Source } from "../../format.js";
+import { openZip } from "../../zip.js";
+import { damaged } from "../hdf5/cursor.js";
+import { isHdf5, openHdf5 } from "../hdf5/object.js";
+import { deserialize } from "./deserialize.js";
+import { parseJson } from "./json.js";
+import { type Layer, Version } from "./layer.js";
+import { settingsOf } from "./settings.js";
+import { archiveStore, legacyStore, type Store } from "./weights.js";
+
+export interface KerasFile {
+  readonly model: Layer;
+  readonly version: Version;
+  readonly store: Store;
+}
+
+const CONFIG = "config.json";
+
+/** Opens an `.h5` file, a `.keras` archive, or the `config.json` of an unpacked one. */
+export function openKerasFile({ folder, file }: Source): KerasFile {
+  if (file.split("/").pop() === CONFIG) return openArchive(folder, file.slice(0, -CONFIG.length));
+  const bytes = folder.read(file);
+  return isHdf5(bytes) ? openLegacy(bytes, file) : openArchive(openZip(bytes, file), "");
+}
+
+function parseVersion(text: string, backend = "tensorflow"): Version {
+  const [, major, minor] = /^(\d+)\.(\d+)/.exec(text) ?? [];
+  const isStandalone = major === "2" && Number(minor) < 4 && !text.includes("-tf");
+  if (major === "2" || major === "3")
+    return new Version(Number(major), Number(minor), isStandalone ? backend : undefined);
+  throw new InvalidModelError(
+    `The file was written by Keras ${text.slice(0, 20)}, and only Keras 2 and 3 are read. Load it and save it again with one of these.`,
+  );
+}
+
+function openLegacy(bytes: Uint8Array, file: string): KerasFile {
+  const root = openHdf5(bytes);
+  const config = root.strings("model_config")?.[0];
+  if (config === undefined) {
+    const holdsWeights = root.strings("layer_names") ?? root.strings("layer_names0") ?? root.get("vars");
+    throw new InvalidModelError(
+      holdsWeights
+        ? `${file} holds only weights, and not the model that they belong to. Build the model in Python, call model.load_weights(), and save it whole with model.save("model.keras").`
+        : `${file} is an HDF5 file, but holds no Keras model`,
+    );
+  }
+  const version = parseVersion(
+    root.strings("keras_version")?.[0] ?? "of an unknown version",
+    root.strings("backend")?.[0],
+  );
+  const weights = root.get("model_weights");
+  if (!weights) throw damaged("it has no weights");
+  const model = deserialize(parseJson(config, "The model's configuration"), version);
+  return { model, version, store: legacyStore(weights, version) };
+}
+
+function openArchive(archive: Folder, prefix: string): KerasFile {
+  const text = (path: string) => new TextDecoder().decode(archive.read(prefix + path));
+  const metadata = settingsOf(parseJson(text("metadata.json"), "metadata.json"), "metadata.json");
+  const version = parseVersion(metadata.text("keras_version"));
+  const model = deserialize(parseJson(text(CONFIG), CONFIG), version);
+  const weights = openHdf5(archive.read(`${prefix}model.weights.h5`));
+  const asset = (path: string) => (archive.has(prefix + path) ? text(path) : undefined);
+  return { model, version, store: archiveStore(model, weights, asset, version) };
+}

@@ -1,0 +1,17 @@
+import type { Call, Result } from "../call.js";
+import type { Definition } from "../layer.js";
+
+export interface Operation extends Definition {
+  /**
+   * Its classes in Keras 3 start with a capital, as in `Add`; its functions in TensorFlow with `tf.`; and its
+   * nodes in the `TensorFlowOpLayer` of TensorFlow 2.3 and earlier with `raw.`.
+   */
+  readonly names: readonly string[];
+}
+
+/** `names` and `parameters` are separated by spaces. Parameters that Keras 2 passes by name have TensorFlow's names. */
+export const operation = (names: string, parameters: string, translate: (call: Call) => Result): Operation => ({
+  names: names.split(" "),
+  parameters: parameters.split(" "),
+  translate,
+});
