@@ -1,5 +1,4 @@
 /** Every format, each loaded only when a task needs it. */
-import { InvalidModelError } from "../graph/errors.js";
 import type { SourceFormat } from "./detect.js";
 import type { Reader, Source, Target } from "./format.js";
 
@@ -14,10 +13,6 @@ export const formatNames: Readonly<Record<SourceFormat, string>> = {
   keras: "Keras",
   tflite: "TFLite",
   circle: "Circle",
-};
-
-const absent = (name: string) => async (): Promise<never> => {
-  throw new InvalidModelError(`This build has no ${name}`);
 };
 
 export const readers: Readonly<Record<SourceFormat, () => Promise<Reader>>> = {
