@@ -78,7 +78,11 @@ class Circle:
         from onert import infer
 
         describe_flatbuffer(self, schema_py_generated, path)
-        self.session = infer.session(path)
+        self.session = session = infer.session(path)
+        # The wrapper sets every input's shape before the first run, which onert turns down for a scalar.
+        session._update_inputs_tensorinfo = lambda infos: [
+            session.set_input_tensorinfo(i, info) for i, info in enumerate(infos) if info.rank
+        ]
 
     def run(self, feed):
         results = self.session.infer([feed[name].copy() for name in self.inputs])
