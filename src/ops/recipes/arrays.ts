@@ -6,7 +6,7 @@ import { contents, type Value } from "../../graph/graph.js";
 import { fixedSize, indices, isStatic, movingAxis, repeated, resolveAxes, resolveAxis } from "../../graph/shape.js";
 import type { Builder } from "../builder/builder.js";
 import type { PadMode } from "../slicing.js";
-import { asSize, asSizes, beforeAndAfter, eachSize, ensureRank, fixedNumbers } from "./operands.js";
+import { asSizes, beforeAndAfter, eachSize, ensureRank, fixedNumbers } from "./operands.js";
 
 /** With no axes, it drops every axis of size 1. */
 export function squeeze(b: Builder, x: Value, axes: readonly number[]): Value {
@@ -100,7 +100,7 @@ export function gather(b: Builder, x: Value, positions: Value, axis: number, bat
 export const asIndices = (b: Builder, x: Value): Value => (x.dtype === "int64" ? x : b.cast(x, "int32"));
 
 export function oneHot(b: Builder, [positions, depth, on, off]: readonly Value[], axis: number): Value {
-  const hot = b.op("one_hot", [asIndices(b, positions), asSize(b, depth), b.reshape(off, []), b.reshape(on, [])]);
+  const hot = b.op("one_hot", [asIndices(b, positions), b.dim(depth), b.reshape(off, []), b.reshape(on, [])]);
   return b.transpose(hot, movingAxis(hot.rank, hot.rank - 1, resolveAxis(axis, hot.rank)));
 }
 
@@ -122,7 +122,7 @@ export function extremePosition(b: Builder, op: "arg_max" | "arg_min", x: Value,
 }
 
 export function topK(b: Builder, x: Value, k: Value, dtype: DType): [Value, Value] {
-  const [values, positions] = b.ops("top_k", [x, asSize(b, k)], { axis: x.rank - 1, largest: true });
+  const [values, positions] = b.ops("top_k", [x, b.dim(k)], { axis: x.rank - 1, largest: true });
   return [values, b.cast(positions, dtype)];
 }
 
@@ -136,7 +136,7 @@ export function bitcast(b: Builder, x: Value, to: DType): Value {
 export function sampleClasses(b: Builder, logits: Value, count: Value, dtype: DType): Value {
   ensureRank(logits, 2);
   const [batch, classes] = logits.shape;
-  const unit = b.op("random_uniform", [b.dims([batch, asSize(b, count), classes])], { dtype: logits.dtype });
+  const unit = b.op("random_uniform", [b.dims([batch, b.dim(count), classes])], { dtype: logits.dtype });
   return extremePosition(b, "arg_max", b.sub(b.unsqueeze(logits, [1]), b.log(b.neg(b.log(unit)))), 2, dtype);
 }
 

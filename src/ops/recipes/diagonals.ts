@@ -6,7 +6,7 @@ import * as D from "../../graph/dim.js";
 import { ensure } from "../../graph/errors.js";
 import type { Value } from "../../graph/graph.js";
 import type { Builder } from "../builder/builder.js";
-import { asSize, ensureLeastRank } from "./operands.js";
+import { ensureLeastRank } from "./operands.js";
 
 export interface Band {
   readonly low: number;
@@ -92,7 +92,6 @@ export function fromDiagonals(
 /** Keeps so many diagonals below and above the main one; a negative count keeps all. */
 export function bandPart(b: Builder, x: Value, below: Value, above: Value): Value {
   const [row, column] = grid(b, x);
-  const within = (distance: Value, limit: Value) =>
-    b.or(b.lessEqual(distance, asSize(b, limit)), b.less(asSize(b, limit), 0));
+  const within = (distance: Value, limit: Value) => b.or(b.lessEqual(distance, b.dim(limit)), b.less(b.dim(limit), 0));
   return b.select(b.and(within(b.sub(row, column), below), within(b.sub(column, row), above)), x, 0);
 }

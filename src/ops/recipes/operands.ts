@@ -22,9 +22,6 @@ export const fixedAxis = (axis: Value, rank: number): number => resolveAxis(fixe
 export const fixedAxes = (axes: Value, rank: number): number[] =>
   resolveAxes(fixedNumbers(axes, "the list of axes"), rank);
 
-/** An operand with one element, as an int64 scalar. */
-export const asSize = (b: Builder, operand: Value): Value => b.reshape(b.cast(operand, "int64"), []);
-
 /** An operand of any rank, as an int64 vector. */
 export const asSizes = (b: Builder, operand: Value): Value => b.reshape(b.cast(operand, "int64"), [-1]);
 

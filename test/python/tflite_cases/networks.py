@@ -15,7 +15,8 @@ def convert(source, **settings):
         if isinstance(source, keras.Model):
             converter = tf.lite.TFLiteConverter.from_concrete_functions([serving(source)], source)
         else:
-            tf.saved_model.save(source[0], folder, signatures=source[1])
+            options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+            tf.saved_model.save(source[0], folder, source[1], options)
             converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         for name, value in settings.items():
             setattr(converter.target_spec if name.startswith("supported") else converter, name, value)
@@ -103,9 +104,7 @@ def pruned():
 
 def fused_lstm():
     model = sequential((2, 5, 3), layers.Bidirectional(layers.LSTM(4, return_sequences=True)), layers.LSTM(6))
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(folder, signatures=serving(model))
-        return tf.lite.TFLiteConverter.from_saved_model(folder).convert(), feeds(*[(2, 5, 3)] * 3)
+    return from_function(lambda x: {"y": model(x)}, [spec(2, 5, 3)], model.variables), feeds(*[(2, 5, 3)] * 3)
 
 
 def looped_gru():

@@ -1,7 +1,8 @@
 /** Ops that turn a network's scores into its answers: boxes, and sequences of labels. */
 import type { Value } from "../../../../graph/graph.js";
-import { asSize, ensureRank } from "../../../../ops/recipes/operands.js";
-import { type Limits, suppress, suppressOne } from "../../../../ops/recipes/boxes.js";
+import { chooseBoxes, type Limits } from "../../../../ops/recipes/boxes.js";
+import { ensureRank } from "../../../../ops/recipes/operands.js";
+import { nonMaxSuppression } from "../../../../ops/recipes/suppression.js";
 import type { OpNode, OpTable, OpTranslator } from "./table.js";
 
 function chosen(
@@ -12,39 +13,41 @@ function chosen(
   overlap: Value,
   rest: Partial<Limits> = {},
 ) {
-  const { threshold = b.scalar(-Infinity, scores.dtype), sigma } = rest;
-  const limits = { most, overlap: b.cast(overlap, scores.dtype), threshold: b.cast(threshold, scores.dtype), sigma };
-  return suppressOne(b, boxes, scores, limits, attrs.bool("pad_to_max_output_size", false));
+  const { threshold, sigma } = rest;
+  const limits = {
+    most,
+    overlap: b.cast(overlap, scores.dtype),
+    threshold: threshold && b.cast(threshold, scores.dtype),
+    sigma,
+  };
+  return chooseBoxes(b, boxes, scores, limits, attrs.bool("pad_to_max_output_size", false));
 }
 
 /** Suppresses in each class of each image, and keeps each image's best. Boxes are [image, box, class or 1, 4]. */
 const combined: OpTranslator = ({ b, attrs }, boxes, scores, perClass, total, overlap, threshold) => {
   ensureRank(scores, 3);
   const [images, count, classes] = scores.shape;
-  const [most, sets] = [asSize(b, perClass), b.count([images, classes])];
-  const corners = b.broadcast(b.transpose(boxes, [0, 2, 1, 3]), [images, classes, count, 4]);
-  const bySet = b.reshape(b.transpose(scores, [0, 2, 1]), [sets, count]);
-  const rounds = suppress(b, b.reshape(corners, [sets, count, 4]), bySet, { most, overlap, threshold });
+  ensureRank(boxes, 4);
+  const most = b.dim(perClass);
+  const corners = b.transpose(boxes, [0, 2, 1, 3]);
+  const shared = corners.shape[1] === 1;
+  // Where each class has boxes of its own, each counts as an image with one class.
+  const [sets, each] = shared ? [images, classes] : [b.count([images, classes]), 1];
+  const everyBox = shared ? corners : b.broadcast(corners, [images, classes, count, 4]);
+  const bySet = b.reshape(b.transpose(scores, [0, 2, 1]), [sets, each, count]);
+  const kept = nonMaxSuppression(b, b.reshape(everyBox, [sets, count, 4]), bySet, most, overlap, threshold);
+  const keptScores = b.op("gather_nd", [bySet, kept], { batchDims: 0, negative: false });
+  const nothing = b.full(bySet.shape, -Infinity, scores.dtype);
+  const left = b.op("scatter_nd", [nothing, kept, keptScores], { reduction: "replace", negative: false });
 
-  const size = attrs.bool("pad_per_class", false)
-    ? b.min(asSize(b, total), b.mul(most, b.dim(classes)))
-    : asSize(b, total);
-  const taken = b.max(b.size(rounds[0], 0), 1);
-  // [round, set] to [image, class · round], with enough padding to fill the result.
-  const byImage = (x: Value, fill: number) => {
-    const filled = b.pad(x, [0, 0], [b.sub(taken, b.size(x, 0)), 0], fill);
-    return b.pad(
-      b.reshape(b.transpose(filled, [1, 0]), [images, b.mul(taken, b.dim(classes))]),
-      [0, 0],
-      [0, size],
-      fill,
-    );
-  };
-  const [best, places] = b.ops("top_k", [byImage(rounds[1], -Infinity), size], { axis: 1, largest: true });
+  const size = attrs.bool("pad_per_class", false) ? b.min(b.dim(total), b.mul(most, b.dim(classes))) : b.dim(total);
+  const byImage = b.pad(b.reshape(left, [images, b.count([classes, count])]), [0, 0], [0, size], -Infinity);
+  const [best, places] = b.ops("top_k", [byImage, size], { axis: 1, largest: true });
   const valid = b.greater(best, -Infinity);
-  const labels = b.select(valid, b.div(places, taken), 0);
-  const positions = b.op("gather_elements", [byImage(rounds[0], 0), places], { axis: 1, negative: false });
-  const found = b.op("gather_nd", [corners, b.stack([labels, positions], 2)], { batchDims: 1, negative: false });
+  const place = b.select(valid, places, 0);
+  const labels = b.div(place, b.dim(count));
+  const row = b.unsqueeze(shared ? b.op("rem", [place, b.dim(count)]) : place, [2]);
+  const found = b.op("gather_nd", [b.reshape(everyBox, [images, -1, 4]), row], { batchDims: 1, negative: false });
   return {
     nmsed_boxes: b.select(b.unsqueeze(valid, [2]), attrs.bool("clip_boxes", true) ? b.clip(found, 0, 1) : found, 0),
     nmsed_scores: b.select(valid, best, 0),

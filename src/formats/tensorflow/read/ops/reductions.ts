@@ -3,7 +3,7 @@ import type { Value } from "../../../../graph/graph.js";
 import { indices } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import { asIndices, extremePosition, topK } from "../../../../ops/recipes/arrays.js";
-import { asSize, ensureRank, fixedAxes, fixedAxis } from "../../../../ops/recipes/operands.js";
+import { ensureRank, fixedAxes, fixedAxis } from "../../../../ops/recipes/operands.js";
 import { log1p } from "../../../../ops/recipes/special.js";
 import type { ReduceKind } from "../../../../ops/reductions.js";
 import type { OpTable, OpTranslator } from "./table.js";
@@ -92,7 +92,7 @@ export const reductionOps: OpTable = {
     return { values, indices: positions };
   },
   NthElement({ b, attrs }, x, n) {
-    const [axis, place] = [x.rank - 1, asSize(b, n)];
+    const [axis, place] = [x.rank - 1, b.dim(n)];
     const [sorted] = b.ops("top_k", [x, b.add(place, 1)], { axis, largest: attrs.bool("reverse", false) });
     return b.gather(sorted, place, axis);
   },
@@ -104,7 +104,7 @@ export const reductionOps: OpTable = {
     const own = b.op("gather_elements", [scores, b.unsqueeze(target, [1])], { axis: 1, negative: false });
     const better = b.sum(b.cast(b.greater(scores, own), "int64"), [1]);
     const valid = b.and(b.equal(target, given), b.reduce("all", b.less(b.abs(scores), Infinity), [1]));
-    return b.and(b.less(better, asSize(b, k)), valid);
+    return b.and(b.less(better, b.dim(k)), valid);
   },
   LowerBound: bound("less"),
   UpperBound: bound("less_equal"),

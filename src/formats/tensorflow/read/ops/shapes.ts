@@ -5,7 +5,7 @@ import type { Value } from "../../../../graph/graph.js";
 import { indices, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import * as arrays from "../../../../ops/recipes/arrays.js";
-import { asSize, asSizes, eachSize, fixedAxes, fixedAxis, fixedNumbers } from "../../../../ops/recipes/operands.js";
+import { asSizes, eachSize, fixedAxes, fixedAxis, fixedNumbers } from "../../../../ops/recipes/operands.js";
 import { sizedSlice, stridedSlice } from "../../../../ops/recipes/strided-slice.js";
 import type { Attributes } from "../attributes.js";
 import { alike, type OpNode, type OpTable } from "./table.js";
@@ -93,7 +93,7 @@ export const shapeOps: OpTable = {
     ),
   LinSpace({ b }, start, stop, count) {
     const step = b.div(b.sub(stop, start), b.cast(b.max(b.sub(count, 1), 1), start.dtype));
-    return b.add(b.mul(b.cast(b.range(asSize(b, count)), start.dtype), step), start);
+    return b.add(b.mul(b.cast(b.range(b.dim(count)), start.dtype), step), start);
   },
 };
 

@@ -3,9 +3,9 @@ import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { fixedSize, repeated } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
+import { chooseBoxes } from "../../../../ops/recipes/boxes.js";
 import { moveBlocks, resize, transposedConv } from "../../../../ops/recipes/images.js";
 import { eachSize, ensureLeastRank, ensureRank, fixedNumbers } from "../../../../ops/recipes/operands.js";
-import { suppressOne } from "../../../../ops/recipes/boxes.js";
 import type { Window } from "../../../../ops/windows.js";
 import { activate } from "./elementwise.js";
 import type { Operator, Translator, Translators } from "./table.js";
@@ -137,11 +137,11 @@ export const layerOps: Translators = {
     b.mul(b.div(x, b.sqrt(b.add(b.mean(b.mul(x, x), [-1], true), options.epsilon))), scale),
 
   NON_MAX_SUPPRESSION_V4({ b }, boxes, scores, most, overlap, threshold) {
-    const { positions, count } = suppressOne(b, boxes, scores, { most, overlap, threshold }, true);
+    const { positions, count } = chooseBoxes(b, boxes, scores, { most, overlap, threshold }, true);
     return [positions, count];
   },
   NON_MAX_SUPPRESSION_V5({ b }, boxes, scores, most, overlap, threshold, sigma) {
-    const chosen = suppressOne(b, boxes, scores, { most, overlap, threshold, sigma }, true);
+    const chosen = chooseBoxes(b, boxes, scores, { most, overlap, threshold, sigma, alwaysDrops: true }, true);
     return [chosen.positions, chosen.scores, chosen.count];
   },
 };
