@@ -24,7 +24,7 @@ import { Walk } from "./walk.js";
 
 export const supportedOps: readonly string[] = ["If", ...translators.keys()].sort();
 
-const [OLDEST_OPSET, NEWEST_OPSET] = [7, 25];
+const NEWEST_OPSET = 25;
 
 function decode({ folder, file }: Source): ModelProto {
   const bytes = folder.read(file);
@@ -42,9 +42,11 @@ function linked(source: Source): Body {
     throw new InvalidModelError(`${source.file} is cut off, or is no ONNX model: it lacks a graph, outputs or opsets`);
   }
   const opset = defaultOpset(proto.opsetImport) ?? NEWEST_OPSET;
-  if (opset < OLDEST_OPSET || opset > NEWEST_OPSET) {
-    const reason = `the model has opset ${opset}, and only ${OLDEST_OPSET} to ${NEWEST_OPSET} are supported`;
-    refuse(reason, "Export it again, or use onnx.version_converter");
+  if (opset > NEWEST_OPSET) {
+    refuse(
+      `the model has opset ${opset}, and the newest supported is ${NEWEST_OPSET}`,
+      "Export it with an older opset",
+    );
   }
   return link(proto.graph, proto, opset);
 }

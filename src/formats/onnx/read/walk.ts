@@ -25,6 +25,9 @@ export class Blocked extends Error {}
 /** Loops are read until their types settle, and branches until their ranks agree. Nested, that could multiply. */
 const MAX_READINGS_PER_VALUE = 100;
 
+/** Ops that meant something else before opset 7. The other old forms have attributes of their own, which are refused. */
+const REDEFINED = new Set("BatchNormalization Cast Concat Dropout GRU LSTM PRelu RNN Split Tile Upsample".split(" "));
+
 export class Walk implements Surroundings {
   readonly notes = new Set<string>();
   /** Reading a step again overwrites its slots. Undefined marks those of a step that was refused or blocked. */
@@ -80,6 +83,7 @@ export class Walk implements Surroundings {
     try {
       return this.read(this.scheduler.plan(body).steps, body.outputs);
     } catch (error) {
+      // An If that gives up leaves its name with the builder.
       if (error instanceof RankConflict)
         throw new UnsupportedError([...this.#blockers.values(), error.at("If", this.b.origin)]);
       throw error instanceof Blocked ? new UnsupportedError([...this.#blockers.values()]) : error;
@@ -108,6 +112,12 @@ export class Walk implements Surroundings {
   #translate(step: Step): void {
     const translate = translators.get(step.op);
     if (!translate) throw new Blocked();
+    if (step.opset < 7 && REDEFINED.has(step.op)) {
+      throw new Refusal(
+        `its form in opset ${step.opset} is not supported`,
+        "Bring the model to opset 7 with onnx.version_converter",
+      );
+    }
     const node = new OnnxNode(step, this);
     const results = [translate(this.b, node)].flat();
     node.ensureAllRead();

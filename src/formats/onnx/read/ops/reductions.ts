@@ -1,5 +1,4 @@
 import { isFloat } from "../../../../graph/dtype.js";
-import { ensure } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices, resolveAxes, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
@@ -65,6 +64,23 @@ const normalizer =
   (b, node) =>
     alongAxis(b, node.x, node.axis(node.opset < 13 ? 1 : -1), node.opset, op);
 
+/** An axis that is computed picks one of a chain of branches. */
+function cumSum(b: Builder, node: OnnxNode): Value {
+  const [{ x }, given] = [node, b.dim(node.input(1))];
+  const attrs = { exclusive: node.flag("exclusive"), reverse: node.flag("reverse") };
+  const along = (axis: number) => b.op("cum_sum", [x], { axis: resolveAxis(axis, x.rank), ...attrs });
+  if (given.constant) return along(given.constant.numeric[0]);
+  const from = (axis: number): readonly Value[] =>
+    axis >= x.rank - 1
+      ? [along(axis)]
+      : b.if(
+          b.equal(b.mod(given, x.rank), axis),
+          () => [along(axis)],
+          () => from(axis + 1),
+        );
+  return from(0)[0];
+}
+
 /** The loss of each target class, from log probabilities [N, C, …] and targets [N, …]. */
 function negativeLogLikelihood(b: Builder, node: OnnxNode, logProbabilities: Value): Value {
   const [targets, classWeights] = [node.input(1), node.optional(2)];
@@ -98,16 +114,7 @@ export const reductionOps: Translators = {
   Hardmax: normalizer("hardmax"),
   LogSoftmax: normalizer("log_softmax"),
   Softmax: normalizer("softmax"),
-  CumSum(b, node) {
-    const axes = node.fixed(1, "the axis");
-    ensure(axes?.length === 1, "there has to be one axis");
-    const attrs = {
-      axis: resolveAxis(axes[0], node.x.rank),
-      exclusive: node.flag("exclusive"),
-      reverse: node.flag("reverse"),
-    };
-    return b.op("cum_sum", [node.x], attrs);
-  },
+  CumSum: cumSum,
   TopK(b, node) {
     // With sorted=0 any order will do, and so the sorted one.
     node.ignore("sorted");

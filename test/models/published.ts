@@ -1,0 +1,70 @@
+/** Published models against ONNX Runtime, at two sizes each. `npm run test:models` fetches them first. */
+import { beforeAll, describe, it } from "vitest";
+import { Tensor } from "../../src/graph/tensor.js";
+import { expectSameAnswers, runFile } from "../harness/runtimes.js";
+import { type Feed, random } from "../harness/tensors.js";
+
+const rng = random();
+const filled = (shape: number[], value: number) => Tensor.generate("int64", shape, () => value);
+
+function cachedStep(batch: number, length: number, past: number): Feed {
+  const slots = [0, 1, 2, 3, 4, 5].flatMap((layer) => [`past.${layer}.key`, `past.${layer}.value`]);
+  return {
+    input_ids: rng.integers([batch, length], 0, 50000),
+    attention_mask: filled([batch, past + length], 1),
+    position_ids: Tensor.generate("int64", [batch, length], (i) => past + (i % length)),
+    ...Object.fromEntries(slots.map((slot) => [slot, rng.uniform([batch, 12, past, 64])])),
+  };
+}
+
+const MODELS: Record<string, { feeds: Feed[]; tolerance?: number }> = {
+  minilm: {
+    feeds: [
+      [1, 9],
+      [3, 40],
+    ].map((shape) => ({
+      input_ids: rng.integers(shape, 1000, 30000),
+      attention_mask: Tensor.generate("int64", shape, (i) => i % shape[1] < shape[1] - 3 * Math.floor(i / shape[1])),
+      token_type_ids: filled(shape, 0),
+    })),
+  },
+  resnet18: {
+    feeds: [
+      [1, 3, 224, 224],
+      [2, 3, 97, 160],
+    ].map((shape) => ({ image: rng.uniform(shape) })),
+  },
+  distilgpt2: { feeds: [cachedStep(1, 5, 0), cachedStep(2, 1, 11)] },
+  whisper: {
+    feeds: [3, 8].map((length) => ({
+      features: rng.uniform([1, 80, 3000]),
+      tokens: rng.integers([1, length], 0, 50000),
+    })),
+  },
+  piper: {
+    // The first and the last scale are those of the noise.
+    feeds: [11, 30].map((length) => ({
+      input: rng.integers([1, length], 3, 60),
+      input_lengths: filled([1], length),
+      scales: Tensor.of("float32", [3], [0, 1, 0]),
+    })),
+  },
+  kokoro: {
+    feeds: [6, 13].map((length) => ({
+      input_ids: rng.integers([1, length], 43, 68),
+      style: rng.uniform([1, 256], -0.2, 0.2),
+      speed: Tensor.of("float32", [1], [1]),
+    })),
+  },
+};
+
+describe.each(Object.entries(MODELS))("%s", (name, { feeds, tolerance }) => {
+  const path = `.cache/models/${name}.onnx`;
+  let expected: Feed[] = [];
+  beforeAll(async () => {
+    expected = (await runFile(path, feeds, { source: true })).results;
+  });
+  it.each(["tflite", "savedmodel"] as const)("matches on %s", async (target) => {
+    await expectSameAnswers(path, target, feeds, { expected, tolerance });
+  });
+});
