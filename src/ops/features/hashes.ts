@@ -62,8 +62,8 @@ function hashing<A>(
 }
 
 function ofText(b: Builder, x: Value, hash: (texts: Texts) => Value): Value {
-  const column = b.reshape(x, [b.count(x.shape), 1]);
-  return b.reshape(hash((x.dtype === "string" ? stringTexts : decimalTexts)(b, column)), x.shape);
+  const flat = b.reshape(x, [b.count(x.shape)]);
+  return b.reshape(hash((x.dtype === "string" ? stringTexts : decimalTexts)(b, flat)), x.shape);
 }
 
 export const hashOps: Family<keyof Attributes> = {

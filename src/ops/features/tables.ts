@@ -2,7 +2,7 @@
 import { isInteger } from "../../graph/dtype.js";
 import { ensure } from "../../graph/errors.js";
 import type { NoAttributes, Value } from "../../graph/graph.js";
-import { broadcastShapes, indices } from "../../graph/shape.js";
+import { broadcastShapes, indices, movingAxis } from "../../graph/shape.js";
 import { type Element, Tensor } from "../../graph/tensor.js";
 import type { Builder } from "../builder/builder.js";
 import { type Family, isNumeric, sharedDType } from "../definition.js";
@@ -73,7 +73,11 @@ const FEW_BOUNDARIES = 64;
 /** How many of the sorted boundaries […, n] are not above each element of `x`. */
 function countReached(b: Builder, x: Value, boundaries: Value): Value {
   const n = Number(boundaries.shape.at(-1));
-  if (n <= FEW_BOUNDARIES) return b.sub(n, b.sum(b.cast(b.less(b.unsqueeze(x, [-1]), boundaries), "int32"), [-1]));
+  if (n <= FEW_BOUNDARIES) {
+    const aligned = b.unsqueeze(boundaries, indices(Math.max(x.rank + 1 - boundaries.rank, 0)));
+    const above = b.less(x, b.transpose(aligned, movingAxis(aligned.rank, aligned.rank - 1, 0)));
+    return b.sub(n, b.sum(b.cast(above, "int32"), [0]));
+  }
   const flat = b.reshape(boundaries, [-1]);
   const rows = boundaries.shape.slice(0, -1).map(Number);
   const start = b.constant(Tensor.generate("int32", rows, (row) => row * n));

@@ -1,4 +1,4 @@
-/** FarmHash and SipHash as graphs of uint64 arithmetic, over N texts at once. Words have the shape [N, 1]. */
+/** FarmHash and SipHash as graphs of uint64 arithmetic, over N texts at once. Words have the shape [N]. */
 import type { Value } from "../../graph/graph.js";
 import { indices } from "../../graph/shape.js";
 import { Tensor } from "../../graph/tensor.js";
@@ -10,7 +10,7 @@ import { shiftLeft, type Words } from "./words.js";
 export interface Texts {
   /** uint64 [N, width]. Each row has zeros behind its text, as far as any hash reads. */
   readonly bytes: Value;
-  /** int64 [N, 1] */
+  /** int64 [N] */
   readonly length: Value;
   readonly longest: number;
 }
@@ -27,7 +27,7 @@ const MAX_DIGITS = 19;
 const DECIMAL_WIDTH = 24;
 const [MINUS, ZERO] = [45, 48];
 
-/** The decimal text of integers [N, 1]. Its byte i is |x| / divisor[i] mod 10 + base[i], by sign and digit count. */
+/** The decimal text of integers [N]. Its byte i is |x| / divisor[i] mod 10 + base[i], by sign and digit count. */
 export function decimalTexts(b: Builder, x: Value): Texts {
   const wide = b.cast(x, "int64");
   const negative = b.less(wide, 0);
@@ -36,9 +36,9 @@ export function decimalTexts(b: Builder, x: Value): Texts {
     indices(MAX_DIGITS - 1).map((i) => 10n ** BigInt(i + 1) - 1n),
     "uint64",
   );
-  const moreDigits = b.sum(b.cast(b.less(nines, magnitude), "int64"), [1], true);
+  const moreDigits = b.sum(b.cast(b.less(b.unsqueeze(nines, [1]), magnitude), "int64"), [0]);
   const sign = b.cast(negative, "int64");
-  const form = b.squeeze(b.add(moreDigits, b.mul(sign, MAX_DIGITS)), [1]);
+  const form = b.add(moreDigits, b.mul(sign, MAX_DIGITS));
   const byForm = (atDigit: (power: number) => bigint | number, atSign: bigint | number, behind: bigint | number) => {
     const table = Tensor.generate("uint64", [2 * MAX_DIGITS, DECIMAL_WIDTH], (i) => {
       const row = Math.floor(i / DECIMAL_WIDTH);
@@ -49,7 +49,7 @@ export function decimalTexts(b: Builder, x: Value): Texts {
   };
   // The largest word exceeds every magnitude, so it gives the digit 0.
   const divisors = byForm((power) => 10n ** BigInt(power), -1n, -1n);
-  const digits = b.op("mod", [b.div(magnitude, divisors), b.scalar(10, "uint64")]);
+  const digits = b.op("mod", [b.div(b.unsqueeze(magnitude, [1]), divisors), b.scalar(10, "uint64")]);
   return {
     bytes: b.add(
       digits,
@@ -60,26 +60,30 @@ export function decimalTexts(b: Builder, x: Value): Texts {
   };
 }
 
-/** The UTF-8 of strings [N, 1]. */
+/** The UTF-8 of strings [N]. */
 export function stringTexts(b: Builder, x: Value): Texts {
-  const [positions, values, shape] = b.ops("string_bytes", [b.squeeze(x, [1])]);
+  const [positions, values, shape] = b.ops("string_bytes", [x]);
   const padded = [x.shape[0], b.add(b.gather(shape, 1), BLOCK)];
   const spread = (updates: Value) =>
     b.op("scatter_nd", [b.full(padded, 0, "int64"), positions, updates], { reduction: "replace", negative: false });
-  const length = b.sum(spread(b.full(values.shape, 1, "int64")), [1], true);
+  const length = b.sum(spread(b.full(values.shape, 1, "int64")), [1]);
   return { bytes: b.cast(spread(values), "uint64"), length, longest: Infinity };
 }
 
 const BLOCK = 64;
 
 /** The little-endian word in `count` bytes of each text, from its own `start`. */
-function wordsAt(b: Builder, { bytes }: Texts, start: Value, count = 8): Value {
-  const taken =
-    start.rank === 0
-      ? b.slice(bytes, 1, start, b.add(start, count))
-      : b.op("gather_elements", [bytes, b.add(start, b.range(count))], { axis: 1, negative: false });
-  if (count === 1) return taken;
-  return b.matmul(taken, b.constant(Tensor.generate("uint64", [count, 1], (i) => 1n << BigInt(8 * i))));
+function wordsAt(b: Builder, texts: Texts, start: Value, count = 8): Value {
+  if (start.rank === 0) return wordsIn(b, b.slice(texts.bytes, 1, start, b.add(start, count)), count);
+  return wordsIn(b, bytesAt(b, texts, b.add(b.unsqueeze(start, [1]), b.range(count))), count);
+}
+
+const bytesAt = (b: Builder, { bytes }: Texts, positions: Value) =>
+  b.op("gather_elements", [bytes, positions], { axis: 1, negative: false });
+
+function wordsIn(b: Builder, bytes: Value, count: number): Value {
+  const weights = Tensor.generate("uint64", [count], (i) => 1n << BigInt(8 * i));
+  return count === 1 ? b.squeeze(bytes, [1]) : b.matmul(bytes, b.constant(weights));
 }
 
 /** `select`, which runtimes lack for uint64. */
@@ -94,7 +98,7 @@ function foldBlocks(
   end: Value,
   step: (state: Value[], offset: Value) => Value[],
 ): Value[] {
-  const anyLeft = (offset: Value) => b.reduce("any", b.less(offset, end), [0, 1]);
+  const anyLeft = (offset: Value) => b.reduce("any", b.less(offset, end), [0]);
   const initial = [b.scalar(0), ...start.map((word) => b.broadcast(word, end.shape))];
   const { carried } = b.while(anyLeft(b.scalar(0)), initial, ([offset, ...state]) => {
     const next = b.add(offset, stride);
@@ -112,8 +116,9 @@ export function farmHashOf(b: Builder, texts: Texts): Value {
   const capped = texts.longest > BLOCK ? b.select(atMost(BLOCK), texts.length, BLOCK) : texts.length;
   const fetch: farm.Fetch<Value> = (start, count) => {
     const starts = indices(Math.min(texts.longest, BLOCK) + 1).map((n) => Math.max(start(n), 0));
-    const fixed = starts.every((offset) => offset === starts[0]);
-    return wordsAt(b, texts, fixed ? b.scalar(starts[0]) : b.gather(b.vector(starts), capped), count);
+    if (starts.every((offset) => offset === starts[0])) return wordsAt(b, texts, b.scalar(starts[0]), count);
+    const positions = b.add(b.unsqueeze(b.vector(starts), [1]), b.range(count));
+    return wordsIn(b, bytesAt(b, texts, b.gather(positions, capped)), count);
   };
 
   const needed = farm.pairFormulas.filter((_, i, all) => i === 0 || all[i - 1].longest < texts.longest);

@@ -15,7 +15,7 @@ import { indices, isIdentity, movingAxis, sameShape } from "../../graph/shape.js
 import type { Builder } from "../../ops/builder/builder.js";
 import { rewrite } from "../rewrite.js";
 import { Chains } from "./chains.js";
-import { Lanes } from "./lanes.js";
+import { Lanes, trimmed } from "./lanes.js";
 import { offsetsOf, shiftedInto } from "./merged-tables.js";
 
 /** A matrix [batch, size] that counts each row's ids: a one-hot, multi-hot or indicator encoding. */
@@ -42,7 +42,14 @@ function bagOf(x: Value): Bag | undefined {
 /** Bags of any sizes, side by side, are one bag of ids with offsets. */
 function joinBags(b: Builder, lanes: Lanes, parts: readonly Value[], bags: readonly Bag[]): Value {
   const sizes = parts.map(({ shape }) => Number(shape[1]));
-  const ids = shiftedInto(b, lanes.stack(bags.map((bag) => bag.ids)), sizes, offsetsOf(sizes), -1);
+  const stacked = lanes.stack(bags.map((bag) => bag.ids));
+  const ids = shiftedInto(
+    b,
+    trimmed(b, stacked, Number(stacked.rank > 2 && stacked.shape.at(-1) === 1)),
+    sizes,
+    offsetsOf(sizes),
+    -1,
+  );
   const rows = b.transpose(ids, movingAxis(ids.rank, 0, 1));
   const flat = b.reshape(rows, [rows.shape[0], D.product(rows.shape.slice(1))]);
   lanes.saved += parts.length - 5;

@@ -49,9 +49,16 @@ export function collapseSparse(graph: Graph): Graph {
   const rewritten = rewrite(graph, (b, call) => {
     const dense = twins.end(b, call);
     collapsed ||= dense !== undefined;
-    return dense ?? twins.follow(b, call);
+    return dense ?? twins.follow(b, call) ?? selectByRow(b, call);
   });
   return collapsed ? rewritten : graph;
+}
+
+/** The detour ends by zeroing the empty rows: select(tile(empty), zeros, y). Broadcasting does that by itself. */
+function selectByRow(b: Builder, { op, inputs: [condition, fill, y] }: Call): Value | undefined {
+  if (op !== "select" || !sameShape(condition.shape, y.shape) || !sameShape(fill.shape, y.shape)) return undefined;
+  const [rows, scalar] = [producedBy(condition, "tile")?.inputs[0], uniform(fill)];
+  return rows && scalar && sameShape(rows.shape, y.shape.with(-1, 1)) ? b.select(rows, scalar, y) : undefined;
 }
 
 /** The grid as [rows, width]. */

@@ -4,12 +4,18 @@ import { contents, type Node, type Value } from "../../graph/graph.js";
 import { indices, type Shape, sameShape } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import type { Chains } from "./chains.js";
-import { mergedBucketize, mergedGather, mergedLookup } from "./merged-tables.js";
+import { mergedBucketize, mergedGather, mergedLookup, selectRows } from "./merged-tables.js";
 
 function isShared([first, ...rest]: readonly Value[]): boolean {
   const scalar = first.constant?.size === 1 ? first.constant.data[0] : undefined;
   return rest.every((lane) => lane === first || (scalar !== undefined && Object.is(lane.constant?.data[0], scalar)));
 }
+
+const trailingUnits = (shape: Shape) => shape.length - 1 - shape.findLastIndex((size) => size !== 1);
+
+/** Drops last axes of size 1. With them, ONNX Runtime broadcasts element by element, some ten times slower. */
+export const trimmed = (b: Builder, x: Value, count = trailingUnits(x.shape)): Value =>
+  b.reshape(x, x.shape.slice(0, Math.max(x.rank - count, 0)));
 
 export class Lanes {
   /** How many nodes fewer the stacked chains have than the separate ones. */
@@ -107,16 +113,16 @@ export class Lanes {
       case "bincount":
         return b.emit({ ...node, inputs: node.inputs.with(0, x()) })[0];
       case "lookup":
-        return mergedLookup(b, x(), nodes);
+        return b.reshape(mergedLookup(b, trimmed(b, x()), nodes), shape);
       case "bucketize":
-        return mergedBucketize(b, x(), nodes);
+        return b.reshape(mergedBucketize(b, trimmed(b, x()), nodes), shape);
       case "gather":
-        return mergedGather(b, x(), nodes as Node<"gather">[]);
-      default:
-        return b.broadcast(
-          b.emit({ ...node, inputs: operands.map((i) => this.#broadcasting(operand(i), rank)) })[0],
-          shape,
-        );
+        return b.reshape(mergedGather(b, trimmed(b, x()), nodes as Node<"gather">[]), shape);
+      default: {
+        const inputs = operands.map((i) => trimmed(b, this.#broadcasting(operand(i), rank), trailingUnits(shape)));
+        const rows = node.op === "select" ? selectRows(b, inputs) : undefined;
+        return b.reshape(rows ?? b.emit({ ...node, inputs })[0], shape);
+      }
     }
   }
 }

@@ -1,7 +1,8 @@
 /** One op on the stacked lanes [F, …] for F ops that each have a table of their own. No lane can read another's table. */
+import * as D from "../../graph/dim.js";
 import { extremes } from "../../graph/dtype.js";
-import type { Node, Value } from "../../graph/graph.js";
-import { indices, repeated } from "../../graph/shape.js";
+import { type Node, producedBy, type Value } from "../../graph/graph.js";
+import { indices, repeated, sameShape } from "../../graph/shape.js";
 import { type Element, Tensor } from "../../graph/tensor.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import {
@@ -159,4 +160,19 @@ export function mergedGather(b: Builder, ids: Value, nodes: readonly Node<"gathe
       rowsOf(joined),
     ),
   );
+}
+
+/** select(c, gather(table, ids), fill), with one condition for each row, is a gather from the table plus a row of fill. */
+export function selectRows(b: Builder, [condition, x, y]: readonly Value[]): Value | undefined {
+  const [rows, fill] = y.constant ? [x, y] : [y, x];
+  const gather = producedBy(producedBy(rows, "reshape", "squeeze", "unsqueeze")?.inputs[0] ?? rows, "gather");
+  if (gather?.attrs.axis !== 0 || gather.attrs.negative || fill.constant?.size !== 1) return undefined;
+  const [table, ids] = gather.inputs;
+  const perRow = fill.rank <= rows.rank && sameShape(condition.shape, rows.shape.with(-1, 1));
+  if (!perRow || table.rank !== 2 || !D.same(table.shape[1], rows.shape[rows.rank - 1])) return undefined;
+  if ((table.constant?.byteLength ?? Infinity) > MAX_JOINED_BYTES) return undefined;
+  // The new row goes first, so that an index past the end still fails.
+  const longer = b.concat([b.broadcast(b.reshape(fill, []), [1, table.shape[1]]), table], 0);
+  const [taken, moved] = [b.reshape(condition, ids.shape), b.add(ids, 1)];
+  return b.gather(longer, rows === x ? b.select(taken, moved, 0) : b.select(taken, 0, moved));
 }
