@@ -26,6 +26,7 @@ export function registerVerify(program: Command): void {
 export function describeVerification(result: Verification): string[] {
   const { ok, engines, cases, outputs, problems, firstDifference: first } = result;
   const ran = cases.filter((sample) => sample.skipped === undefined);
+  const rejected = cases.filter((sample) => sample.skipped !== undefined);
   const sizes = [...new Set(ran.map((sample) => sample.sizes))].join("; ");
   const rows = outputs.map((output) => [
     output.name,
@@ -39,7 +40,8 @@ export function describeVerification(result: Verification): string[] {
       ["source", engines.source],
       ["converted", engines.converted],
       ...(ran.length > 0 ? [["sizes", sizes]] : []),
-      ...cases.flatMap(({ sizes, skipped }) => (skipped ? [["skipped", `${sizes}: ${skipped}`]] : [])),
+      ...(rejected.length > 0 ? [["skipped", rejected.map((sample) => sample.sizes).join("; ")]] : []),
+      ...rejected.slice(0, 1).map(({ skipped }) => ["", `The source rejects these. Of the first it says: ${skipped}`]),
       ["tolerance", String(result.tolerance)],
     ]),
     ...(rows.length > 0 ? ["", ...table([["output", "largest error", "largest value", ""], ...rows], [1, 2])] : []),

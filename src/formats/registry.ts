@@ -32,11 +32,15 @@ export const targets: Readonly<Record<TargetFormat, () => Promise<Target>>> = {
   circle: async () => (await import("./circle/index.js")).circleTarget,
 };
 
+const tfliteSignatures = async (source: Source) => (await import("./tflite/read/index.js")).listSignatures(source);
+
 /** For the formats that have signatures: their keys, for each meta graph. */
 export const signatureLists: Partial<
   Record<SourceFormat, (source: Source) => Promise<{ tags: string[]; signatures: string[] }[]>>
 > = {
   savedmodel: async (source) => (await import("./tensorflow/read/index.js")).listSignatures(source),
+  tflite: tfliteSignatures,
+  circle: tfliteSignatures,
 };
 
 /** The ops or layers that each reader takes, by the names that its format gives them. */

@@ -109,7 +109,7 @@ async function chooseSample(files: readonly ModelFile[], session: Session, optio
   if (given) return { sizes: describeSizes(model, given), feed: given };
   const sampler = new Sampler(model, await files[1]?.modelIfSupported(), options.seed);
   let reason = "";
-  for (const scale of [...commonScales, { first: 1, other: 1 }]) {
+  for (const scale of [...commonScales, { batch: 1, other: 1 }].flatMap((each) => sampler.variants(each))) {
     const sample = sampler.sample(scale);
     try {
       await session.run(feedFor(session, sample.feed, files[0].label));

@@ -17,7 +17,8 @@ export class Trial {
   readonly random: string[];
   private readonly cases: Verification["cases"] = [];
   private readonly problems: string[] = [];
-  private readonly accepted: Sample[] = [];
+  /** The first samples that the source took, with its answers. */
+  private readonly accepted: { sample: Sample; want: Tensors }[] = [];
   /** Outputs for which the source has given something other than NaN. */
   private readonly defined = new Set<string>();
   /** Each side's last outputs, which hold its next state. */
@@ -46,8 +47,13 @@ export class Trial {
   /** Tells whether the source took the sample. */
   async attempt(sample: Sample): Promise<boolean> {
     if (this.problems.length > 0) return false;
-    const skipped = await this.check(sample);
-    if (!skipped) this.accepted.push(sample);
+    beginStep(this.options, `Verifying at ${sample.sizes}`);
+    const want = await this.call(this.source, sample.feed);
+    const skipped = typeof want === "string" ? want : undefined;
+    if (typeof want !== "string") {
+      if (this.accepted.length < repeatedSamples) this.accepted.push({ sample, want });
+      await this.check(sample, want);
+    }
     const told = this.cases.some((other) => other.sizes === sample.sizes && other.skipped);
     if (!skipped || !told) this.cases.push({ sizes: sample.sizes, ...(skipped && { skipped }) });
     return !skipped;
@@ -55,7 +61,11 @@ export class Trial {
 
   /** A second call shows state that a model keeps and should not, or should keep and does not. */
   async repeat(): Promise<void> {
-    for (const sample of this.accepted.slice(0, repeatedSamples)) if (!this.failed) await this.check(sample);
+    for (const { sample, want } of this.failed ? [] : this.accepted) {
+      beginStep(this.options, `Verifying again at ${sample.sizes}`);
+      const next = this.model.states.length > 0 ? await this.call(this.source, sample.feed) : want;
+      if (typeof next !== "string") await this.check(sample, next);
+    }
   }
 
   finish() {
@@ -68,15 +78,11 @@ export class Trial {
     return { cases: this.cases, problems: this.problems, failedFeed: this.failedFeed };
   }
 
-  /** Gives the source's reason, if it rejects the sample. */
-  private async check({ sizes, feed }: Sample): Promise<string | undefined> {
-    beginStep(this.options, `Verifying sample ${this.cases.length + 1}: ${sizes}`);
-    const want = await this.call(this.source, feed);
-    if (typeof want === "string") return want;
+  private async check({ sizes, feed }: Sample, want: Tensors): Promise<void> {
     const got = await this.call(this.converted, feed);
     if (typeof got === "string") {
       this.problems.push(`The converted model fails at ${sizes}: ${got}`);
-      return undefined;
+      return;
     }
     for (const name of this.model.outputs) {
       const [x, y] = [want.get(name), got.get(name)];
@@ -85,7 +91,6 @@ export class Trial {
         this.problems.push(`The ${x ? "converted model" : "source"} has no output ${name}`);
       }
     }
-    return undefined;
   }
 
   private record(name: string, want: Tensor, got: Tensor, feed: Tensors): void {
@@ -103,7 +108,7 @@ export class Trial {
     if (worse) this.worst.set(name, difference);
   }
 
-  /** Runs one side with its own last state, where that has the shape which the sample needs. */
+  /** Runs one side with its own last state, where that has the shape which the sample needs. Text is a failure. */
   private async call(session: Session, feed: Tensors): Promise<Tensors | string> {
     const inputs = [...feed].filter(([name]) => !this.model.states.includes(name) || session.inputs.includes(name));
     const carried = inputs.map(([name, fresh]): [string, Tensor] => {

@@ -41,16 +41,16 @@ export interface Verification {
 }
 
 const scales: readonly Scale[] = [
-  { first: 1, other: 1 },
-  { first: 2, other: 7 },
-  { first: 3, other: 32 },
-  { first: 24, other: 12 },
+  { batch: 1, other: 1 },
+  { batch: 2, other: 7 },
+  { batch: 3, other: 32 },
+  { batch: 24, other: 12 },
 ];
 
 /** Once two samples have run, larger ones are left out past this many elements in one input. */
 const largeInput = 100_000;
 /** Further samples go through the remaining ids and keys, up to this count, and this much estimated work. */
-const extraSamples = { count: 200, work: 2e9, perNode: 5000 };
+const extraSamples = { count: 200, elements: 256, work: 2e9, perNode: 100 };
 
 /** Verifies the files of a conversion before they are written, and throws unless they pass. */
 export async function verifyConversion(
@@ -119,15 +119,23 @@ export async function verifyModels(
 
 async function attemptSamples(trial: Trial, sampler: Sampler, model: Model): Promise<void> {
   const accepted: Scale[] = [];
-  for (const scale of [...scales, ...commonScales]) {
-    if (accepted.length >= 2 && (commonScales.includes(scale) || sampler.elements(scale) > largeInput)) continue;
-    if (await trial.attempt(sampler.sample(scale))) accepted.push(scale);
-  }
+  const attempt = async (scale: Scale) => {
+    for (const variant of sampler.variants(scale))
+      if (await trial.attempt(sampler.sample(variant))) return accepted.push(variant);
+    return 0;
+  };
+  for (const scale of scales) if (accepted.length < 2 || sampler.elements(scale) <= largeInput) await attempt(scale);
+  for (const scale of commonScales)
+    if (accepted.length < 2 && (await attempt(scale))) await attempt({ ...scale, batch: 2 });
+
   const [largest] = accepted.toSorted((a, b) => sampler.elements(b) - sampler.elements(a));
   if (!largest) return;
+  // A model of many small features spends its time on nodes, not on elements, so few large batches are cheaper.
+  const growth = largest.batch > 1 ? Math.ceil(extraSamples.elements / sampler.elements(largest)) : 1;
+  const extra = { ...largest, batch: largest.batch * growth };
   const nodes = allNodes(model.graph);
   const products = nodes.filter((node) => definitionOf(node).cost);
-  const work = sampler.elements(largest) * countParameters(products) + extraSamples.perNode * nodes.length;
+  const work = sampler.elements(extra) * (countParameters(products) + extraSamples.perNode * nodes.length);
   const count = Math.min(extraSamples.count, extraSamples.work / work);
-  for (let i = 1; i <= count && !sampler.covered && !trial.failed; i++) await trial.attempt(sampler.sample(largest));
+  for (let i = 1; i <= count && !sampler.covered && !trial.failed; i++) await trial.attempt(sampler.sample(extra));
 }

@@ -7,10 +7,12 @@ import { countOf, type Element, Tensor } from "../../graph/tensor.js";
 import { findHints, type Hints } from "./hints.js";
 import { Deck, Random } from "./random.js";
 
-/** Sizes for the dynamic dimensions: `first` for an input's first axis, mostly the batch, and `other` for the rest. */
+/** Sizes for the dynamic dimensions: `batch` for an input's axis of that name or else its first, `other` for the rest. */
 export interface Scale {
-  readonly first: number;
+  readonly batch: number;
   readonly other: number;
+  /** An input whose first axis is fixed is a recurrent state, [layers, batch, width]. */
+  readonly states?: boolean;
 }
 
 export interface Sample {
@@ -29,8 +31,10 @@ interface Input {
 type Sizes = ReadonlyMap<string, number>;
 
 /** Sizes that audio and image models insist on. */
-export const commonScales: readonly Scale[] = [64, 128, 224, 256, 512, 1024].map((other) => ({ first: 1, other }));
+export const commonScales: readonly Scale[] = [64, 128, 224, 256, 512, 1024].map((other) => ({ batch: 1, other }));
 
+/** Samples that are spent on a scalar which chooses between branches. */
+const switchDraws = 32;
 const largestInput = 2 ** 27;
 
 /** Makes seeded inputs that suit a model. Over its samples, it goes through every id and key before it repeats one. */
@@ -54,7 +58,8 @@ export class Sampler {
       for (const [axis, size] of partners.get(name)?.shape.entries() ?? []) {
         if (typeof size === "number") this.pinned.set(`${type.shape[axis]}`, size);
       }
-      const cards = hints.limit ?? (hints.strangers > 0 ? hints.values.length + hints.strangers : 0);
+      const switches = type.rank === 0 && hints.values.length > 0 ? switchDraws : 0;
+      const cards = hints.limit ?? (hints.strangers > 0 ? hints.values.length + hints.strangers : switches);
       return { name, type, hints, deck: cards > 0 ? new Deck(cards, this.random) : undefined };
     });
   }
@@ -82,14 +87,22 @@ export class Sampler {
     return { sizes: describeSizes(this.model, feed), feed };
   }
 
-  private sizes({ first, other }: Scale): Sizes {
+  /** The scale, and its variant with `states` if that gives other sizes. */
+  variants(scale: Scale): Scale[] {
+    const variant = { ...scale, states: true };
+    return `${[...this.sizes(variant)]}` === `${[...this.sizes(scale)]}` ? [scale] : [scale, variant];
+  }
+
+  private sizes({ batch, other, states }: Scale): Sizes {
     const sizes = new Map(this.pinned);
     for (const { type } of this.inputs) {
+      const named = type.shape.findIndex((dim) => /batch/i.test(`${dim}`));
+      const batchAxis = named >= 0 ? named : Number(states === true && typeof type.shape[0] === "number");
       let later = 0;
       for (const [axis, dim] of type.shape.entries()) {
         if (typeof dim === "number") continue;
         // Height and width differ where the sizes are odd anyway, so that swapping them shows.
-        const size = axis === 0 ? first : other % 2 === 1 && other > 1 ? other + 2 * later++ : other;
+        const size = axis === batchAxis ? batch : other % 2 === 1 && other > 1 ? other + 2 * later++ : other;
         for (const { key } of D.symbolsOf(dim)) if (!sizes.has(key)) sizes.set(key, size);
       }
     }
@@ -110,13 +123,13 @@ export class Sampler {
       const steps = sizeAt(length, sizes);
       return (index) => (index === 0 ? steps : 1 + random.below(steps));
     }
-    if (deck && limit === undefined) return () => values[deck.deal()] ?? stranger();
+    if (deck && limit === undefined && hints.strangers > 0) return () => values[deck.deal()] ?? stranger();
     // The remaining values are ones that the graph tests for, such as a padding id or a sample rate.
     const special = values.filter((value) => limit === undefined || (Number(value) >= 0 && Number(value) < limit));
-    const often = type.rank === 0 ? 0.75 : 0.2;
+    const isSpecial = () => (deck && limit === undefined ? deck.deal() % 3 > 0 : random.uniform() < 0.2);
     const mixed = (usual: () => Element) => () =>
-      special.length > 0 && random.uniform() < often ? special[random.below(special.length)] : usual();
-    if (deck) return mixed(() => deck.deal());
+      special.length > 0 && isSpecial() ? special[random.below(special.length)] : usual();
+    if (deck && limit !== undefined) return mixed(() => deck.deal());
     if (isFloat(dtype)) return mixed(() => (hints.positive ? Math.abs(random.normal()) + 0.01 : random.normal()));
     if (dtype === "string") return mixed(stranger);
     if (dtype === "bool" || (hints.mask && BYTES[dtype] > 2 && type.rank > 0)) {
