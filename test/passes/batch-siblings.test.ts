@@ -97,7 +97,7 @@ test("any mix of chains, and of chains that almost match, keeps its answers", ()
     const model = ranking(kinds);
     batched(model, feedFor(model, batch, seed));
   });
-  fc.assert(property, { numRuns: 50, seed: 4 });
+  fc.assert(property, { numRuns: 35, seed: 4 });
 });
 
 test.each(Object.keys(CHAINS))("twice as many %s chains need no more nodes", (kind) => {

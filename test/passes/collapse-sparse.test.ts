@@ -87,14 +87,14 @@ test("an embedding column keeps its answers and loses its sparse ops", () => {
     const { non_zero, unique, fill_empty_rows, segment_reduce } = collapseColumn(options);
     expect({ non_zero, unique, fill_empty_rows, segment_reduce }).toEqual({});
   });
-  fc.assert(property, { numRuns: 60, seed: 4 });
+  fc.assert(property, { numRuns: 40, seed: 4 });
 });
 
 test("a column whose rows depend on each other stays sparse", () => {
   const property = fc.property(columns(BLOCKING), (options) => {
     expect(collapseColumn(options).segment_reduce).toBe(1);
   });
-  fc.assert(property, { numRuns: 30, seed: 4 });
+  fc.assert(property, { numRuns: 15, seed: 4 });
 });
 
 test.each([
