@@ -1,6 +1,6 @@
 /** A Circle graph may pass a dynamic size along, but can neither compute with it nor carry it through a loop. */
 import * as D from "../../graph/dim.js";
-import { Refusal, refuse, UnsupportedError } from "../../graph/errors.js";
+import { refuse } from "../../graph/errors.js";
 import { allNodes, type Node } from "../../graph/graph.js";
 import { fixedSize, isStatic, type Shape } from "../../graph/shape.js";
 import type { Lowering, Pass } from "../../passes/capabilities.js";
@@ -10,27 +10,31 @@ const LOOPS = new Set<Node["op"]>(["while", "scan", "lstm", "gru", "rnn"]);
 /** The sizes that a node could not work without knowing. */
 function neededSizes({ op, inputs, outputs }: Node): Shape {
   const computed = outputs.every(({ symbolic }) => symbolic) ? [] : inputs.flatMap(({ symbolic }) => symbolic ?? []);
-  return LOOPS.has(op) ? [...computed, ...inputs.flatMap(({ shape }) => shape)] : computed;
+  return [...computed, ...(LOOPS.has(op) ? inputs : op === "if" ? outputs : []).flatMap(({ shape }) => shape)];
 }
 
 /** Names all the input dimensions that have to be fixed, in one error, before anything else fails for want of them. */
 export const requireFixedSizes: Pass = {
   name: "require fixed sizes",
   run(graph) {
+    if ([...graph.inputs, ...graph.outputs].some(({ shape }) => shape.includes(0)))
+      refuse("Circle's runtime takes no input or output without elements");
     const symbols = allNodes(graph).flatMap(neededSizes).flatMap(D.symbolsOf);
     const names = [...new Set(symbols.flatMap(({ name }) => name ?? []))];
     if (names.length === 0) return graph;
     const reason = `Circle needs a fixed size for the ${names.length > 1 ? "dimensions" : "dimension"} ${names.join(", ")}`;
     const remedy = `Add ${names.map((name) => `--dim ${name}=N`).join(" ")}`;
-    throw new UnsupportedError(new Refusal(reason, remedy).blockers);
+    return refuse(reason, remedy);
   },
 };
 
 /** For sizes that only lowering turns out to need, and those that depend on the data. */
 export const refuseDynamicSizes: Lowering = (_, { op, inputs }, { outputs }) => {
   if (op === "shape") for (const size of inputs[0].shape) fixedSize(size, "in Circle, a size that the model reads");
-  if (LOOPS.has(op) && !outputs.every(({ shape }) => isStatic(shape))) {
-    refuse("Circle needs a loop's results to have fixed sizes, and these are known only when the model runs");
+  if ((LOOPS.has(op) || op === "if") && !outputs.every(({ shape }) => isStatic(shape))) {
+    refuse(
+      "Circle needs the results of loops and branches to have fixed sizes, and these are known only when the model runs",
+    );
   }
   return undefined;
 };

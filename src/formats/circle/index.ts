@@ -4,6 +4,7 @@ import { lowerDivision } from "../../passes/limits/division.js";
 import { foldEmptyReductions } from "../../passes/limits/empty.js";
 import { int64InHalves, selectByArithmetic } from "../../passes/limits/integers.js";
 import { keepReducedAxes, lowerRank } from "../../passes/limits/ranks.js";
+import { requantizeInFloats } from "../../passes/limits/requantize.js";
 import { stackInBlocks } from "../../passes/limits/stacking.js";
 import { updateByGather } from "../../passes/limits/updates.js";
 import { signalsAsImages, splitGroups } from "../../passes/limits/windows.js";
@@ -11,9 +12,9 @@ import type { Target } from "../format.js";
 import { FileWriter, type Profile } from "../tflite/write/file.js";
 import { matmulAsLinear } from "../tflite/write/ops/products.js";
 import { refuseDynamicSizes, requireFixedSizes } from "./fixed-sizes.js";
-import { circleOps } from "./ops.js";
+import { circleOps, refuseOtherDTypes } from "./ops.js";
 
-const profile: Profile = { identifier: "CIR0", version: 0, ops: circleOps, overwritesOutputs: true };
+const profile: Profile = { identifier: "CIR0", version: 0, ops: circleOps, runtime: "onert" };
 
 /** After a WHILE that runs no iteration, `onert` fails the next call. So an IF makes the first test. */
 const guardLoop: Lowering = (b, call) => {
@@ -34,9 +35,11 @@ export const circleTarget: Target = {
     beforeLowering: [requireFixedSizes, foldEmptyReductions],
     lowerings: [
       refuseDynamicSizes,
+      refuseOtherDTypes,
       stackInBlocks,
       guardLoop,
       matmulAsLinear,
+      requantizeInFloats,
       updateByGather,
       lowerRank,
       keepReducedAxes,

@@ -3,8 +3,10 @@
  * and the CPU back end of the `onert` runtime. Each is written as in TFLite, within narrower limits.
  */
 import type { DType } from "../../graph/dtype.js";
+import { refuse } from "../../graph/errors.js";
 import { type Node, type OpName, splatOf } from "../../graph/graph.js";
 import { isStatic } from "../../graph/shape.js";
+import type { Lowering } from "../../passes/capabilities.js";
 import { isDepthwise } from "../../passes/limits/windows.js";
 import { operandDType } from "../../passes/lower.js";
 import { tfliteOps as tflite } from "../tflite/write/index.js";
@@ -30,6 +32,11 @@ const fixedOperands = ({ inputs }: Node) => inputs.slice(1).every((value) => val
 /** Of four axes, `onert` drops only those of an image's rows and columns. */
 const keepsAxes = ({ inputs, attrs }: Node<Extract<OpName, `reduce_${string}`>>) =>
   inputs[0].rank < 4 || attrs.keepDims;
+
+export const refuseOtherDTypes: Lowering = (_, call) => {
+  const other = call.op === "cast" && [call.inputs[0].dtype, call.attrs.to].find((dtype) => !HELD.includes(dtype));
+  return other ? refuse(`Circle computes only in ${HELD.join(", ")}, and this needs ${other}`) : undefined;
+};
 
 export const circleOps = {
   add: tflite.add,
@@ -108,7 +115,7 @@ export const circleOps = {
   depth_to_space: within(tflite.depth_to_space, FLOAT),
   space_to_depth: within(tflite.space_to_depth, FLOAT),
 
-  if: tflite.if,
+  if: { ...tflite.if, when: ({ outputs }) => outputs.every(({ shape }) => isStatic(shape)) },
   while: {
     ...tflite.while,
     when: (node) =>

@@ -9,6 +9,8 @@ import { PROFILES } from "./profiles.js";
 
 const SIZES = { Bool: 1, Int8: 1, Uint8: 1, Int32: 4, Uint32: 4, Float32: 4, UOffsetTRelative: 4, Int64: 8, Uint64: 8 };
 
+const CIRCLE_NAMES = { adjX: "adjointLhs", adjY: "adjointRhs" };
+
 /** The byte that an enumeration writes for a name. */
 function codeIn(field, name: string): number {
   const view = new DataView(new ArrayBuffer(1));
@@ -20,7 +22,7 @@ function expectFields(ours: Fields, theirs, table: string): void {
   for (const [slot, [name, field]] of Object.entries(ours).entries()) {
     // The last slot of a tensor is only tested for 0, and has another name and width in each format.
     if (field.size === 0 || name === "externalBuffer") continue;
-    const { kind, ...rest } = theirs[name];
+    const { kind, ...rest } = theirs[name] ?? theirs[CIRCLE_NAMES[name]];
     const isEnumeration = typeof field.absent === "string" && field.size === 1;
     const absent = kind === "UOffsetTRelative" ? 0 : isEnumeration ? codeIn(field, field.absent) : Number(field.absent);
     expect({ size: SIZES[kind], ...rest }, `${table}.${name}`).toEqual({ size: field.size, slot, default: absent });

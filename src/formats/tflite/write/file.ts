@@ -15,8 +15,8 @@ export interface Profile {
   readonly identifier: string;
   readonly version: number;
   readonly ops: OpTable;
-  /** Whether the runtime reuses the memory of a model's output once the last op has read it. */
-  readonly overwritesOutputs?: boolean;
+  /** Whose faults the file steers around. */
+  readonly runtime: "litert" | "onert";
 }
 
 /** Constants up to this many bytes are shared by their contents; larger ones by their identity. */

@@ -1,6 +1,7 @@
 import { lowerDivision } from "../../../passes/limits/division.js";
-import { foldEmptyReductions } from "../../../passes/limits/empty.js";
+import { foldEmptyReductions, guardEmptyReductions } from "../../../passes/limits/empty.js";
 import { lowerRank } from "../../../passes/limits/ranks.js";
+import { requantizeInFloats } from "../../../passes/limits/requantize.js";
 import { scatterRows } from "../../../passes/limits/scatter.js";
 import { stackInBlocks } from "../../../passes/limits/stacking.js";
 import { lowerUint64 } from "../../../passes/limits/unsigned.js";
@@ -26,15 +27,26 @@ export const tfliteOps = {
   ...controlOps,
 } satisfies OpTable;
 
-const profile: Profile = { identifier: "TFL3", version: 3, ops: tfliteOps };
+const profile: Profile = { identifier: "TFL3", version: 3, ops: tfliteOps, runtime: "litert" };
 
 export const tfliteTarget: Target = {
   capabilities: () => ({
     name: "TFLite",
     ops: profile.ops,
     layout: "channels_last",
-    beforeLowering: [foldEmptyReductions],
-    lowerings: [stackInBlocks, matmulAsLinear, lowerUint64, lowerRank, lowerDivision, scatterRows, signalsAsImages, cropTransposed, padMaximaWithZeros],
+    beforeLowering: [foldEmptyReductions, guardEmptyReductions],
+    lowerings: [
+      stackInBlocks,
+      matmulAsLinear,
+      requantizeInFloats,
+      lowerUint64,
+      lowerRank,
+      lowerDivision,
+      scatterRows,
+      signalsAsImages,
+      cropTransposed,
+      padMaximaWithZeros,
+    ],
   }),
   write: (model, path) => [{ path, chunks: FileWriter.write(model, profile) }],
 };

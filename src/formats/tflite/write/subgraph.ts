@@ -5,7 +5,6 @@ import { isStatic, type Shape } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Type } from "../../../graph/type.js";
 import { asArray } from "../../../ops/definition.js";
-import { constantTarget } from "../../../ops/reshaping.js";
 import { END } from "../../../ops/slicing.js";
 import type { Builtin } from "../schema/builtins.js";
 import {
@@ -34,12 +33,20 @@ export function fusibleActivation(node: Node): Activation | undefined {
   return min === 0 && max === 6 ? "RELU6" : min === -1 && max === 1 ? "RELU_N1_TO_1" : undefined;
 }
 
+/**
+ * The ops whose results LiteRT allocates while they run, if their sizes are computed. Its Python binding cannot read
+ * such a tensor when it is empty, so an output is a copy of it.
+ */
+// biome-ignore format: one list
+const SIZED_LATE = new Set<Builtin>(["WHERE", "WHILE", "IF", "RESHAPE", "STRIDED_SLICE", "RANGE", "FILL", "BROADCAST_TO", "TILE", "PAD", "PADV2", "TOPK_V2", "ONE_HOT"]);
+
 /** Writes one subgraph. Each tensor is stood for by a `Value`: one of the graph's, or one that `op` made. */
 export class SubgraphWriter {
   private readonly tensors: TensorEntry[] = [];
   private readonly operators: OperatorEntry[] = [];
   private readonly indices = new Map<Value, number>();
   private readonly derived = new Map<Value, Map<string, Value>>();
+  private readonly sizedLate: number[] = [];
   private readonly fused = new Set<Node>();
   /** The name of the node in hand, which its tensors take. */
   private scope = "";
@@ -70,6 +77,9 @@ export class SubgraphWriter {
       outputs: outputs.map((output) => this.declare(output)),
       ...optionsEntry(name, options),
     });
+    if (SIZED_LATE.has(name) && !(name === "RESHAPE" && inputs[1]?.constant)) {
+      this.sizedLate.push(...outputs.filter(({ shape }) => !isStatic(shape)).map((output) => this.index(output)));
+    }
     return outputs;
   }
 
@@ -112,10 +122,12 @@ export class SubgraphWriter {
 
   /** The shape of `x`, as int32. */
   shapeOf(x: Value): Value {
+    return isStatic(x.shape) ? this.ints(x.shape) : this.readShape(x);
+  }
+
+  readShape(x: Value): Value {
     return this.once(x, "shape", () =>
-      isStatic(x.shape)
-        ? this.ints(x.shape)
-        : this.op("SHAPE", [x], { dtype: "int32", shape: [x.rank] }, { outType: "INT32" }),
+      this.op("SHAPE", [x], { dtype: "int32", shape: [x.rank] }, { outType: "INT32" }),
     );
   }
 
@@ -156,9 +168,7 @@ export class SubgraphWriter {
     const inputs = graph.inputs.map((input) => this.declare(input));
     // A stored weight waits for its reader, which may want it in another order.
     for (const node of graph.nodes) if (!storedWeight(node.outputs[0])) this.node(node);
-    const read =
-      names.length > 0 && this.file.profile.overwritesOutputs ? this.operators.flatMap((op) => op.inputs ?? []) : [];
-    const taken = new Set([...inputs, ...read]);
+    const taken = new Set([...inputs, ...(names.length > 0 ? this.unfitOutputs(graph) : [])]);
     const outputs = graph.outputs.map((value, i) => {
       const shared = value.constant || taken.has(this.index(value));
       const index = this.index(shared && value !== graph.inputs[twin(i)] ? this.copy(value) : value);
@@ -170,6 +180,15 @@ export class SubgraphWriter {
     return { tensors: this.named(given), operators: this.operators, inputs, outputs };
   }
 
+  /** The tensors from which a caller could not read the model's outputs. */
+  private unfitOutputs({ outputs }: Graph): number[] {
+    if (this.file.profile.runtime === "litert") return this.sizedLate;
+    // onert reuses the memory of an output once the last op has read it.
+    const results = outputs.map((value) => this.index(value));
+    const repeats = results.filter((index, i) => results.indexOf(index) !== i);
+    return [...repeats, ...this.operators.flatMap(({ inputs = [] }) => inputs)];
+  }
+
   private node<K extends OpName>(node: Node<K>): void {
     const entry: Entry<K> | undefined = this.file.profile.ops[node.op];
     this.scope = node.name || node.op;
@@ -179,7 +198,10 @@ export class SubgraphWriter {
   }
 
   private copy(x: Value): Value {
-    return this.reshape(x, x.shape, constantTarget(x.shape, x.shape) ?? this.shapeOf(x));
+    const type = tensorTypeOf(x.dtype);
+    return x.dtype === "uint64"
+      ? this.op("BITCAST", [x], x)
+      : this.op("CAST", [x], x, { inDataType: type, outDataType: type });
   }
 
   private index(value: Value): number {

@@ -2,6 +2,7 @@ import { BYTES, DTYPES, type DType, isInteger } from "../../../../graph/dtype.js
 import type { Node, OpName, Value } from "../../../../graph/graph.js";
 import { sameShape } from "../../../../graph/shape.js";
 import type { Builtin } from "../../schema/builtins.js";
+import { operandsOf } from "../broadcasts.js";
 import { fusibleActivation, type SubgraphWriter } from "../subgraph.js";
 import { ARITHMETIC, type Entry, FLOAT, FLOAT_OR_INT32, MAX_RANK, MOVABLE, type OpTable } from "../table.js";
 
@@ -12,13 +13,20 @@ const BITS: readonly DType[] = ["int8", "uint8", "int16", "uint16", "int32", "ui
 export const direct = <K extends OpName>(name: Builtin, dtypes = FLOAT, maxRank = MAX_RANK): Entry<K> => ({
   dtypes,
   maxRank,
-  write: (w, { inputs, outputs }) => w.op(name, inputs, outputs[0]),
+  write: (w, { inputs, outputs }) => w.op(name, operandsOf(w, inputs, outputs[0]), outputs[0]),
 });
 
-const fusing = <K extends "add" | "sub" | "mul" | "div">(name: Uppercase<K>, dtypes: readonly DType[], maxRank: number): Entry<K> => ({
+const fusing = <K extends "add" | "sub" | "mul" | "div">(
+  name: Uppercase<K>,
+  dtypes: readonly DType[],
+  maxRank: number,
+): Entry<K> => ({
   dtypes,
   maxRank,
-  write: (w, node) => w.op<"DIV" | "ADD" | "SUB" | "MUL">(name, node.inputs, node.outputs[0], { fusedActivationFunction: w.activation(node as Node) }),
+  write: (w, node) =>
+    w.op<"DIV" | "ADD" | "SUB" | "MUL">(name, operandsOf(w, node.inputs, node.outputs[0]), node.outputs[0], {
+      fusedActivationFunction: w.activation(node as Node),
+    }),
 });
 
 const sameWidthIntegers = (from: DType, to: DType) => isInteger(from) && isInteger(to) && BYTES[from] === BYTES[to];
@@ -36,7 +44,17 @@ function cast(w: SubgraphWriter, { inputs: [x], outputs: [y] }: Node<"cast">): V
 function bitXor(w: SubgraphWriter, { inputs, outputs: [y] }: Node<"bit_xor">): Value {
   if (y.dtype !== "int64") return w.op("BITWISE_XOR", inputs, y);
   const halves = ({ shape }: Value) => ({ dtype: "int32" as const, shape: [...shape, 2] });
-  return w.op("BITCAST", [w.op("BITWISE_XOR", inputs.map((x) => w.op("BITCAST", [x], halves(x))), halves(y))], y);
+  return w.op(
+    "BITCAST",
+    [
+      w.op(
+        "BITWISE_XOR",
+        inputs.map((x) => w.op("BITCAST", [x], halves(x))),
+        halves(y),
+      ),
+    ],
+    y,
+  );
 }
 
 /** PRELU broadcasts a slope only along the last axis in every kernel. */

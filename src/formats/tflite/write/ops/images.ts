@@ -3,7 +3,7 @@ import * as D from "../../../../graph/dim.js";
 import type { Node, Value } from "../../../../graph/graph.js";
 import { isStatic, sameShape } from "../../../../graph/shape.js";
 import { kernelOf } from "../../../../ops/convolution.js";
-import { isUnpadded, padsOf, type Window } from "../../../../ops/windows.js";
+import { extentOf, isUnpadded, padsOf, type Window } from "../../../../ops/windows.js";
 import { isDepthwise } from "../../../../passes/limits/windows.js";
 import type { SubgraphWriter } from "../subgraph.js";
 import { ARITHMETIC, type Entry, FLOAT, type OpTable } from "../table.js";
@@ -15,10 +15,18 @@ const isImage = (x: Value, { layout }: Pick<Window, "layout">) => x.rank === 4 &
 /** The format's name for a window's padding, if it has one. */
 function paddingOf(x: Value, kernel: readonly number[], window: Window): "SAME" | "VALID" | undefined {
   if (isUnpadded(window)) return "VALID";
-  return window.pads === "same" || sameShape(window.pads, padsOf(x, kernel, { ...window, pads: "same" })) ? "SAME" : undefined;
+  return window.pads === "same" || sameShape(window.pads, padsOf(x, kernel, { ...window, pads: "same" }))
+    ? "SAME"
+    : undefined;
 }
 
-const convPadding = ({ inputs: [x, weights], attrs }: Node<"conv">) => paddingOf(x, kernelOf(weights, LAYOUT), attrs);
+/** XNNPACK misplaces SAME windows that leave gaps between them. */
+function convPadding({ inputs: [x, weights], attrs }: Node<"conv">) {
+  const kernel = kernelOf(weights, LAYOUT);
+  const padding = paddingOf(x, kernel, attrs);
+  const gaps = kernel.some((size, i) => extentOf(size, attrs.dilations[i]) < attrs.strides[i]);
+  return padding === "SAME" && gaps ? undefined : padding;
+}
 
 function hasNativeConv(node: Node<"conv">): boolean {
   const { inputs, attrs } = node;
@@ -44,7 +52,10 @@ function conv(w: SubgraphWriter, node: Node<"conv">): Value {
   }
   if (!isDepthwise(node)) return w.op("CONV_2D", [x, weights, bias], y, options);
   const depthMultiplier = Number(weights.shape[0]) / groups;
-  return w.op("DEPTHWISE_CONV_2D", [x, transposedWeights(w, weights, [3, 1, 2, 0]), bias], y, { ...options, depthMultiplier });
+  return w.op("DEPTHWISE_CONV_2D", [x, transposedWeights(w, weights, [3, 1, 2, 0]), bias], y, {
+    ...options,
+    depthMultiplier,
+  });
 }
 
 /** How much longer than stride · size each spatial axis of a transposed convolution's result is. */
@@ -56,7 +67,9 @@ function transposedPadding(node: Node<"conv_transpose">): "SAME" | "VALID" | und
   const { strides, pads, outputPadding } = node.attrs;
   if (isUnpadded(node.attrs)) return outputPadding.every((extra, i) => extra < strides[i]) ? "VALID" : undefined;
   const kernel = kernelOf(node.inputs[1], LAYOUT);
-  return marginsOf(node).every((margin, i) => margin === 0 && pads[i] === (kernel[i] - strides[i]) >> 1) ? "SAME" : undefined;
+  return marginsOf(node).every((margin, i) => margin === 0 && pads[i] === (kernel[i] - strides[i]) >> 1)
+    ? "SAME"
+    : undefined;
 }
 
 function hasNativeTransposed(node: Node<"conv_transpose">): boolean {
@@ -72,8 +85,17 @@ function convTranspose(w: SubgraphWriter, node: Node<"conv_transpose">): Value {
   const sizes = { dtype: "int32" as const, shape: [4] };
   const shape = isStatic(y.shape)
     ? w.ints(y.shape)
-    : w.op("ADD", [w.op("MUL", [w.shapeOf(x), w.ints([1, ...strides, 0])], sizes), w.ints([0, ...marginsOf(node), channels])], sizes);
-  const options = { padding: transposedPadding(node), strideH: strides[0], strideW: strides[1], fusedActivationFunction: w.activation(node) };
+    : w.op(
+        "ADD",
+        [w.op("MUL", [w.shapeOf(x), w.ints([1, ...strides, 0])], sizes), w.ints([0, ...marginsOf(node), channels])],
+        sizes,
+      );
+  const options = {
+    padding: transposedPadding(node),
+    strideH: strides[0],
+    strideW: strides[1],
+    fusedActivationFunction: w.activation(node),
+  };
   return w.op("TRANSPOSE_CONV", [shape, transposedWeights(w, weights, [3, 1, 2, 0]), x, bias], y, options);
 }
 
@@ -97,7 +119,11 @@ const pool = (name: "MAX_POOL_2D" | "AVERAGE_POOL_2D"): Entry<"max_pool" | "aver
 });
 
 /** Whether each element is just repeated. Other nearest neighbours depend on how a kernel rounds its coordinates. */
-function repeatsElements({ inputs: [x], outputs: [y], attrs: { axes, coordinates, rounding } }: Node<"resize">): boolean {
+function repeatsElements({
+  inputs: [x],
+  outputs: [y],
+  attrs: { axes, coordinates, rounding },
+}: Node<"resize">): boolean {
   const centred = coordinates.includes("half_pixel") && coordinates !== "tf_half_pixel_for_nn";
   const plain = centred ? rounding.startsWith("round") : coordinates !== "align_corners" && rounding === "floor";
   return plain && axes.every((axis) => typeof D.exactDiv(y.shape[axis], x.shape[axis]) === "number");
@@ -108,17 +134,25 @@ function hasNativeResize(node: Node<"resize">): boolean {
   const spatial = y.rank === 4 && axes.every((axis) => axis === 1 || axis === 2);
   if (!spatial || scales || (axes.length < 2 && !isStatic(y.shape.slice(1, 3)))) return false;
   if (mode !== "linear") return mode === "nearest" && repeatsElements(node);
-  if (coordinates === "pytorch_half_pixel") return axes.every((axis) => y.shape[axis] !== 1 && D.atMost(D.min(2, node.inputs[0].shape[axis]), y.shape[axis]));
+  if (coordinates === "pytorch_half_pixel")
+    return axes.every((axis) => y.shape[axis] !== 1 && D.atMost(D.min(2, node.inputs[0].shape[axis]), y.shape[axis]));
   return coordinates !== "tf_half_pixel_for_nn";
 }
 
-function resize(w: SubgraphWriter, { inputs: [x, sizes], outputs: [y], attrs: { axes, mode, coordinates } }: Node<"resize">): Value {
+function resize(
+  w: SubgraphWriter,
+  { inputs: [x, sizes], outputs: [y], attrs: { axes, mode, coordinates } }: Node<"resize">,
+): Value {
   const spatial = y.shape.slice(1, 3);
-  const ordered = () => (axes[0] === 1 ? w.int32(sizes) : w.op("REVERSE_V2", [w.int32(sizes), w.ints([0])], { dtype: "int32", shape: [2] }));
+  const ordered = () =>
+    axes[0] === 1 ? w.int32(sizes) : w.op("REVERSE_V2", [w.int32(sizes), w.ints([0])], { dtype: "int32", shape: [2] });
   const operands = [x, isStatic(spatial) ? w.ints(spatial) : ordered()];
   // Reading at the centres keeps a nearest neighbour away from the boundaries at which rounding would matter.
   if (mode === "nearest") return w.op("RESIZE_NEAREST_NEIGHBOR", operands, y, { halfPixelCenters: true });
-  const options = { alignCorners: coordinates === "align_corners", halfPixelCenters: coordinates.includes("half_pixel") };
+  const options = {
+    alignCorners: coordinates === "align_corners",
+    halfPixelCenters: coordinates.includes("half_pixel"),
+  };
   return w.op("RESIZE_BILINEAR", operands, y, options);
 }
 

@@ -47,11 +47,6 @@ export function stridedSlice(
   return w.op("STRIDED_SLICE", [x, ...bounds, strides], y, { beginMask: whole, endMask: whole });
 }
 
-/** With computed bounds and an empty operand, the kernel returns early and leaves the last call's result. */
-function hasNativeSlice({ inputs: [x, ...bounds], outputs: [y] }: Node<"slice">): boolean {
-  return bounds.every((bound) => bound.constant) || isStatic(y.shape) || x.shape.every((size) => D.atMost(1, size));
-}
-
 export function slice(w: SubgraphWriter, node: Node<"slice">): Value {
   const { inputs, outputs, attrs } = node;
   const [begin, size] = [fixedStarts(node), outputs[0].shape];
@@ -120,6 +115,18 @@ function updateSlice(
   return w.op("DYNAMIC_UPDATE_SLICE", [x, update, starts], y);
 }
 
+/** RANGE fails, where it should be empty, if the limit lies behind the start. */
+function range(w: SubgraphWriter, { inputs: [start, limit, step], outputs: [y] }: Node<"range">): Value {
+  const bounded = (name: "MAXIMUM" | "MINIMUM") => w.op(name, [start, limit], limit);
+  const ahead = () => {
+    if (step.constant) return bounded(step.constant.numeric[0] > 0 ? "MAXIMUM" : "MINIMUM");
+    const rising = w.op("LESS", [w.constant(Tensor.scalar(step.dtype, 0)), step], { dtype: "bool", shape: [] });
+    return w.op("SELECT_V2", [rising, bounded("MAXIMUM"), bounded("MINIMUM")], limit);
+  };
+  const ordered = (splatOf(step) ?? 0) > 0 && D.atMost(contents(start)[0], contents(limit)[0]);
+  return w.op("RANGE", [start, ordered ? limit : ahead(), step], y);
+}
+
 const random = (name: "RANDOM_UNIFORM" | "RANDOM_STANDARD_NORMAL"): Entry<"random_uniform" | "random_normal"> => ({
   when: ({ attrs }) => attrs.dtype === "float32",
   // Seeds of 0 ask the kernel to draw its own.
@@ -144,7 +151,7 @@ export const shapeOps = {
     dtypes: MOVABLE,
     write: (w, { inputs: [x, repeats], outputs }) => w.op("TILE", [x, w.int32(repeats)], outputs[0]),
   },
-  range: { dtypes: ARITHMETIC, write: (w, { inputs, outputs }) => w.op("RANGE", inputs, outputs[0]) },
+  range: { dtypes: ARITHMETIC, write: range },
   random_uniform: random("RANDOM_UNIFORM"),
   random_normal: random("RANDOM_STANDARD_NORMAL"),
 
@@ -154,7 +161,7 @@ export const shapeOps = {
     write: (w, { inputs, outputs, attrs }) => w.op("CONCATENATION", inputs, outputs[0], { axis: attrs.axis }),
   },
   split: { dtypes: [...ARITHMETIC, "int8", "uint8"], maxRank: MAX_RANK, write: split },
-  slice: { dtypes: MOVABLE, maxRank: 5, when: hasNativeSlice, write: slice },
+  slice: { dtypes: MOVABLE, maxRank: 5, write: slice },
   update_slice: { dtypes: [...ARITHMETIC, "int8", "bool"], write: updateSlice },
   reverse: {
     dtypes: MOVABLE,
