@@ -34,6 +34,10 @@ export function allocate(dtype: DType, count: number): Elements {
   return dtype === "string" ? new Array<string>(count).fill("") : new ARRAYS[dtype](count);
 }
 
+/** What the recipes behind one tensor have computed so far, by recipe, so that none of them runs twice. */
+export type Computed = Map<object, readonly Tensor[]>;
+type Recipe = (computed: Computed) => Tensor;
+
 /** An immutable row-major array. It stays a view of its file, or a recipe, until its elements are asked for. */
 export class Tensor {
   readonly size: number;
@@ -42,8 +46,8 @@ export class Tensor {
   private constructor(
     readonly dtype: DType,
     readonly shape: readonly number[],
-    private readonly source: Elements | StoredBytes | (() => Tensor),
-    /** How many deferred computations lie behind the elements. */
+    private readonly source: Elements | StoredBytes | Recipe,
+    /** The longest chain of deferred computations behind the elements. */
     readonly pending = 0,
   ) {
     if (!shape.every((size) => Number.isSafeInteger(size) && size >= 0)) {
@@ -68,7 +72,10 @@ export class Tensor {
   }
 
   static of(dtype: DType, shape: readonly number[], values: ArrayLike<Element | boolean>): Tensor {
-    return Tensor.generate(dtype, [values.length], (i) => values[i]).reshape(shape);
+    const data = allocate(dtype, values.length);
+    const convert = converterTo(dtype);
+    for (let i = 0; i < data.length; i++) data[i] = convert(values[i]);
+    return Tensor.wrap(dtype, shape, data);
   }
 
   static scalar(dtype: DType, value: Element | boolean): Tensor {
@@ -82,7 +89,7 @@ export class Tensor {
   }
 
   /** A tensor that is computed or read when it is needed, and perhaps never. */
-  static deferred(dtype: DType, shape: readonly number[], compute: () => Tensor, pending = 1): Tensor {
+  static deferred(dtype: DType, shape: readonly number[], compute: Recipe, pending = 1): Tensor {
     return new Tensor(dtype, shape, compute, pending);
   }
 
@@ -100,7 +107,11 @@ export class Tensor {
   get data(): Elements {
     const { source } = this;
     this.#data ??=
-      typeof source === "function" ? source().data : source instanceof StoredBytes ? source.decode(this.dtype) : source;
+      typeof source === "function"
+        ? source(new Map()).data
+        : source instanceof StoredBytes
+          ? source.decode(this.dtype)
+          : source;
     return this.#data;
   }
 
@@ -111,19 +122,23 @@ export class Tensor {
 
   /** `numeric`, as a plain array. */
   numbers(): number[] {
-    return Array.from(this.data, Number);
+    const { data } = this;
+    const numbers = new Array<number>(data.length);
+    for (let i = 0; i < data.length; i++) numbers[i] = Number(data[i]);
+    return numbers;
   }
 
   /** Little-endian bytes: the file's own where possible, and otherwise computed and not kept. */
   bytes(): Uint8Array {
     const { source } = this;
     if (source instanceof StoredBytes) return source.bytes;
-    return typeof source === "function" && !this.#data ? source().bytes() : encode(this.dtype, this.data);
+    return typeof source === "function" && !this.#data ? source(new Map()).bytes() : encode(this.dtype, this.data);
   }
 
   /** The same elements in a tensor whose decoded copy goes away with it. */
-  transient(): Tensor {
-    return this.reshape(this.shape);
+  transient(computed?: Computed): Tensor {
+    const { source } = this;
+    return (computed && typeof source === "function" && !this.#data ? source(computed) : this).reshape(this.shape);
   }
 
   reshape(shape: readonly number[]): Tensor {

@@ -1,37 +1,56 @@
 /** Index arithmetic that the reference evaluations share. */
 import { EvaluationError } from "../graph/errors.js";
 import { stridesOf } from "../graph/shape.js";
-import { allocate, countOf, type Element, Tensor } from "../graph/tensor.js";
+import { allocate, countOf, type Element, type Elements, Tensor } from "../graph/tensor.js";
 import type { StaticType } from "./definition.js";
 
-/** Calls `visit(i, start + Σ position[axis] * strides[axis])` for each position `i` of `shape`, in row-major order. */
-export function walk(
+/** Calls `visit(index, offset)` at the start of each run along the last axis, where `offset` follows the strides. */
+function forEachRun(
   shape: readonly number[],
   strides: readonly number[],
   start: number,
   visit: (index: number, offset: number) => void,
 ): void {
-  const count = countOf(shape);
-  const last = shape.length - 1;
-  const [run, step] = last < 0 ? [1, 0] : [shape[last], strides[last]];
+  const [count, run] = [countOf(shape), shape.at(-1) ?? 1];
   const position = shape.map(() => 0);
-  for (let index = 0, base = start; index < count; ) {
-    for (let k = 0; k < run; k++) visit(index++, base + k * step);
-    for (let axis = last - 1; axis >= 0; axis--) {
-      base += strides[axis];
+  for (let index = 0, offset = start; index < count; index += run) {
+    visit(index, offset);
+    for (let axis = shape.length - 2; axis >= 0; axis--) {
+      offset += strides[axis];
       if (++position[axis] < shape[axis]) break;
-      base -= strides[axis] * shape[axis];
+      offset -= strides[axis] * shape[axis];
       position[axis] = 0;
     }
   }
 }
 
+/** The same view with as few axes as possible, so that its runs are long. */
+function merged(shape: readonly number[], strides: readonly number[]): [number[], number[]] {
+  const [sizes, steps]: number[][] = [[], []];
+  for (const [axis, size] of shape.entries()) {
+    if (size === 1) continue;
+    const continues = steps.at(-1) === strides[axis] * size;
+    sizes.push(continues ? size * (sizes.pop() ?? 1) : size);
+    if (continues) steps.pop();
+    steps.push(strides[axis]);
+  }
+  return [sizes, steps];
+}
+
+/** Copies `count` elements, `step` apart in `from`. Weights are nearly all float32, which gets a loop of its own to compile. */
+export function copyRun(from: Elements, start: number, step: number, to: Elements, at: number, count: number): void {
+  if (from instanceof Float32Array && to instanceof Float32Array) {
+    if (step === 1 && count > 32) to.set(from.subarray(start, start + count), at);
+    else for (let k = 0; k < count; k++) to[at + k] = from[start + k * step];
+  } else for (let k = 0; k < count; k++) to[at + k] = from[start + k * step];
+}
+
 /** A copy of the view of `x` that has these strides. */
 export function strided(x: Tensor, shape: readonly number[], strides: readonly number[], start = 0): Tensor {
   const [from, to] = [x.data, allocate(x.dtype, countOf(shape))];
-  walk(shape, strides, start, (index, offset) => {
-    to[index] = from[offset];
-  });
+  const [sizes, steps] = merged(shape, strides);
+  const [run, step] = [sizes.at(-1) ?? 1, steps.at(-1) ?? 0];
+  forEachRun(sizes, steps, start, (index, offset) => copyRun(from, offset, step, to, index, run));
   return Tensor.wrap(x.dtype, shape, to);
 }
 
@@ -53,7 +72,13 @@ export function mapElements<T extends Element>(
   f: (x: T, y: T, z: T) => Element | boolean,
 ): Tensor {
   const [x, y = x, z = x] = inputs.map((input) => broadcastTensor(input, shape).data);
-  return Tensor.generate(dtype, shape, (i) => f(x[i] as T, y[i] as T, z[i] as T));
+  if (dtype !== "float32" || !(x instanceof Float32Array && y instanceof Float32Array)) {
+    return Tensor.generate(dtype, shape, (i) => f(x[i] as T, y[i] as T, z[i] as T));
+  }
+  // As in `copyRun`, a loop that sees only float32 runs several times faster.
+  const to = new Float32Array(x.length);
+  for (let i = 0; i < to.length; i++) to[i] = f(x[i] as T, y[i] as T, z[i] as T) as number;
+  return Tensor.wrap(dtype, shape, to);
 }
 
 /** A shape as [outer, size, inner] around one axis. */
@@ -67,8 +92,9 @@ export function takeAlong(x: Tensor, axis: number, picks: ArrayLike<number>, fil
   const [from, to] = [x.data, allocate(x.dtype, outer * picks.length * inner)];
   for (let o = 0, index = 0; o < outer; o++) {
     for (let p = 0; p < picks.length; p++) {
-      const base = (o * size + picks[p]) * inner;
-      for (let k = 0; k < inner; k++) to[index++] = picks[p] < 0 ? fill : from[base + k];
+      if (picks[p] < 0) copyRun([fill], 0, 0, to, index, inner);
+      else copyRun(from, (o * size + picks[p]) * inner, 1, to, index, inner);
+      index += inner;
     }
   }
   return Tensor.wrap(x.dtype, x.shape.with(axis, picks.length), to);

@@ -25,7 +25,8 @@ export class Builder extends SizeBuilder {
   }
 
   scalar(value: Element | boolean, dtype: DType = "int64"): Value {
-    return this.constant(Tensor.scalar(dtype, value));
+    if (typeof value !== "number" || Object.is(value, -0)) return this.constant(Tensor.scalar(dtype, value));
+    return this.remember(`${dtype} ${value}`, () => this.constant(Tensor.scalar(dtype, value)));
   }
 
   vector(values: readonly (Element | boolean)[], dtype: DType = "int64"): Value {

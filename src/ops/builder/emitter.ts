@@ -38,6 +38,8 @@ export class Scope {
   readonly results = new Map<string, readonly Value[]>();
   /** For each symbolic size, the first value that had it. */
   readonly sizes = new Map<string, { value: Value; axis: number }>();
+  /** The values that literals and symbolic sizes have been turned into. */
+  readonly computed = new Map<string, Value>();
   readonly depth: number;
   open = true;
 
@@ -90,6 +92,11 @@ export abstract class Emitter {
     return value;
   }
 
+  /** The value itself, or this builder's own copy of a constant from anywhere. */
+  protected own(value: Value): Value {
+    return value?.constant ? this.constant(value.constant) : value;
+  }
+
   /** Adds an op with one result. */
   op<K extends OpName>(op: K, inputs: readonly Value[], ...attrs: AttrsArgument<K>): Value {
     return this.ops(op, inputs, ...attrs)[0];
@@ -102,17 +109,13 @@ export abstract class Emitter {
 
   /** Adds a call as it is. One that holds regions goes through `Builder.copy`, which types them afresh. */
   emit({ op, attrs, inputs: given }: Call): readonly Value[] {
-    const call = {
-      op,
-      attrs,
-      inputs: given.map((value) => (value?.constant ? this.constant(value.constant) : value)),
-    } as Call;
+    const call = { op, attrs, inputs: given.map((value) => this.own(value)) } as Call;
     const ids = call.inputs.map((value) => this.#idOf(value));
     const definition = definitionOf(call);
     if (this.verbatim || definition.random || op === "if" || op === "while" || op === "scan") {
       return this.#append(call, inferTypes(call));
     }
-    const key = `${op}(${ids})${attrs === NO_ATTRIBUTES ? "{}" : formatAttribute(attrs)}`;
+    const key = `${op}(${ids})${attributesKey(attrs)}`;
     for (let scope: Scope | undefined = this.scope; scope; scope = scope.parent) {
       const earlier = scope.results.get(key);
       if (earlier) return earlier;
@@ -132,7 +135,7 @@ export abstract class Emitter {
   }
 
   protected graphOf(scope: Scope, given: readonly Value[]): Graph {
-    const outputs = given.map((value) => (value.constant ? this.constant(value.constant) : value));
+    const outputs = given.map((value) => this.own(value));
     const needed = new Set(outputs);
     const nodes: Node[] = [];
     for (const node of scope.nodes.toReversed()) {
@@ -205,7 +208,20 @@ export abstract class Emitter {
   }
 }
 
-function contentKey({ dtype, shape, data }: Tensor): string {
-  const text = (x: unknown) => (typeof x === "string" ? JSON.stringify(x) : Object.is(x, -0) ? "-0" : x);
-  return `${dtype}[${shape}]${Array.from(data, text)}`;
+/** Attributes and tensors never change, and outlive many passes, so the text that identifies each is kept with it. */
+function remembered<T extends object>(describe: (item: T) => string): (item: T) => string {
+  const keys = new WeakMap<T, string>();
+  return (item) => {
+    const key = keys.get(item) ?? describe(item);
+    keys.set(item, key);
+    return key;
+  };
 }
+
+const attributesKey = remembered(formatAttribute);
+
+const contentKey = remembered(({ dtype, shape, data }: Tensor) => {
+  let key = `${dtype}[${shape}]`;
+  for (const x of data) key += `${typeof x === "string" ? JSON.stringify(x) : Object.is(x, -0) ? "-0" : x},`;
+  return key;
+});

@@ -3,7 +3,7 @@ import { EvaluationError } from "../../graph/errors.js";
 import type { Call, Value } from "../../graph/graph.js";
 import { MAX_FOLDED_COST, MAX_FOLDED_GROWTH } from "../../graph/limits.js";
 import { isStatic } from "../../graph/shape.js";
-import { countOf, Tensor } from "../../graph/tensor.js";
+import { type Computed, countOf, Tensor } from "../../graph/tensor.js";
 import type { Type } from "../../graph/type.js";
 import { asArray, type StaticType } from "../definition.js";
 import { definitionOf } from "../index.js";
@@ -11,7 +11,7 @@ import type { Builder } from "./builder.js";
 
 /** Larger results are computed when they are written, and not at all if a later pass drops them. */
 const EAGER_SIZE = 4096;
-/** Bounds the recursion and the repeated work behind one deferred tensor. */
+/** Bounds the recursion behind one deferred tensor. */
 const MAX_PENDING = 24;
 
 /** The results of a call as constants, where its operands or its types settle them. */
@@ -30,20 +30,28 @@ export function fold(b: Builder, call: Call, types: readonly Type[]): readonly V
   const cost = definition.cost?.(call.inputs, call.attrs, types[0]) ?? 0;
   if (size > given + MAX_FOLDED_GROWTH || !D.atMost(cost, MAX_FOLDED_COST)) return undefined;
 
+  if (call.op === "reshape" || call.op === "squeeze" || call.op === "unsqueeze") {
+    return [b.constant(operands[0].reshape(results[0].shape))];
+  }
   const { evaluate } = definition;
   if (!evaluate) {
     const decomposed = definition.decompose?.(b, call.inputs, call.attrs);
     return decomposed && asArray(decomposed);
   }
-  const transient = (tensor: Tensor) => (tensor.size > EAGER_SIZE ? tensor.transient() : tensor);
-  const compute = () => asArray(evaluate(operands.map(transient), call.attrs, results[0]));
-  const pending = operands.reduce((sum, tensor) => sum + tensor.pending, 1);
-  const reshapes = call.op === "reshape" || call.op === "squeeze" || call.op === "unsqueeze";
-  if (size > EAGER_SIZE && pending <= MAX_PENDING && !reshapes) {
-    return results.map(({ dtype, shape }, i) => b.constant(Tensor.deferred(dtype, shape, () => compute()[i], pending)));
+  const compute = (computed: Computed): readonly Tensor[] => {
+    const read = (tensor: Tensor) => (tensor.size > EAGER_SIZE ? tensor.transient(computed) : tensor);
+    const tensors = computed.get(compute) ?? asArray(evaluate(operands.map(read), call.attrs, results[0]));
+    computed.set(compute, tensors);
+    return tensors;
+  };
+  const pending = operands.reduce((most, tensor) => Math.max(most, tensor.pending), 0) + 1;
+  if (size > EAGER_SIZE && pending <= MAX_PENDING) {
+    return results.map(({ dtype, shape }, i) =>
+      b.constant(Tensor.deferred(dtype, shape, (computed) => compute(computed)[i], pending)),
+    );
   }
   try {
-    return compute().map((tensor) => b.constant(tensor));
+    return compute(new Map()).map((tensor) => b.constant(tensor));
   } catch (error) {
     // The node may stand in a branch that never runs.
     if (error instanceof EvaluationError) return undefined;

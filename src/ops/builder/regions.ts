@@ -100,7 +100,7 @@ export abstract class RegionBuilder extends Emitter {
     initial: readonly Value[],
     step: (carry: () => readonly Value[]) => LoopValues & { leading: readonly Value[] },
   ) {
-    const own = initial.map((value) => (value.constant ? this.constant(value.constant) : value));
+    const own = initial.map((value) => this.own(value));
     let types: (Type | undefined)[] = own.map(({ dtype, shape, list }) => ({ dtype, shape, list }));
     for (;;) {
       let parameters: readonly Value[] = [];

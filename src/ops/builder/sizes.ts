@@ -1,6 +1,6 @@
 import * as D from "../../graph/dim.js";
 import { Value } from "../../graph/graph.js";
-import { isStatic, resolveAxis, type Shape, sameShape } from "../../graph/shape.js";
+import { formatShape, isStatic, resolveAxis, type Shape, sameShape } from "../../graph/shape.js";
 import type { Scope } from "./emitter.js";
 import { RegionBuilder } from "./regions.js";
 
@@ -32,7 +32,8 @@ export abstract class SizeBuilder extends RegionBuilder {
   /** One size, as a scalar. */
   dim(size: Size): Value {
     const b = this.builder;
-    return size instanceof Value ? b.cast(b.reshape(size, []), "int64") : this.#computed(size, []);
+    if (size instanceof Value) return b.cast(b.reshape(size, []), "int64");
+    return this.remember(`(${size})`, () => this.#computed(size, []));
   }
 
   /** Sizes, as a vector. */
@@ -45,12 +46,22 @@ export abstract class SizeBuilder extends RegionBuilder {
     });
     const symbolic = known.filter((size): size is D.Dim => !(size instanceof Value));
     if (symbolic.length < known.length) return this.#joined(known);
-    if (isStatic(symbolic)) return b.vector(symbolic.map(saturate));
-    const sources = symbolic.flatMap((size) => this.#source(size) ?? []);
-    const whole = sources.find(({ value }) => sameShape(value.shape, symbolic));
-    return whole
-      ? this.within(whole.scope, () => this.shape(whole.value))
-      : this.within(this.#home(symbolic), () => this.#joined(known));
+    return this.remember(formatShape(symbolic), () => {
+      if (isStatic(symbolic)) return b.vector(symbolic.map(saturate));
+      const sources = symbolic.flatMap((size) => this.#source(size) ?? []);
+      const whole = sources.find(({ value }) => sameShape(value.shape, symbolic));
+      return whole
+        ? this.within(whole.scope, () => this.shape(whole.value))
+        : this.within(this.#home(symbolic), () => this.#joined(known));
+    });
+  }
+
+  /** Literals and sizes are asked for far more often than there are different ones. */
+  protected remember(key: string, build: () => Value): Value {
+    const { computed } = this.scope;
+    const value = computed.get(key) ?? build();
+    computed.set(key, value);
+    return value;
   }
 
   #joined(sizes: readonly Size[]): Value {
@@ -84,7 +95,7 @@ export abstract class SizeBuilder extends RegionBuilder {
 
   #computed(size: D.Dim, shape: [] | [1]): Value {
     const b = this.builder;
-    const constant = (value: number) => b.reshape(b.scalar(saturate(value)), shape);
+    const constant = (value: number) => (shape.length ? this.dims([value]) : b.scalar(saturate(value)));
     if (typeof size === "number") return constant(size);
     if (size === D.UNKNOWN) throw new Error(`An unknown size is needed at ${this.origin}`);
     // Plain polynomials are computed, so that no tensor is kept alive only for its shape.
