@@ -39,7 +39,7 @@ function tensorFor(input: Input, sizes: Record<string, number>, seed: number): T
 }
 
 /** Case `i` has the inputs `x<i>_0`, `x<i>_1`… and the outputs `y<i>_0`… */
-function modelOf(cases: readonly Case[], { dynamic }: Setting) {
+export function modelOf(cases: readonly Case[], { dynamic }: Setting) {
   const inputs = cases.flatMap((item, i) =>
     item.inputs.map((input, j) => ({ name: `x${i}_${j}`, input, seed: j + 1 })),
   );

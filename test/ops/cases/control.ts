@@ -77,6 +77,14 @@ export const control: Case[] = [
       ),
     ),
   ),
+  graph("scan that carries nothing", ["float32[m, 2]"], (b, x) =>
+    results(
+      b.scan({ count: b.size(x, 0), carried: [], sliced: [x] }, ({ slices: [row] }) => ({
+        carried: [],
+        stacked: [b.exp(row)],
+      })),
+    ),
+  ),
   graph("scan that swaps its values", ["float32[n]", "float32[n]", "bool[m]"], (b, x, y, steps) =>
     results(
       b.scan({ count: b.size(steps, 0), carried: [x, y] }, ({ carried: [first, second] }) => ({

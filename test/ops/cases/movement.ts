@@ -28,8 +28,15 @@ export const movement: Case[] = [
     b.pad(x, [1, 0], [0, 1]),
   ]),
   graph("reshape of nothing", ["float32[z, 4]"], (b, x) => b.reshape(x, [2, x.shape[0], 2])),
-  graph("reshape to two dynamic sizes, one of them 0", ["float32[z, n, 2]"], (b, x) =>
-    b.reshape(x, [x.shape[1], 2, x.shape[0]]),
+  ...[0, 2].map((count) =>
+    graph(
+      `reshape of ${count} rows that the data picks`,
+      ["float32[m, n, 2]", values("int64", [count], [])],
+      (b, x, end) => {
+        const rows = b.slice(x, 0, 0, end);
+        return b.reshape(rows, [rows.shape[1], 2, rows.shape[0]]);
+      },
+    ),
   ),
   graph("moves at rank 7", ["float32[2, n, 2, 1, 3, 2, 2]"], (b, x) => [
     b.transpose(x, [6, 4, 2, 0, 1, 3, 5]),

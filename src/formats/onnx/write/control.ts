@@ -30,7 +30,7 @@ function needsShape({ shape: [count, ...row] }: Value, operands: readonly Value[
 function loop(w: GraphWriter, node: Node<"scan" | "while">, leading: readonly Operand[], body: GraphWriter): void {
   const { carried } = node.attrs;
   const backwards = node.op === "scan" && node.attrs.reverse;
-  const reshaped = node.outputs.map((y, i) => i >= carried && w.opset >= 14 && needsShape(y, node.inputs));
+  const reshaped = node.outputs.map((y, i) => i >= carried && needsShape(y, node.inputs));
   const results = node.outputs.map((y, i) => (reshaped[i] || (backwards && i >= carried) ? new Value(y) : y));
   w.emit("Loop", [...leading, ...node.inputs.slice(1, 1 + carried)], results, { body });
   for (const [i, y] of node.outputs.entries()) {
@@ -38,7 +38,7 @@ function loop(w: GraphWriter, node: Node<"scan" | "while">, leading: readonly Op
     if (reshaped[i]) {
       const shape = w.build([...node.inputs, rows], (b) => b.dims(y.shape));
       const whole = backwards ? new Value(y) : y;
-      w.emit("Reshape", [rows, shape], [whole], { allowzero: 1 });
+      w.emit("Reshape", [rows, shape], [whole]);
       rows = whole;
     }
     if (rows !== y) reverse(w, rows, [0], y);
@@ -68,34 +68,36 @@ function writeScan(w: GraphWriter, node: Node<"scan">): void {
   loop(w, node, [count, undefined], body);
 }
 
-export function controlOps(): Table {
-  const storable = movable(11);
-  return {
-    if: {
-      write: (w, node) =>
-        w.emit("If", [node.inputs[0]], node.outputs, {
-          then_branch: branch(w, "then", node.attrs.then, node),
-          else_branch: branch(w, "else", node.attrs.else, node),
-        }),
-    },
-    while: { write: writeWhile },
-    scan: { write: writeScan },
+export const controlOps: Table = {
+  if: {
+    write: (w, node) =>
+      w.emit("If", [node.inputs[0]], node.outputs, {
+        then_branch: branch(w, "then", node.attrs.then, node),
+        else_branch: branch(w, "else", node.attrs.else, node),
+      }),
+  },
+  while: { write: writeWhile },
+  scan: { write: writeScan },
+};
 
-    // A sequence cannot hold elements that are not set yet.
-    list_new: {
-      when: ({ outputs: [y] }) => y.list?.length === 0 && storable.includes(y.dtype),
-      write: (w, { outputs, attrs }) => w.emit("SequenceEmpty", [], outputs, { dtype: dataTypes[attrs.dtype] }),
-    },
-    list_from: direct("SplitToSequence", [...COMMON, "bool", "string"], () => ({ keepdims: false })),
-    list_length: direct("SequenceLength", storable),
-    list_get: direct("SequenceAt", storable),
-    list_append: direct("SequenceInsert", storable),
-    list_insert: {
-      dtypes: storable,
-      write: (w, { inputs: [list, position, x], outputs }) => w.emit("SequenceInsert", [list, x, position], outputs),
-    },
-    list_erase: direct("SequenceErase", storable),
-    list_stack: direct("ConcatFromSequence", storable, () => ({ axis: 0, new_axis: true })),
-    list_concat: direct("ConcatFromSequence", storable, ({ axis }) => ({ axis })),
-  };
-}
+const storable = movable(11);
+
+/** From opset 14, in which a branch or a loop can pass a sequence on. */
+export const sequenceOps: Table = {
+  // A sequence cannot hold elements that are not set yet.
+  list_new: {
+    when: ({ outputs: [y] }) => y.list?.length === 0 && storable.includes(y.dtype),
+    write: (w, { outputs, attrs }) => w.emit("SequenceEmpty", [], outputs, { dtype: dataTypes[attrs.dtype] }),
+  },
+  list_from: direct("SplitToSequence", [...COMMON, "bool", "string"], () => ({ keepdims: false })),
+  list_length: direct("SequenceLength", storable),
+  list_get: direct("SequenceAt", storable),
+  list_append: direct("SequenceInsert", storable),
+  list_insert: {
+    dtypes: storable,
+    write: (w, { inputs: [list, position, x], outputs }) => w.emit("SequenceInsert", [list, x, position], outputs),
+  },
+  list_erase: direct("SequenceErase", storable),
+  list_stack: direct("ConcatFromSequence", storable, () => ({ axis: 0, new_axis: true })),
+  list_concat: direct("ConcatFromSequence", storable, ({ axis }) => ({ axis })),
+};

@@ -93,7 +93,9 @@ export class GraphWriter {
   ): void {
     const [opType, domain] = typeof operator === "string" ? [operator] : [operator.type, operator.domain];
     if (typeof operator !== "string") this.model.domains.set(operator.domain, operator.version);
-    const given = <T>(items: readonly T[]) => items.slice(0, items.findLastIndex(Boolean) + 1);
+    // A `Loop` has to have both its trip count and its condition, if only as empty names.
+    const least = opType === "Loop" ? 2 : 0;
+    const given = <T>(items: readonly T[]) => items.slice(0, Math.max(items.findLastIndex(Boolean) + 1, least));
     const input = given(inputs).map((operand) => (operand ? this.#nameOf(operand) : ""));
     const output = given(outputs).map((value) => (value ? this.#define(value, opType) : ""));
     this.nodes.push({

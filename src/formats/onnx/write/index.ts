@@ -3,12 +3,13 @@ import type { Model } from "../../../graph/graph.js";
 import type { Capabilities } from "../../../passes/capabilities.js";
 import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
-import { controlOps } from "./control.js";
+import { controlOps, sequenceOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
+import { since } from "./entries.js";
 import { featureLowering, featureOps } from "./features.js";
 import { GraphWriter, ModelWriter, type Table } from "./graph-writer.js";
 import { imageOps } from "./images.js";
-import { extremeByTopK, gatherSingleStrings, selectAsSigned } from "./lowerings.js";
+import { extremeByTopK, gatherSingleStrings, refuseNewRandom, selectAsSigned } from "./lowerings.js";
 import { movementOps } from "./movement.js";
 import { quantizationOps } from "./quantization.js";
 import { packValidSteps, recurrentOps } from "./recurrent.js";
@@ -34,10 +35,18 @@ function capabilities(options: WriteOptions): Capabilities & { ops: Table } {
       ...imageOps(opset),
       ...quantizationOps(opset, options.weights !== undefined),
       ...recurrentOps,
-      ...controlOps(),
+      ...controlOps,
+      ...since(14, opset, sequenceOps),
       ...featureOps(options),
     },
-    lowerings: [featureLowering(opset, options), packValidSteps, selectAsSigned, gatherSingleStrings, extremeByTopK],
+    lowerings: [
+      featureLowering(opset, options),
+      packValidSteps,
+      selectAsSigned,
+      gatherSingleStrings,
+      extremeByTopK,
+      refuseNewRandom,
+    ],
   };
 }
 

@@ -1,6 +1,7 @@
 /** Ways around kernels that ONNX Runtime lacks or gets wrong. */
 import * as D from "../../../graph/dim.js";
 import { extremes } from "../../../graph/dtype.js";
+import { refuse } from "../../../graph/errors.js";
 import type { Value } from "../../../graph/graph.js";
 import { repeated } from "../../../graph/shape.js";
 import type { Lowering } from "../../../passes/capabilities.js";
@@ -36,4 +37,9 @@ export const extremeByTopK: Lowering = (b, call) => {
     return b.op("top_k", [filled, b.scalar(1)], { axis, largest });
   }, call.inputs[0]);
   return keepDims ? kept : b.squeeze(kept, axes);
+};
+
+export const refuseNewRandom: Lowering = (_, { op }, __, { ops }) => {
+  if ((op !== "random_uniform" && op !== "random_normal") || ops[op]) return undefined;
+  return refuse("ONNX Runtime has no random ops past opset 21", "Convert with --opset 21");
 };

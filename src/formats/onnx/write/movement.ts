@@ -2,10 +2,11 @@
 import * as D from "../../../graph/dim.js";
 import type { DType } from "../../../graph/dtype.js";
 import { contents, type Node } from "../../../graph/graph.js";
+import { repeated } from "../../../graph/shape.js";
 import type { Reduction } from "../../../ops/indexing.js";
 import { dataTypes } from "../dtypes.js";
 import { COMMON, castTo, direct, ints, movable, REAL, reverse, squeeze, unsqueeze, withList } from "./entries.js";
-import type { Entry, Table } from "./graph-writer.js";
+import type { Entry, GraphWriter, Table } from "./graph-writer.js";
 
 /** The first opset in which a scatter takes each reduction. */
 const REDUCTION_SINCE: Record<Reduction, number> = { replace: 11, add: 16, mul: 16, max: 18, min: 18 };
@@ -25,6 +26,25 @@ function canPad({ inputs: [x, pads], attrs: { mode } }: Node<"pad">, opset: numb
   return mode !== "symmetric";
 }
 
+/** Whether a size depends on the data, as the number of hits does, and may be 0. */
+const mayVanish = (size: D.Dim) => !D.atMost(1, size) && D.symbolsOf(size).some(({ name }) => name === undefined);
+
+/** Before opset 14, a 0 in the shape always copies the input's size, so an empty input first gets 0 for all its sizes. */
+function reshape(w: GraphWriter, { inputs: [x, shape], outputs: [y] }: Node<"reshape">): void {
+  if (w.opset >= 14) {
+    const mayBeZero = shape.constant?.numbers().includes(0) ?? true;
+    w.emit("Reshape", [x, shape], [y], { allowzero: mayBeZero || undefined });
+  } else if (shape.constant || !y.shape.some((size, axis) => mayVanish(size) && !D.same(size, x.shape[axis] ?? 1))) {
+    w.emit("Reshape", [x, shape], [y]);
+  } else {
+    const hollow = w.build([x], (b, full) => {
+      const flat = b.reshape(full, [-1, ...repeated(1, y.rank - 1)]);
+      return b.broadcast(flat, repeated(b.min(b.size(flat, 0), 1), y.rank));
+    });
+    w.emit("Reshape", [hollow, shape], [y]);
+  }
+}
+
 /** The random ops with a shape attribute cannot take a computed one. */
 function random<K extends "random_uniform" | "random_normal">(type: string): Entry<K> {
   return {
@@ -42,13 +62,7 @@ export function movementOps(opset: number): Table {
   const copyable = movable(11);
   return {
     shape: direct("Shape", any),
-    reshape: {
-      dtypes: any,
-      write(w, { inputs, outputs }) {
-        const mayBeZero = inputs[1].constant?.numbers().includes(0) ?? true;
-        w.emit("Reshape", inputs, outputs, { allowzero: opset >= 14 && mayBeZero ? 1 : undefined });
-      },
-    },
+    reshape: { dtypes: any, write: reshape },
     squeeze: { dtypes: any, write: (w, { inputs: [x], outputs: [y], attrs }) => squeeze(w, x, attrs.axes, y) },
     unsqueeze: { dtypes: any, write: (w, { inputs: [x], outputs: [y], attrs }) => unsqueeze(w, x, attrs.axes, y) },
     transpose: direct("Transpose", any, ({ perm }) => ({ perm })),
@@ -58,8 +72,8 @@ export function movementOps(opset: number): Table {
       copyable.filter((dtype) => dtype !== "float16"),
     ),
     range: direct("Range", ["float32", "float64", "int16", "int32", "int64"]),
-    random_uniform: random("RandomUniformLike"),
-    random_normal: random("RandomNormalLike"),
+    random_uniform: opset <= 21 ? random("RandomUniformLike") : undefined,
+    random_normal: opset <= 21 ? random("RandomNormalLike") : undefined,
 
     concat: direct("Concat", any, ({ axis }) => ({ axis })),
     split: {

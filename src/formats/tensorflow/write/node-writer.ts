@@ -22,6 +22,8 @@ type Operands<T> = readonly (T | Ref | Tensor | readonly (T | Ref | Tensor)[])[]
 export interface NodeOptions {
   /** How many tensors a result stands for, where it is a list of one dtype. */
   readonly count?: number;
+  /** The name that the node should have, in place of one from its scope and op. */
+  readonly name?: string;
   /** Nodes that have to run first. */
   readonly after?: readonly string[];
 }
@@ -59,7 +61,7 @@ export class NodeWriter<Operand = never> {
     operator: Operator,
     operands: Operands<Operand>,
     given: Attributes = {},
-    { count = 1, after = [] }: NodeOptions = {},
+    { count = 1, name: wanted, after = [] }: NodeOptions = {},
   ): { name: string; results: Ref[] } {
     const [op, signature] =
       typeof operator === "string"
@@ -75,7 +77,7 @@ export class NodeWriter<Operand = never> {
       else if (key !== "_") attributes[key] = { type: refs[0].type };
       return refs.map(({ name }) => name);
     });
-    const name = this.names.claim([nodeName(this.scope), op].filter(Boolean).join("/"));
+    const name = this.names.claim(wanted ?? [nodeName(this.scope), op].filter(Boolean).join("/"));
     this.nodes.push({
       name,
       op,

@@ -36,11 +36,19 @@ export interface Callable {
 export const variableName = (index: number): string => `weight_${index}`;
 export const checkpointKey = (index: number): string => `${variableName(index)}/.ATTRIBUTES/VARIABLE_VALUE`;
 
-/** The Python parameter that TensorFlow's loader makes of a keyword. */
-export function parameterName(keyword: string): string {
-  const word = keyword.replace(/[^\p{L}\p{N}]/gu, "_");
-  return /^\p{L}/u.test(word) ? word : `arg_${word}`;
+const PYTHON_KEYWORDS = new Set(
+  `False None True and as assert async await break class continue def del elif else except finally for from global if
+  import in is lambda nonlocal not or pass raise return try while with yield`.split(/\s+/),
+);
+
+/** The Python parameter for an input. TensorFlow's loader makes the same of a keyword argument that is no identifier. */
+export function parameterName(name: string): string {
+  const word = name.replace(/[^\p{L}\p{Nd}]/gu, "_");
+  return PYTHON_KEYWORDS.has(word) ? `${word}_` : /^\p{L}/u.test(word) ? word : `arg_${word}`;
 }
+
+/** TensorFlow saves a loaded signature again only if each keyword could be the name of a node. */
+const keywordOf = ({ name }: Port) => (/^[A-Za-z\d.][\w./-]*$/.test(name) ? name : parameterName(name));
 
 export function checkKeywords(keywords: readonly string[]): void {
   const seen = new Map<string, string>();
@@ -108,7 +116,7 @@ export function objectGraphs(serving: Callable, call: Callable, weights: readonl
           case: "bareConcreteFunction",
           value: {
             concreteFunctionName: serving.name,
-            argumentKeywords: serving.inputs.map(({ name }) => name),
+            argumentKeywords: serving.inputs.map(keywordOf),
             allowedPositionalArguments: serving.inputs.length === 1 ? 1n : 0n,
             functionSpec: functionSpec([], serving.inputs, none),
           },

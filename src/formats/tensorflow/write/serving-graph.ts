@@ -1,5 +1,6 @@
 /** The graph for loaders that run a session, such as TensorFlow Serving: placeholders, one call, and a saver. */
 import { Tensor } from "../../../graph/tensor.js";
+import type { Type } from "../../../graph/type.js";
 import { dataTypes } from "../dtypes.js";
 import { DataType, SaverDef_CheckpointFormatVersion } from "../schema/generated/tensorflow_pb.js";
 import { type Attributes, shapeProto } from "./attributes.js";
@@ -37,14 +38,16 @@ function saver(w: NodeWriter, weights: readonly Tensor[], handles: readonly Ref[
 
 export function servingGraph(serving: Callable, weights: readonly Tensor[]) {
   const w = new NodeWriter(false);
-  const declare = (op: "Placeholder" | "VarHandleOp", { name, type }: Port, attributes?: Attributes) => {
+  const declared = ({ dtype, shape }: Type) => ({ dtype: { type: dataTypes[dtype] }, shape: { shape } });
+  // TensorFlow's TFLite converter looks for a variable under its shared name.
+  const handles = weights.flatMap((weight, i) => {
+    const name = variableName(i);
+    return w.node("VarHandleOp", [], { ...declared(weight), shared_name: name }, { name }).results;
+  });
+  const inputs = serving.inputs.map(({ name, type }) => {
     w.scope = name;
-    return w.op(op, [], { dtype: { type: dataTypes[type.dtype] }, shape: { shape: type.shape }, ...attributes });
-  };
-  const inputs = serving.inputs.map((port) => declare("Placeholder", port));
-  const handles = weights.map((type, i) =>
-    declare("VarHandleOp", { name: variableName(i), type }, { shared_name: variableName(i) }),
-  );
+    return w.op("Placeholder", [], declared(type));
+  });
   w.scope = SIGNATURE;
   const { results } = w.node("StatefulPartitionedCall", [[...inputs, ...handles]], callAttributes(serving));
   const entries = (ports: readonly Port[], refs: readonly Ref[]) =>
