@@ -12,7 +12,8 @@ export type DeclaredSize = number | string | undefined;
 /** Declares a model's inputs for its reader, with `--shape` and `--dim` applied. */
 export class Inputs {
   readonly names: string[] = [];
-  readonly #dimensions = new Set<string>();
+  /** How often each dimension's name has been used. */
+  readonly #dimensions = new Map<string, number>();
   readonly #shapes: Map<string, readonly number[]>;
   readonly #dims: Map<string, number>;
 
@@ -49,12 +50,14 @@ export class Inputs {
     const shape = sizes.map((size, axis) => {
       if (isFixed(size)) return size;
       const label = typeof size === "string" && !PLACEHOLDER.test(size) ? size : `${name}_${axis}`;
-      this.#dimensions.add(label);
+      // Exporters often give one name to sizes that differ, such as two lengths, so no equality is taken from a name.
+      const use = this.#dimensions.get(label) ?? 0;
+      this.#dimensions.set(label, use + 1);
       const [byShape, byName] = [given?.[axis] ?? -1, this.#dims.get(label)];
       if (byShape >= 0 && byName !== undefined && byName !== byShape) {
         throw new UsageError(`--shape ${name}=${given} contradicts --dim ${label}=${byName}`);
       }
-      return byShape >= 0 ? byShape : (byName ?? D.symbol(label));
+      return byShape >= 0 ? byShape : (byName ?? D.symbol(label, use));
     });
     this.names.push(name);
     return this.b.input({ dtype, shape }, name);
@@ -71,7 +74,7 @@ export class Inputs {
       );
     };
     check("--shape", this.#shapes.keys(), this.names, "input");
-    check("--dim", this.#dims.keys(), [...this.#dimensions], "dynamic dimension");
+    check("--dim", this.#dims.keys(), [...this.#dimensions.keys()], "dynamic dimension");
     return this.names;
   }
 }

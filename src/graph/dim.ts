@@ -33,9 +33,9 @@ export const UNKNOWN = new Expr([], "?");
 /** Longer expressions teach nothing, and could grow without bound. */
 const MAX_KEY_LENGTH = 400;
 
-/** A dimension of a model's input. */
-export function symbol(name: string): Expr {
-  const key = /^[A-Za-z_]\w*$/.test(name) ? name : JSON.stringify(name);
+/** A dimension of a model's input. Each `use` of one name is a size of its own. */
+export function symbol(name: string, use = 0): Expr {
+  const key = (/^[A-Za-z_]\w*$/.test(name) ? name : JSON.stringify(name)) + (use ? `#${use}` : "");
   return new Expr([{ coefficient: 1, atoms: [{ kind: "symbol", name, key, low: 0, high: Infinity }] }], key);
 }
 
@@ -228,6 +228,9 @@ export function unify(a: Dim, b: Dim): Dim | undefined {
   if (typeof b === "number" || a === UNKNOWN) return b;
   return a.key.includes("?") && !b.key.includes("?") ? b : a;
 }
+
+/** A size as the model's interface states it, where all uses of a name are one. */
+export const asDeclared = (a: Dim): Dim => substitute(a, ({ name }) => (name === undefined ? undefined : symbol(name)));
 
 /** `a` with its symbols replaced; those for which `replace` gives undefined stay. */
 export function substitute(a: Dim, replace: (symbol: Atom & { kind: "symbol" }) => Dim | undefined): Dim {

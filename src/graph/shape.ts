@@ -17,7 +17,7 @@ export function fixedSize(dim: D.Dim, what: string): number {
   const flags = new Set(D.symbolsOf(dim).map(({ name }) => name && `--dim ${name}=N`));
   const fixable = flags.size > 0 && !flags.has(undefined);
   return refuse(
-    `${what} has to be fixed, but ${fixable ? `is ${dim}` : "is known only when the model runs"}`,
+    `${what} has to be fixed, but ${fixable ? `is ${D.asDeclared(dim)}` : "is known only when the model runs"}`,
     fixable ? `Add ${[...flags].join(" ")}` : undefined,
   );
 }
