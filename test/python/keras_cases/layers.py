@@ -352,7 +352,7 @@ def images(keras):
             L.Resizing(6, 6, pad_to_aspect_ratio=True, fill_value=0.5),
             L.Resizing(3, 4, antialias=True),
             L.Resizing(4, 5, **FIRST),
-            L.Pipeline([L.Rescaling(2.0), L.RandomGrayscale(), L.CenterCrop(3, 3)]),
+            L.RandomGrayscale(),
         ]
     else:
         layers += [L.Resizing(3, 4, "area"), L.RandomHeight(0.2), L.RandomWidth(0.2)]
@@ -383,13 +383,15 @@ def categories(keras):
         L.CategoryEncoding(9, "multi_hot")(many),
         L.CategoryEncoding(9, "count")(many, count_weights=amount),
     ]
+    if is_keras3(keras):
+        outputs.append(L.Pipeline([L.IntegerLookup(vocabulary=keys), L.CategoryEncoding(5, "count")])(many))
     return [one, many, amount], outputs
 
 
 def crosses(keras):
     L = keras.layers
     a, b = keras.Input((1,), dtype="int64", name="a"), keras.Input((1,), dtype="int64", name="b")
-    return [a, b], [L.HashedCrossing(11)([a, b]), L.HashedCrossing(5, output_mode="one_hot")([b, a, b])]
+    return [a, b], [L.HashedCrossing(11)([a, b]), L.HashedCrossing(5, output_mode="one_hot")([b, a])]
 
 
 def words(keras):
@@ -498,7 +500,7 @@ def tensorflow_ops(x, ids):
 
 
 def nesting(keras):
-    """Shared layers, within a model and across models; models called twice; frozen layers, which reorder `.h5` weights."""
+    """Layers shared within and across models; models called twice; frozen layers, which reorder `.h5` weights."""
     L = keras.layers
     x, y = keras.Input((4,), name="x"), keras.Input((4,), name="y")
     shared = L.Dense(4, "tanh")

@@ -112,7 +112,7 @@ def save_cudnn(folder):
 
 
 def save_application(name, version, extensions, folder):
-    """Statistics are scattered around those of a real batch. Unrelated ones would leave an output that ignores its input."""
+    """Statistics scatter around those of a real batch. With unrelated ones, the output would ignore the input."""
     keras, rng = load_keras(version), np.random.default_rng(1)
     model = getattr(keras.applications, name)(
         weights=None, input_shape=(64, 64, 3), classes=10, classifier_activation=None
