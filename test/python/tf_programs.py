@@ -224,3 +224,74 @@ def constants(path):
                 real = tf.math.imag(value) if name == "complex64" else tf.cast(value, tf.float32)
                 outputs[f"{name}_{form}"] = x * real
         return save_session(path, session, [x], outputs, [{"x": Draws()(3)}])
+
+
+def decoders(path):
+    """Loops as people write them with autograph: they end early, feed their own output back, and attend."""
+    draw = Draws()
+    table, mix, head = tf.Variable(draw(7, 3)), tf.Variable(draw(6, 3)), tf.Variable(draw(3, 7))
+
+    def attend(query, keys):
+        return tf.nn.softmax(query @ tf.transpose(keys)) @ keys
+
+    def logits(tokens, x):
+        embedded = tf.gather(table, tokens)
+        return tf.tanh(tf.concat([embedded[:, -1], attend(tf.reduce_mean(embedded, 1), x)], 1) @ mix) @ head
+
+    def from_array(x, n):
+        tokens = tf.TensorArray(tf.int64, 0, dynamic_size=True).write(0, tf.constant([1], tf.int64))
+        for i in tf.range(n):
+            best = tf.argmax(logits(tf.transpose(tokens.stack()), x), -1)
+            tokens = tokens.write(i + 1, best)
+            if best == 4:
+                break
+        return tf.transpose(tokens.stack())
+
+    def with_cache(x, n):
+        cache, state = tf.zeros((0, 3)), x[:1]
+        for i in tf.range(n):
+            tf.autograph.experimental.set_loop_options(shape_invariants=[(cache, tf.TensorShape([None, 3]))])
+            if i > 0:
+                state = state + attend(state, cache) * cache[-1]
+            cache = tf.concat([cache, tf.tanh(state)], 0)
+        return cache
+
+    def beams(x, n):
+        tokens, scores = tf.ones((1, 1), tf.int32), tf.zeros(1)
+        for _ in tf.range(n):
+            tf.autograph.experimental.set_loop_options(
+                shape_invariants=[(tokens, tf.TensorShape([None, None])), (scores, tf.TensorShape([None]))]
+            )
+            totals = scores[:, None] + tf.nn.log_softmax(logits(tokens, x))
+            scores, best = tf.math.top_k(tf.reshape(totals, [-1]), 3)
+            tokens = tf.concat([tf.gather(tokens, best // 7), best[:, None] % 7], 1)
+        return tokens
+
+    def reading_back(x):
+        rows = tf.TensorArray(tf.float32, tf.shape(x)[0], clear_after_read=False)
+        for i in tf.range(tf.shape(x)[0]):
+            row = x[i, None] * tf.ones((tf.shape(x)[0], 1))
+            rows = rows.write(i, row)
+            if i > 0:
+                rows = rows.write(i, row + 0.5 * rows.read(i - 1))
+        return rows.stack()
+
+    def filtered(x):
+        kept = tf.TensorArray(tf.float32, 0, dynamic_size=True, element_shape=[3])
+        for row in x:
+            if row[0] < 0.3:
+                continue
+            kept = kept.write(kept.size(), row)
+        return kept.stack()
+
+    def prefixes(x, n):
+        parts = tf.TensorArray(tf.float32, n, infer_shape=False, element_shape=[None, 3])
+        for i in tf.range(n):
+            parts = parts.write(i, x[: i + 1])
+        return parts.concat()
+
+    def serve(x, n):
+        results = {f.__name__: f(x, n) for f in (from_array, with_cache, beams, prefixes)}
+        return results | {f.__name__: f(x) for f in (reading_back, filtered)}
+
+    return save_function(path, serve, COUNTED, counted_feeds())

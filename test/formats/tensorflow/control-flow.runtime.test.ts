@@ -31,3 +31,9 @@ const rawLists = lazily("tf_programs.raw_lists");
 test.each(TARGETS)("stacks, scatters and resized lists to %s", async (to) => {
   await expectSamples(await rawLists(), to);
 });
+
+const decoders = lazily("tf_programs.decoders");
+
+test.each(TARGETS)("decoders and filters written with autograph to %s", async (to) => {
+  await expectSamples(await decoders(), to);
+});

@@ -34,10 +34,10 @@ function define(name: string, nodeDef: object[], results = ["y"]) {
   return toBinary(FunctionDefSchema, create(FunctionDefSchema, { signature, nodeDef, ret }));
 }
 
-function read(nodes: object[], functions: Uint8Array[] = [], options: object = { outputs: ["y"] }) {
+function read(nodes: object[], functions: Uint8Array[] = [], options: object = { outputs: ["y"] }, producer = 0) {
   const bytes = toBinary(
     GraphDefSchema,
-    create(GraphDefSchema, { node: [x, ...nodes], library: { function: functions } }),
+    create(GraphDefSchema, { node: [x, ...nodes], library: { function: functions }, versions: { producer } }),
   );
   return readGraphDef({ folder: memoryFolder([["graph.pb", bytes]]), file: "graph.pb" }, options);
 }
@@ -94,6 +94,12 @@ describe("a sound graph that cannot be converted", () => {
 });
 
 describe("a frozen graph", () => {
+  test("from before TensorFlow 1.2 has empty shapes for unknown ones", async () => {
+    const nodes = [node("p", "Placeholder", [], { dtype: FLOAT, shape: ["shape", shape()] }), node("y", "Neg", ["p"])];
+    await expect(read(nodes, [], { outputs: ["y"] }, 21)).rejects.toThrow(/--shape p=/);
+    expect((await read(nodes, [], { outputs: ["y"] }, 22)).graph.inputs[0].shape).toEqual([]);
+  });
+
   test("needs no support for a function's unread results", async () => {
     const both = define("f", [node("y", "Neg", ["a"]), node("z", "Unknown", ["a"])], ["y", "z"]);
     expect(countOps((await read([call("y", "f", "x")], [both])).graph)).toEqual({ neg: 1 });

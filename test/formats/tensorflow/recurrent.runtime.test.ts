@@ -11,17 +11,18 @@ const keras = (version: number): Row[] => [
   ["plain", [version], { LSTM: 7, GRU: 5, RNN: 2 }],
   ["given_states", [version], { LSTM: 1, GRU: 1 }],
   ["masked", [version], { LSTM: 4, GRU: 2, RNN: 1 }],
-  ["custom_cells", [version], { loop: 2 }],
+  ["custom_cells", [version], { LSTM: 1, GRU: 2, loop: 1 }],
   ["masked_convolutional", [version], { loop: 1 }],
 ];
 
 const grid: Row[] = [
   ...keras(2),
   ...keras(3),
-  ["dynamic_rnn", [false], { LSTM: 2, GRU: 3, RNN: 1 }],
-  ["dynamic_rnn", [true], { LSTM: 2, GRU: 3, RNN: 1 }],
+  ["dynamic_rnn", [false], { LSTM: 3, GRU: 4, RNN: 1 }],
+  ["dynamic_rnn", [true], { LSTM: 3, GRU: 4, RNN: 1 }],
   ["trained_rnn", [], { loop: 1 }],
-  ["block_cells", [], { LSTM: 3, loop: 1 }],
+  // A fused LSTM gives neither its gates nor the cell state of every step.
+  ["block_cells", [], { LSTM: 2, loop: 3 }],
   ["cudnn", [], { LSTM: 2, GRU: 1, RNN: 4 }],
 ];
 

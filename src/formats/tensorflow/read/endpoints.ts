@@ -117,7 +117,7 @@ export function chooseEndpoints(
   };
   if (!options.outputs && !signature && !frozen) {
     throw new UsageError(
-      `The model has no signature. Name its outputs with --outputs. Nothing reads ${listed(sinks(nodes))}`,
+      `The model has no signature. Save it again with one, or name its outputs with --outputs. Nothing reads ${listed(sinks(nodes))}`,
     );
   }
   const outputs = choose("outputs", () => sinks(nodes));

@@ -9,8 +9,10 @@ import {
   GraphDefSchema,
   type MetaGraphDef,
   MetaGraphDefSchema,
+  type NodeDef,
   SavedModelSchema,
 } from "../schema/generated/tensorflow_pb.js";
+import { Attributes } from "./attributes.js";
 import { chooseEndpoints } from "./endpoints.js";
 import { withoutFrames } from "./frames.js";
 import { Library } from "./library.js";
@@ -24,9 +26,19 @@ export { supportedOps } from "./translators.js";
 const INIT_COLLECTIONS = ["saved_model_main_op", "legacy_init_op", "table_initializer"];
 const FILLS_TABLE = /^(InitializeTable|LookupTableImport)/;
 
+const FIRST_WITH_SCALAR_PLACEHOLDERS = 22;
+
+/** Before TensorFlow 1.2, a placeholder whose shape was not fully known was saved with an empty one. */
+function dropEmptyShape(node: NodeDef): void {
+  if (node.op !== "Placeholder" || new Attributes(node.name, node.attr).shape("shape")?.length !== 0) return;
+  node.attr = node.attr.filter(({ key }) => key !== "shape");
+}
+
 function parseGraph(bytes: Uint8Array, file: string) {
-  const { node, library } = decode(GraphDefSchema, bytes, file);
+  const { node, library, versions } = decode(GraphDefSchema, bytes, file);
   if (node.length === 0) throw new InvalidModelError(`${file} holds no graph`);
+  if (versions && versions.producer > 0 && versions.producer < FIRST_WITH_SCALAR_PLACEHOLDERS)
+    node.forEach(dropEmptyShape);
   return { nodes: parseNodes(node), library: new Library(library?.function ?? []) };
 }
 

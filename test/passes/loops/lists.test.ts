@@ -1,0 +1,101 @@
+import { describe, expect, test } from "vitest";
+import { UnsupportedError } from "../../../src/graph/errors.js";
+import { removeDeadCode } from "../../../src/passes/dead-code.js";
+import { listsToTensors } from "../../../src/passes/loops/lists-to-tensors.js";
+import { stackLists } from "../../../src/passes/loops/stack-lists.js";
+import { unpackLists } from "../../../src/passes/loops/unpack-lists.js";
+import { buildModel } from "../../harness/models.js";
+import { expectSameAfter, feedsOf } from "./expect-pass.js";
+
+const stacking = [stackLists, unpackLists, removeDeadCode];
+const lowering = [listsToTensors({ name: "a target without lists", ops: {}, layout: "channels_last" })];
+const listOps = ({ ops }) => Object.keys(ops).filter((op) => op.startsWith("list_"));
+
+const blank = (b, length) => b.op("list_new", [b.dim(length)], { dtype: "float32" });
+const set = (b, list, position, item, grow = false) => b.op("list_set", [list, b.dim(position), item], { grow });
+
+/** A loop over the rows of x, in which `write` changes the list that `start` makes. */
+function filling(start, write, reverse = false) {
+  return buildModel({ x: "float32[time, 2]" }, (b, { x }) => {
+    const count = b.size(x, 0);
+    const { carried } = b.scan({ count, carried: [start(b, count, x)], sliced: [x], reverse }, (step) => ({
+      carried: [write(b, step.carried[0], step.index, b.tanh(step.slices[0]), count)],
+    }));
+    return { y: b.op("list_stack", [carried[0]]) };
+  });
+}
+
+const append = (b, list, _, row) => b.op("list_append", [list, row]);
+const atIndex = (b, list, index, row) => set(b, list, index, row);
+
+describe.each([
+  ["appended to", true, filling((b) => blank(b, 0), append)],
+  ["appended to after other rows", true, filling((b, _, x) => b.op("list_from", [x]), append)],
+  ["set at the index", true, filling(blank, atIndex)],
+  ["longer than the loop", true, filling((b, count) => blank(b, b.add(count, 2)), atIndex)],
+  ["overwritten in part", true, filling((b, _, x) => b.op("list_from", [b.concat([x, x], 0)]), atIndex)],
+  [
+    "grown by setting",
+    true,
+    filling(
+      (b) => blank(b, 2),
+      (b, list, index, row) => set(b, list, index, row, true),
+    ),
+  ],
+  [
+    "of one element",
+    true,
+    filling(
+      (b) => blank(b, 1),
+      (b, list, _, row) => set(b, list, 0, row),
+    ),
+  ],
+  [
+    "set from the far end",
+    false,
+    filling(blank, (b, list, index, row, count) => set(b, list, b.sub(b.sub(count, 1), index), row)),
+  ],
+  ["appended to in reverse", false, filling((b) => blank(b, 0), append, true)],
+  [
+    "read as it is written",
+    false,
+    filling(
+      (b, _, x) => b.op("list_from", [x]),
+      (b, list, index, row) => set(b, list, index, b.add(row, b.op("list_get", [list, b.scalar(0)]))),
+    ),
+  ],
+])("a list that is %s", (_, stacks, model) => {
+  test(stacks ? "becomes a result of the loop" : "stays a list", () => {
+    expect(listOps(expectSameAfter(stacking, model)).length === 0).toBe(stacks);
+  });
+
+  test("becomes a tensor for a target without lists", () => {
+    expect(listOps(expectSameAfter(lowering, model))).toEqual([]);
+  });
+});
+
+describe("a list whose elements differ in shape", () => {
+  const model = buildModel({ x: "float32[time, 2]" }, (b, { x }) => {
+    const { carried } = b.scan({ count: b.size(x, 0), carried: [blank(b, 0)] }, ({ index, carried }) => ({
+      carried: [append(b, carried[0], index, b.slice(x, 0, index))],
+    }));
+    return { y: b.op("list_concat", [carried[0]], { axis: 0 }) };
+  });
+
+  test("is not stacked", () => {
+    expect(listOps(expectSameAfter(stacking, model, feedsOf(model, [3, 1])))).toContain("list_append");
+  });
+
+  test("is refused by a target without lists", () => {
+    expect(() => lowering[0].run(model.graph)).toThrow(UnsupportedError);
+  });
+});
+
+test("elements at fixed positions are read from what was put in", () => {
+  const model = buildModel({ x: "float32[batch, 2]", z: "float32[time, 2]" }, (b, { x, z }) => {
+    const inserted = b.op("list_insert", [set(b, set(b, blank(b, 2), 1, x), 0, z), b.scalar(1), b.neg(x)]);
+    const list = b.op("list_erase", [inserted, b.scalar(2)]);
+    return { y: b.op("list_concat", [list], { axis: 0 }), item: b.op("list_get", [list, b.scalar(1)]) };
+  });
+  expect(listOps(expectSameAfter([unpackLists], model))).toEqual([]);
+});
