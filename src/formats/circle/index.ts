@@ -9,6 +9,7 @@ import { stackInBlocks } from "../../passes/limits/stacking.js";
 import { updateByGather } from "../../passes/limits/updates.js";
 import { signalsAsImages, splitGroups } from "../../passes/limits/windows.js";
 import type { Target } from "../format.js";
+import { refuseFeatures } from "../tflite/write/features.js";
 import { FileWriter, type Profile } from "../tflite/write/file.js";
 import { matmulAsLinear } from "../tflite/write/ops/products.js";
 import { refuseDynamicSizes, requireFixedSizes } from "./fixed-sizes.js";
@@ -34,6 +35,7 @@ export const circleTarget: Target = {
     layout: "channels_last",
     beforeLowering: [requireFixedSizes, foldEmptyReductions],
     lowerings: [
+      refuseFeatures,
       refuseDynamicSizes,
       refuseOtherDTypes,
       stackInBlocks,

@@ -181,3 +181,12 @@ it("scatters in LiteRT in linear time, with the last of two updates winning", as
   );
   expect(ops.EQUAL).toBeUndefined();
 });
+
+it("keeps LiteRT from overwriting, through a reshape, a value that is read later", async () => {
+  const model = buildModel({ x: "int64[n]" }, (b, { x }) => {
+    const y = b.add(b.neg(x), 1);
+    return { z: b.sub(b.squeeze(b.mul(b.unsqueeze(y, [1]), b.vector([3])), [1]), y) };
+  });
+  const { ops } = await expectRuns(model, "tflite", [randomFeed(model)]);
+  expect(ops.RESHAPE).toBe(2);
+});

@@ -78,6 +78,21 @@ describe("a while loop in LiteRT", () => {
   });
 });
 
+it("runs a branch in LiteRT beside one that the sizes in hand would make invalid", async () => {
+  const model = buildModel({ x: "float32[n, 3]" }, (b, { x }) => ({
+    y: b.if(
+      b.equal(b.size(x, 0), 1),
+      () => [b.tanh(b.reshape(b.neg(x), [3]))],
+      () => [b.reshape(b.exp(x), [2, 3])].map((y) => b.sum(y, [0])),
+    )[0],
+  }));
+  await expectRuns(
+    model,
+    "tflite",
+    [2, 1].map((n) => randomFeed(model, { n })),
+  );
+});
+
 describe.each(PROFILES)("regions in %s", (profile) => {
   const counts = [3, 0, 4, 1].map((n) => Tensor.of("int32", [1], [n]));
 

@@ -7,6 +7,7 @@ import { stackInBlocks } from "../../../passes/limits/stacking.js";
 import { lowerUint64 } from "../../../passes/limits/unsigned.js";
 import { cropTransposed, padMaximaWithZeros, signalsAsImages } from "../../../passes/limits/windows.js";
 import type { Target } from "../../format.js";
+import { refuseFeatures } from "./features.js";
 import { FileWriter, type Profile } from "./file.js";
 import { controlOps } from "./ops/control.js";
 import { elementwiseOps } from "./ops/elementwise.js";
@@ -36,6 +37,7 @@ export const tfliteTarget: Target = {
     layout: "channels_last",
     beforeLowering: [foldEmptyReductions, guardEmptyReductions],
     lowerings: [
+      refuseFeatures,
       stackInBlocks,
       matmulAsLinear,
       requantizeInFloats,

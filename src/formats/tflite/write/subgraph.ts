@@ -16,6 +16,7 @@ import {
 } from "../schema/encode.js";
 import type { Activation, TensorType } from "../schema/options.js";
 import type { FileWriter } from "./file.js";
+import { overwrittenViews, readAgain, type Step, sizedLate } from "./memory.js";
 import type { Entry } from "./table.js";
 import { versionOf } from "./versions.js";
 import { storedWeight } from "./weights.js";
@@ -33,20 +34,13 @@ export function fusibleActivation(node: Node): Activation | undefined {
   return min === 0 && max === 6 ? "RELU6" : min === -1 && max === 1 ? "RELU_N1_TO_1" : undefined;
 }
 
-/**
- * The ops whose results LiteRT allocates while they run, if their sizes are computed. Its Python binding cannot read
- * such a tensor when it is empty, so an output is a copy of it.
- */
-// biome-ignore format: one list
-const SIZED_LATE = new Set<Builtin>(["WHERE", "WHILE", "IF", "RESHAPE", "STRIDED_SLICE", "RANGE", "FILL", "BROADCAST_TO", "TILE", "PAD", "PADV2", "TOPK_V2", "ONE_HOT"]);
-
 /** Writes one subgraph. Each tensor is stood for by a `Value`: one of the graph's, or one that `op` made. */
 export class SubgraphWriter {
   private readonly tensors: TensorEntry[] = [];
-  private readonly operators: OperatorEntry[] = [];
+  private readonly values: Value[] = [];
+  private readonly operators: (OperatorEntry & Step)[] = [];
   private readonly indices = new Map<Value, number>();
   private readonly derived = new Map<Value, Map<string, Value>>();
-  private readonly sizedLate: number[] = [];
   private readonly fused = new Set<Node>();
   /** The name of the node in hand, which its tensors take. */
   private scope = "";
@@ -72,14 +66,12 @@ export class SubgraphWriter {
     const operands = inputs.map((input) => (input ? this.index(input) : -1));
     const outputs = results.map(({ dtype, shape }) => new Value({ dtype, shape }));
     this.operators.push({
+      name,
       opcodeIndex: this.file.opcode(name, versionOf(name, inputs, options)),
       inputs: operands,
       outputs: outputs.map((output) => this.declare(output)),
       ...optionsEntry(name, options),
     });
-    if (SIZED_LATE.has(name) && !(name === "RESHAPE" && inputs[1]?.constant)) {
-      this.sizedLate.push(...outputs.filter(({ shape }) => !isStatic(shape)).map((output) => this.index(output)));
-    }
     return outputs;
   }
 
@@ -159,13 +151,16 @@ export class SubgraphWriter {
     return this.write(graph, (i) => i);
   }
 
-  region(graph: Graph): SubGraphEntry {
+  /** `prologue` may write ops on the parameters, ahead of the graph's own. */
+  branch(graph: Graph, prologue: () => void): SubGraphEntry {
+    for (const input of graph.inputs) this.declare(input);
+    prologue();
     return this.write(graph, () => -1);
   }
 
   /** Each result gets a computed tensor of its own, except that result `i` may be the parameter `twin(i)`. */
   private write(graph: Graph, twin: (i: number) => number, names: readonly string[] = []): SubGraphEntry {
-    const inputs = graph.inputs.map((input) => this.declare(input));
+    const inputs = graph.inputs.map((input) => this.indices.get(input) ?? this.declare(input));
     // A stored weight waits for its reader, which may want it in another order.
     for (const node of graph.nodes) if (!storedWeight(node.outputs[0])) this.node(node);
     const taken = new Set([...inputs, ...(names.length > 0 ? this.unfitOutputs(graph) : [])]);
@@ -175,6 +170,8 @@ export class SubgraphWriter {
       taken.add(index);
       return index;
     });
+    if (this.file.profile.runtime === "litert")
+      for (const view of overwrittenViews(this.operators)) this.readShape(this.values[view]);
     const ends = [...inputs, ...outputs];
     const given = new Map(names.map((name, i) => [ends[i], name]));
     return { tensors: this.named(given), operators: this.operators, inputs, outputs };
@@ -182,11 +179,13 @@ export class SubgraphWriter {
 
   /** The tensors from which a caller could not read the model's outputs. */
   private unfitOutputs({ outputs }: Graph): number[] {
-    if (this.file.profile.runtime === "litert") return this.sizedLate;
-    // onert reuses the memory of an output once the last op has read it.
-    const results = outputs.map((value) => this.index(value));
-    const repeats = results.filter((index, i) => results.indexOf(index) !== i);
-    return [...repeats, ...this.operators.flatMap(({ inputs = [] }) => inputs)];
+    if (this.file.profile.runtime === "onert")
+      return readAgain(
+        this.operators,
+        outputs.map((value) => this.index(value)),
+      );
+    const late = sizedLate(this.operators, (index) => !!this.values[index].constant);
+    return late.filter((index) => !isStatic(this.values[index].shape));
   }
 
   private node<K extends OpName>(node: Node<K>): void {
@@ -215,7 +214,7 @@ export class SubgraphWriter {
   private declare(value: Value, quantization?: TensorEntry["quantization"]): number {
     const { dtype, shape, constant } = value;
     if (value.list) refuse("it takes or gives a list of tensors, which only the ONNX target has");
-    this.indices.set(value, this.tensors.length);
+    this.indices.set(value, this.values.push(value) - 1);
     this.tensors.push({
       name: value.name ?? (constant ? "constant" : this.scope || "parameter"),
       type: tensorTypeOf(dtype),

@@ -1,4 +1,6 @@
+import { UNKNOWN } from "../../../../graph/dim.js";
 import { Graph, type Node, Value } from "../../../../graph/graph.js";
+import { isStatic } from "../../../../graph/shape.js";
 import type { SubgraphWriter } from "../subgraph.js";
 import type { OpTable } from "../table.js";
 
@@ -12,16 +14,30 @@ function loop(w: SubgraphWriter, { inputs, attrs: { body, carried } }: Node<"whi
   return w.ops("WHILE", inputs, parameters, { condSubgraphIndex, bodySubgraphIndex }).slice(1, 1 + carried);
 }
 
+/**
+ * LiteRT prepares both branches at the sizes in hand, though one may be valid only when it is taken. It stops
+ * preparing at the first result whose size depends on data, so this range, which nothing reads, goes first.
+ */
+function deferPreparation(w: SubgraphWriter, condition: Value): void {
+  w.op("RANGE", [w.ints(0), w.cast(condition, "int32"), w.ints(1)], { dtype: "int32", shape: [UNKNOWN] });
+}
+
 function branch(w: SubgraphWriter, { inputs, outputs, attrs }: Node<"if">): Value[] {
-  // Circle's importer wants branches to take something, so those that need nothing take the condition.
-  const spare = inputs.length === 1 ? [new Value({ dtype: "bool", shape: [] })] : [];
+  const deferred = w.file.profile.runtime === "litert" && inputs.some(({ shape }) => !isStatic(shape));
+  // Circle's importer wants branches to take something, so those that need nothing take the condition too.
+  const takesCondition = deferred || inputs.length === 1;
   const [thenSubgraphIndex, elseSubgraphIndex] = (["then", "else"] as const).map((role) => {
-    const { inputs: parameters, nodes, outputs: results, symbolCount } = attrs[role];
+    const { inputs: captured, nodes, outputs: results, symbolCount } = attrs[role];
+    const condition = new Value({ dtype: "bool", shape: [] });
+    const graph = new Graph(takesCondition ? [...captured, condition] : captured, nodes, results, symbolCount);
     return w.file.subgraph(role, (region) =>
-      region.region(new Graph([...parameters, ...spare], nodes, results, symbolCount)),
+      region.branch(graph, () => deferred && deferPreparation(region, condition)),
     );
   });
-  return w.ops("IF", [...inputs, ...spare.map(() => inputs[0])], outputs, { thenSubgraphIndex, elseSubgraphIndex });
+  return w.ops("IF", takesCondition ? [...inputs, inputs[0]] : inputs, outputs, {
+    thenSubgraphIndex,
+    elseSubgraphIndex,
+  });
 }
 
 export const controlOps = {
