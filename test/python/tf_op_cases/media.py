@@ -81,6 +81,8 @@ def spectra(t):
     for length in 8, 5, 12:
         yield f"RFFT {length}", parts(tf.signal.rfft(x, [length]))
         yield f"IRFFT {length}", tf.signal.irfft(z, [length])
+    yield "long RFFT", [*parts(tf.signal.rfft(x, [1200])), tf.signal.irfft(z, [1030])]
+    yield "RFFT of computed length", parts(tf.signal.rfft(t.floats("n", "t")))
     yield "RFFT2D", [*parts(tf.signal.rfft2d(x)), *parts(tf.signal.rfft2d(x, [4, 10]))]
     yield "RFFT3D", parts(tf.signal.rfft3d(volume))
     yield "IRFFT2D", [tf.signal.irfft2d(tf.signal.rfft2d(x) * 2), tf.signal.irfft3d(tf.signal.rfft3d(volume) * 2)]

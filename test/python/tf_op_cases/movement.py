@@ -143,3 +143,12 @@ def matrices(t):
     yield "MatrixDeterminant", [tf.linalg.det(square), tf.linalg.det(square[:, :2, 2:])]
     yield "MatrixInverse", [tf.linalg.inv(square), tf.linalg.inv(square, adjoint=True)]
     yield "MatrixSolve", op("MatrixSolve", square, t.floats("n", 4, 3))
+
+
+def refusals(t):
+    x = t.floats("n", 4)
+    yield "Squeeze", tf.squeeze(x)
+    yield "Sum", tf.reduce_sum(x, t.given([0]))
+    yield "Bitcast", tf.bitcast(x, tf.int32)
+    yield "Tanh", tf.abs(tf.tanh(tf.complex(x, x)))
+    yield "Svd", tf.linalg.svd(x, compute_uv=False)

@@ -162,3 +162,34 @@ def rarities(a):
         a.op(f"UNSORTED_SEGMENT_{kind}", [a.input(4, 2), a.constant([2, -1, 0, 2]), a.constant([4])], [[4, 2]])
     operands = [a.constant([[0, 1], [2, 0]]), a.constant([3, 2]), a.input(2), a.constant(0.5, "float32")]
     a.op("SPARSE_TO_DENSE", operands, [[3, 2]], "SparseToDense")
+    a.op(
+        "CONV_3D_TRANSPOSE",
+        [a.constant([1, 4, 3, 2, 2]), a.weights(2, 2, 1, 2, 3), a.input(1, 2, 3, 2, 3), a.weights(2)],
+        [[1, 4, 3, 2, 2]],
+        "Conv3D",
+        strideD=2,
+        strideH=1,
+        strideW=1,
+    )
+    a.op("BROADCAST_TO", [a.input(4, 1), a.constant([2, 5, 4, 3])], same)
+    a.model.operatorCodes[-1].version = 2
+    a.op("ADD_N", [x, x, x], same)
+    composite(a, x, same)
+
+
+def composite(a, x, shapes):
+    inner = Assembly()
+    inner.model = a.model
+    inner.op("NEG", [inner.input(*shapes[0])], shapes)
+    a.model.subgraphs.append(inner.graph)
+    a.op("STABLEHLO_COMPOSITE", [x], shapes)
+    operator = a.graph.operators[-1]
+    operator.builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
+    fields = {"name": "negate", "decompositionSubgraphIndex": 1, "compositeAttributes": [0, 0, 1]}
+    operator.builtinOptions2 = table("StableHLOCompositeOptions", **fields)
+
+
+def nibbles(a):
+    scaling = table("QuantizationParameters", scale=[0.5, 0.25, 2.0], zeroPoint=[0, 0, 0])
+    rows = a.stored(a.random.bytes(6), [3, 4], "int4", quantization=scaling)
+    a.op("EMBEDDING_LOOKUP", [a.input(5, dtype="int32"), rows], [[5, 4]])

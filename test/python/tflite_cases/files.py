@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from onert import infer
 from tf_op_cases import graphs
 
 from . import assembled, networks
@@ -30,6 +31,7 @@ CONVERTIBLE = {
     "normalisation": "^(FusedBatchNormV3|LRN)",
     "resizing": "^Resize(Bi[l]|Nearest)",
     "detection": "^V. True",
+    "randomness": "^(RandomUniform|RandomStandardNormal|Multinomial)$",
     "spectra": "^RFFT 8",
 }
 
@@ -95,3 +97,21 @@ def unrunnable(name, folder):
     path = Path(folder, "source.tflite")
     path.write_bytes(getattr(networks, name)())
     return path
+
+
+def circle(folder):
+    """The ops that only Circle has. Their options are borrowed, as LiteRT's schema lacks them."""
+    a = assembled.Assembly()
+    x = a.input(1, 3, 4, 2)
+    for code, union, operands in (-2, 254, [x, a.weights(2), a.weights(2)]), (-6, 250, [x, a.weights(2)]):
+        # Each table starts with its epsilon, as that of LEAKY_RELU does with its alpha.
+        a.op("LEAKY_RELU", operands, [[1, 3, 4, 2]], "LeakyRelu", alpha=0.01)
+        a.model.operatorCodes[-1] = assembled.table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=code)
+        a.graph.operators[-1].builtinOptionsType = union
+    a.model.version = 0
+    path = Path(folder, "source.circle")
+    path.write_bytes(assembled.pack(a.model, b"CIR0"))
+    image = a.random.uniform(-2, 2, (1, 3, 4, 2)).astype(np.float32)
+    results = infer.session(str(path)).infer([image])
+    expected = {a.graph.tensors[index].name: np.array(y) for index, y in zip(a.graph.outputs, results, strict=True)}
+    return {"path": path, "feeds": [{"x0": image}], "expected": [expected]}

@@ -50,7 +50,7 @@ def classifier(**settings):
         (None, 8, 8, 3),
         layers.Conv2D(16, 3, 2, "same", activation="relu"),
         layers.DepthwiseConv2D(3, padding="same", depth_multiplier=2, activation=tf.nn.relu6),
-        layers.Conv2DTranspose(16, 2, 2),
+        layers.UpSampling2D(),
         layers.Conv2D(8, 3),
         layers.MaxPool2D(),
         layers.Flatten(),
@@ -171,7 +171,7 @@ def two_signatures():
 
 def flex():
     def run(x):
-        return {"y": tf.cond(tf.math.erf(x)[0] > 0, lambda: tf.math.lgamma(x), lambda: x), "z": tf.nn.relu(x)}
+        return {"y": tf.cond(tf.math.erf(x)[0] > 0, lambda: tf.math.cumprod(x), lambda: x), "z": tf.nn.relu(x)}
 
     return from_function(run, [spec(2)], supported_ops=[tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS])
 

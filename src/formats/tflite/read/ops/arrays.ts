@@ -66,8 +66,12 @@ export const arrayOps: Translators = {
   SPLIT: ({ b, outputCount }, axis, x) => arrays.splitEvenly(b, x, fixedAxis(axis, x.rank), outputCount),
   SPLIT_V: ({ b }, x, sizes, axis) => arrays.splitBySizes(b, x, fixedAxis(axis, x.rank), sizes),
   SLICE: ({ b }, x, begin, size) => sizedSlice(b, x, begin, size),
-  STRIDED_SLICE: ({ b, options }, x, begin, end, strides) =>
-    stridedSlice(b, x, [begin, options.offset ? b.add(begin, end) : end, strides], options),
+  STRIDED_SLICE({ b, options }, x, begin, end, strides) {
+    // Unlike TensorFlow, LiteRT heeds an open start on an axis that is dropped.
+    const open = options.beginMask & options.shrinkAxisMask;
+    const starts = b.dims(eachSize(b, begin).map((start, i) => ((open >> i) & 1 ? 0 : start)));
+    return stridedSlice(b, x, [starts, options.offset ? b.add(begin, end) : end, strides], options);
+  },
   DYNAMIC_UPDATE_SLICE({ b }, x, update, starts) {
     ensureRank(update, x.rank);
     return updateBlock(b, x, update, eachSize(b, starts, x.rank));

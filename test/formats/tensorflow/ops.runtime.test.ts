@@ -1,0 +1,57 @@
+/** Each family of test/python/tf_op_cases is one graph, whose outputs are held against TensorFlow's. */
+import { describe, expect, test } from "vitest";
+import { opTranslators } from "../../../src/formats/tensorflow/read/ops/index.js";
+import { convert, UnsupportedError } from "../../../src/index.js";
+import { scratch } from "../../harness/files.js";
+import { python } from "../../harness/python.js";
+import { expectSameAnswers } from "../../harness/runtimes.js";
+
+// biome-ignore format: a list of names
+const FAMILIES = [
+  "unary", "binary", "reductions", "randomness", "shapes", "slices", "indexing", "matrices", "convolutions", "dilated",
+  "pools", "normalisation", "channels_first", "resizing", "images", "detection", "spectra", "complex_numbers",
+];
+
+const graphs = new Map();
+
+async function graphOf(family: string) {
+  graphs.set(family, graphs.get(family) ?? (await python("tf_op_cases.graphs.save", family, scratch())));
+  const { path, feeds, expected } = graphs.get(family);
+  return { path, feeds, expected, ports: { inputs: Object.keys(feeds[0]), outputs: Object.keys(expected[0]) } };
+}
+
+describe.each(FAMILIES)("%s", (family) => {
+  test("gives TensorFlow's answers in ONNX Runtime, at three sizes", async () => {
+    const { path, feeds, expected, ports } = await graphOf(family);
+    await expectSameAnswers(path, "onnx", feeds, { expected, options: ports });
+  });
+
+  test("gives TensorFlow's answers in LiteRT, with fixed sizes", async () => {
+    const { path, feeds, expected, ports } = await graphOf(family);
+    const shapes = Object.fromEntries(ports.inputs.map((name) => [name, feeds[1][name].shape]));
+    await expectSameAnswers(path, "tflite", [feeds[1]], { expected: [expected[1]], options: { ...ports, shapes } });
+  });
+});
+
+test("every op that is translated has a case", async () => {
+  const tested = await python("tf_op_cases.graphs.ops_in", FAMILIES);
+  expect(Object.keys(opTranslators).filter((op) => !tested.includes(op))).toEqual([]);
+});
+
+test("a convolution between SpaceToBatchND and BatchToSpaceND is one dilated convolution, with dynamic sizes too", async () => {
+  const { path, feeds, expected, ports } = await graphOf("dilated");
+  const { ops } = await expectSameAnswers(path, "onnx", feeds, { expected, options: ports });
+  expect(ops.Conv).toBe(ports.outputs.length);
+  expect(["Pad", "Slice", "Reshape", "Shape"].filter((op) => op in ops)).toEqual([]);
+});
+
+test("one error names each op that cannot be translated, and why", async () => {
+  const { path } = await graphOf("refusals");
+  const error = await convert(path, { to: "onnx", output: `${scratch()}/model.onnx` }).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(UnsupportedError);
+  expect(error.message).toMatch(/Squeeze .*Add --dim in0_0=N/);
+  expect(error.message).toMatch(/Sum .*the list of axes has to be a constant/);
+  expect(error.message).toMatch(/Bitcast .*float32 cannot be read as int32/);
+  expect(error.message).toMatch(/Tanh .*complex operands/);
+  expect(error.message).toMatch(/Svd /);
+});
