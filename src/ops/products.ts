@@ -8,7 +8,7 @@ import { allocate, countOf, type Elements, Tensor } from "../graph/tensor.js";
 import type { Type } from "../graph/type.js";
 import type { Builder } from "./builder/builder.js";
 import { type Family, isNumeric, sharedDType } from "./definition.js";
-import { broadcastTensor } from "./strided.js";
+import { broadcastTensor, copyRun } from "./strided.js";
 
 interface Attributes {
   /** matmul(x, y) of rank 2 or more, with the leading axes broadcast. The flags swap an operand's last two axes. */
@@ -34,6 +34,12 @@ function inferProduct([x, y]: readonly Type[], { transposeA, transposeB }: Attri
   return { dtype: x.dtype, shape: [...broadcastShapes(x.shape.slice(0, -2), y.shape.slice(0, -2)), rows, columns] };
 }
 
+/** sums[j] += factor·y[start + j·step]. Weights are nearly all float32, which gets a loop of its own to compile. */
+function addScaled(sums: Elements<number>, factor: number, y: Elements<number>, start: number, step: number): void {
+  if (y instanceof Float32Array) for (let j = 0; j < sums.length; j++) sums[j] += factor * y[start + j * step];
+  else for (let j = 0; j < sums.length; j++) sums[j] += factor * y[start + j * step];
+}
+
 export const productOps: Family<keyof Attributes> = {
   matmul: {
     infer: inferProduct,
@@ -46,14 +52,16 @@ export const productOps: Family<keyof Attributes> = {
       const [xRow, xStep] = transposeA ? [1, rows] : [depth, 1];
       const [yColumn, yStep] = transposeB ? [depth, 1] : [1, columns];
       const product = allocate(dtype, countOf(shape));
+      const sums = allocate(isWide(dtype) ? dtype : "float64", columns) as Elements<number>;
       const zero = (isWide(dtype) ? 0n : 0) as number;
-      for (let i = 0; i < product.length; i++) {
-        const matrix = Math.floor(i / (rows * columns));
-        const xStart = matrix * rows * depth + (Math.floor(i / columns) % rows) * xRow;
-        const yStart = matrix * depth * columns + (i % columns) * yColumn;
-        let sum = zero;
-        for (let k = 0; k < depth; k++) sum += x[xStart + k * xStep] * y[yStart + k * yStep];
-        product[i] = sum;
+      for (let row = 0; row * columns < product.length; row++) {
+        const matrix = Math.floor(row / rows);
+        const xStart = matrix * rows * depth + (row % rows) * xRow;
+        for (let j = 0; j < columns; j++) sums[j] = zero;
+        for (let k = 0; k < depth; k++) {
+          addScaled(sums, x[xStart + k * xStep], y, matrix * depth * columns + k * yStep, yColumn);
+        }
+        copyRun(sums, 0, 1, product, row * columns, columns);
       }
       return Tensor.wrap(dtype, shape, product);
     },

@@ -6,7 +6,7 @@ import { formatShape, indices, permute, sameShape, stridesOf, unifyShapes } from
 import { allocate, countOf, Tensor } from "../graph/tensor.js";
 import type { Builder } from "./builder/builder.js";
 import { ensureAxes, ensureSizes, type Family, sharedDType } from "./definition.js";
-import { around, strided, takeAlong } from "./strided.js";
+import { around, copyRun, strided, takeAlong } from "./strided.js";
 
 /** `reflect` leaves out the border element, and `symmetric` repeats it. */
 export type PadMode = "constant" | "reflect" | "symmetric" | "edge" | "wrap";
@@ -54,7 +54,7 @@ export function concatTensors(parts: readonly Tensor[], axis: number, shape: rea
   let start = 0;
   for (const { data, shape: own } of parts) {
     const run = own[axis] * inner;
-    for (let o = 0; o < outer; o++) for (let k = 0; k < run; k++) to[o * size * inner + start + k] = data[o * run + k];
+    for (let o = 0; o < outer; o++) copyRun(data, o * run, 1, to, o * size * inner + start, run);
     start += run;
   }
   return Tensor.wrap(parts[0].dtype, shape, to);

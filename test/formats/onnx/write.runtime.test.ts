@@ -50,7 +50,7 @@ test("names nodes and values after the source's, and types every value", async (
   expect(graph.nodes.find(({ op }) => op === "LSTM").name).toMatch(/^encoder/);
   expect(graph.nodes.at(-1).name).toMatch(/^head/);
   expect(graph.shapes.encoded).toEqual(["time", "batch", 32]);
-  expect(graph.nodes.flatMap(({ outputs }) => outputs).filter((name) => !graph.shapes[name])).toEqual([]);
+  expect(graph.nodes.flatMap(({ outputs }) => outputs).filter((name) => name && !graph.shapes[name])).toEqual([]);
 });
 
 test("writes a counted loop with a trip count, its weights in the body, fixed carried shapes and scan outputs", async () => {

@@ -48,6 +48,9 @@ export const arithmetic: Case[] = [
       (b, x, y) => b.op(op, [x, y]),
     ),
   ]),
+  graph("div by a constant keeps its ties", [values("float32", [41, 47, 55, 61, 82, 83])], (b, x) =>
+    b.floor(b.div(x, b.vector([41, 47, 55, 61, 41, 83], "float32"))),
+  ),
   graph(
     "pow float32",
     [

@@ -38,6 +38,7 @@ const HARD = { kind: "hard_sigmoid", alpha: 0.2, beta: 0.5 };
 export const recurrent: Case[] = [
   ...(["lstm", "gru", "rnn"] as const).flatMap((op) => [
     variant(op, "forwards", {}),
+    graph(`${op} for its last state`, OPERANDS, (b, x, h) => layer(b, op, {}, x, h).slice(-1)),
     variant(op, "backwards and clipped", { reverse: true, clip: 0.7 }),
     graph(`${op} from zeros`, OPERANDS.slice(0, 1), (b, x) =>
       layer(b, op, {}, x, b.zeros([x.shape[1], HIDDEN], "float32")),

@@ -4,7 +4,7 @@ import type { Type } from "../../../graph/type.js";
 import type { Support } from "../../../passes/capabilities.js";
 import type { Fragments, Recipe } from "../../fragments.js";
 import { Names } from "../../names.js";
-import type { PlainAttribute } from "./protos.js";
+import { asDeclared, type PlainAttribute } from "./protos.js";
 
 /** When ONNX has an op, and how it is written. `write` has to emit each of the node's outputs. */
 export interface Entry<K extends OpName = OpName> extends Support<K> {
@@ -162,7 +162,7 @@ export class GraphWriter {
       this.emit("Identity", [value], [copy]);
     }
     this.computed.delete(name);
-    this.outputs.push({ name, type: value });
+    this.outputs.push({ name, type: asDeclared(value) });
   }
 
   /** Makes an output of a subgraph, each of which has to come from a node of its own. */

@@ -11,7 +11,8 @@ import { GraphWriter, ModelWriter, type Table } from "./graph-writer.js";
 import { imageOps } from "./images.js";
 import { extremeByTopK, gatherSingleStrings, refuseNewRandom, selectAsSigned } from "./lowerings.js";
 import { movementOps } from "./movement.js";
-import { quantizationOps } from "./quantization.js";
+import { asDeclared } from "./protos.js";
+import { isCalibrated, quantizationOps } from "./quantization.js";
 import { packValidSteps, recurrentOps } from "./recurrent.js";
 import { reductionOps } from "./reductions.js";
 import { serialize } from "./serialize.js";
@@ -23,7 +24,7 @@ function opsetOf({ opset = OPSETS.default }: WriteOptions): number {
   throw new UsageError(`The opset has to be from ${OPSETS.oldest} to ${OPSETS.newest}, not ${opset}`);
 }
 
-function capabilities(options: WriteOptions): Capabilities & { ops: Table } {
+function capabilities(options: WriteOptions, calibrated = false): Capabilities & { ops: Table } {
   const opset = opsetOf(options);
   return {
     name: `ONNX opset ${opset}`,
@@ -33,7 +34,7 @@ function capabilities(options: WriteOptions): Capabilities & { ops: Table } {
       ...movementOps(opset),
       ...reductionOps(opset),
       ...imageOps(opset),
-      ...quantizationOps(opset, options.weights !== undefined),
+      ...quantizationOps(opset, calibrated),
       ...recurrentOps,
       ...controlOps,
       ...since(14, opset, sequenceOps),
@@ -65,14 +66,14 @@ function checkNames({ graph, inputs, outputs }: Model): void {
 }
 
 export const onnxTarget: Target = {
-  capabilities,
+  capabilities: (options) => capabilities(options),
   write(model, name, options) {
     checkNames(model);
     const { graph, inputs, outputs } = model;
-    const target = capabilities(options);
+    const target = capabilities(options, isCalibrated(graph));
     const file = new ModelWriter(opsetOf(options), target.ops, new Fragments(graph, target), [...inputs, ...outputs]);
     const main = new GraphWriter(file, "main");
-    const parameters = graph.inputs.map((type, i) => main.input(type, inputs[i]));
+    const parameters = graph.inputs.map((type, i) => main.input(asDeclared(type), inputs[i]));
     for (const [i, value] of graph.outputs.entries()) main.reserve(value, outputs[i]);
     for (const [i, value] of main.inline(graph, parameters).entries()) main.export(value, outputs[i]);
     return serialize(file, main, name);

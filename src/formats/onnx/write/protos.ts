@@ -22,8 +22,18 @@ const bytesOf = (text: string | Uint8Array) => (typeof text === "string" ? utf8.
 function dimension(dim: D.Dim) {
   if (typeof dim === "number") return { value: { case: "dimValue", value: BigInt(dim) } } as const;
   const named = D.isKnown(dim) && D.symbolsOf(dim).every(({ name }) => name !== undefined);
-  return named ? ({ value: { case: "dimParam", value: D.nameOf(dim) ?? String(dim) } } as const) : {};
+  return named
+    ? ({
+        value: {
+          case: "dimParam",
+          value: D.same(dim, D.asDeclared(dim)) ? (D.nameOf(dim) ?? String(dim)) : String(dim),
+        },
+      } as const)
+    : {};
 }
+
+/** The type with the source's names for its sizes, one of which may stand for several sizes that differ. */
+export const asDeclared = ({ dtype, shape, list }: Type): Type => ({ dtype, shape: shape.map(D.asDeclared), list });
 
 export function valueInfo(name: string, { dtype, shape, list }: Type): MessageInitShape<typeof ValueInfoProtoSchema> {
   // A list's elements may differ in shape, and an empty one has none to declare.

@@ -1,5 +1,5 @@
 import type { DType } from "../../../graph/dtype.js";
-import { type Node, splatOf } from "../../../graph/graph.js";
+import { allNodes, type Graph, type Node, splatOf } from "../../../graph/graph.js";
 import { indices } from "../../../graph/shape.js";
 import { dataTypes } from "../dtypes.js";
 import type { GraphWriter, Table } from "./graph-writer.js";
@@ -19,7 +19,8 @@ function standard(w: GraphWriter, type: string, { inputs, outputs, attrs }: Scal
 
 /**
  * Stored weights as `Cast`, `Sub` and `Mul`. ONNX Runtime computes these once, as it loads the model, and then packs
- * the result like any weights. It would run a `DequantizeLinear` on every call, and in every step of a loop.
+ * the result like any weights. It would run a `DequantizeLinear` on every call, or fuse it into a product that rounds the
+ * other operand to int8.
  */
 function expand(w: GraphWriter, { inputs: [stored, scale, zero], outputs: [y], attrs }: Node<"dequantize">): void {
   const trailing = scale.rank > 0 ? indices(stored.rank - attrs.axis).slice(1) : [];
@@ -35,14 +36,17 @@ function expand(w: GraphWriter, { inputs: [stored, scale, zero], outputs: [y], a
   w.emit(last.type, [x, last.operand], [y], last.attributes);
 }
 
-/** `compressed` says that the stored weights are there to make the file small, and not for integer kernels. */
-export function quantizationOps(opset: number, compressed: boolean): Table {
+/** Whether the model quantises its activations by fixed scales, so that its `dequantize` ops stand for integer kernels. */
+export const isCalibrated = (graph: Graph): boolean =>
+  allNodes(graph).some(({ op, inputs }) => op === "quantize" && inputs[1].constant);
+
+export function quantizationOps(opset: number, calibrated: boolean): Table {
   return {
     quantize: { when: (node) => isStandard(node, opset), write: (w, node) => standard(w, "QuantizeLinear", node) },
     dequantize: {
       when: (node) => isStandard(node, opset) || (!!node.inputs[0].constant && node.outputs[0].dtype !== "bfloat16"),
       write(w, node) {
-        if (isStandard(node, opset) && !(compressed && node.inputs[0].constant)) standard(w, "DequantizeLinear", node);
+        if (isStandard(node, opset) && (calibrated || !node.inputs[0].constant)) standard(w, "DequantizeLinear", node);
         else expand(w, node);
       },
     },

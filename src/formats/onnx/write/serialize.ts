@@ -53,13 +53,19 @@ function graphChunks(graph: GraphWriter, initializers: Initializers): Chunk[] {
   return [...graph.nodes.flatMap((node) => nodeChunks(node, initializers)), declarations, ...initializers(graph)];
 }
 
+/** These do not store a result that has no name. */
+const OPTIONAL_RESULTS = new Set(["LSTM", "GRU", "RNN"]);
+
 /** Drops the nodes whose results the way of writing another made needless, and adds the names that are read to `needed`. */
 function prune(graph: GraphWriter, needed: Set<string>): void {
   for (const { name } of graph.outputs) needed.add(name);
-  const kept = graph.nodes.toReversed().filter(({ input, output, attributes }) => {
+  const kept = graph.nodes.toReversed().filter(({ opType, input, output, attributes }) => {
     if (!output.some((name) => name && needed.has(name))) {
       for (const name of output) graph.computed.delete(name);
       return false;
+    }
+    if (OPTIONAL_RESULTS.has(opType)) {
+      for (const [i, name] of output.entries()) if (!needed.has(name) && graph.computed.delete(name)) output[i] = "";
     }
     for (const name of input) needed.add(name);
     for (const value of Object.values(attributes)) if (value instanceof GraphWriter) prune(value, needed);

@@ -24,13 +24,17 @@ function writeIf(w: FunctionWriter, { inputs: [condition, ...captured], outputs,
   const [then_branch, else_branch] = branches.map(({ branch, results }) => ({
     func: branch.finish("branch", results),
   }));
-  return w.node(stateful ? "If" : "StatelessIf", [condition, [...captured, ...weights.keys()]], {
-    then_branch,
-    else_branch,
-    Tout: { types: outputs.map(({ dtype }) => dataTypes[dtype]) },
-    output_shapes: { shapes: outputs.map(({ shape }) => shape) },
-    ...INLINED,
-  }).results;
+  return w.node(
+    stateful ? "If" : "StatelessIf",
+    [condition, [...captured, ...Array.from(weights.keys(), (x) => w.weight(x))]],
+    {
+      then_branch,
+      else_branch,
+      Tout: { types: outputs.map(({ dtype }) => dataTypes[dtype]) },
+      output_shapes: { shapes: outputs.map(({ shape }) => shape) },
+      ...INLINED,
+    },
+  ).results;
 }
 
 /** A loop variable: its first value, and the shape that it keeps. */
@@ -56,12 +60,16 @@ function emitLoop(w: FunctionWriter, loop: Loop): Ref[] {
     return [f, take(loop.changing), take(loop.constant)] as const;
   };
   const [body, changing, constant] = open();
-  const next = [...loop.body(body, changing, constant), ...constant, ...Array.from(weights.keys(), (x) => body.ref(x))];
+  const next = [
+    ...loop.body(body, changing, constant),
+    ...constant,
+    ...Array.from(weights.keys(), (x) => body.weight(x)),
+  ];
   const test = open();
   const slots = [
     ...loop.changing,
     ...loop.constant,
-    ...Array.from(weights.keys(), (x) => ({ first: w.ref(x), shape: x.shape })),
+    ...Array.from(weights.keys(), (x) => ({ first: w.weight(x), shape: x.shape })),
   ];
   w.stateful ||= body.stateful;
   const { results } = w.node(body.stateful ? "While" : "StatelessWhile", [slots.map(({ first }) => first)], {

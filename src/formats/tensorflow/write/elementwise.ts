@@ -1,7 +1,8 @@
 import { BYTES, type DType, FLOATS, INTEGERS, isFloat, NUMBERS, SIGNED } from "../../../graph/dtype.js";
-import type { OpName } from "../../../graph/graph.js";
+import { type Node, type OpName, splatOf } from "../../../graph/graph.js";
 import { direct } from "./entries.js";
-import type { Entry, Table } from "./function-writer.js";
+import type { Entry, FunctionWriter, Table } from "./function-writer.js";
+import type { Ref } from "./node-writer.js";
 import type { Op } from "./signatures.js";
 
 /** Kernels broadcast over at most this many axes. */
@@ -20,16 +21,23 @@ function shift<K extends "shift_left" | "shift_right">(op: Op): Entry<K> {
   };
 }
 
+/**
+ * TensorFlow's optimiser turns x / c into x · (1/c), which moves the ties of a `floor` or `round` that follows.
+ * It cannot see into a variable. For a power of two, the two are the same.
+ */
+function divide(w: FunctionWriter, { inputs: [x, y] }: Node<"div">): Ref {
+  if (!isFloat(x.dtype)) return w.op("TruncateDiv", [x, y]);
+  const exact = Number.isInteger(Math.log2(Math.abs(splatOf(y) ?? 0)));
+  return w.op("RealDiv", [x, y.constant && !exact ? w.weight(y.constant) : y]);
+}
+
 const SIGNED_NUMBERS = [...FLOATS, ...SIGNED];
 
 export const elementwiseOps: Table = {
   add: binary("AddV2", NUMBERS),
   sub: binary("Sub", NUMBERS),
   mul: binary("Mul", NUMBERS),
-  div: {
-    maxRank: MAX_BROADCAST_RANK,
-    write: (w, { inputs }) => w.op(isFloat(inputs[0].dtype) ? "RealDiv" : "TruncateDiv", inputs),
-  },
+  div: { maxRank: MAX_BROADCAST_RANK, write: divide },
   floor_div: binary("FloorDiv", NUMBERS),
   mod: binary("FloorMod", NUMBERS),
   rem: binary("TruncateMod", ["float32", "float64", "int32", "int64"]),

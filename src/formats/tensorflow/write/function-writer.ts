@@ -66,11 +66,14 @@ export class FunctionWriter extends NodeWriter<Value> {
   override ref(operand: Value | Ref | Tensor): Ref {
     if (operand instanceof Ref) return operand;
     const key = operand instanceof Value ? (operand.constant ?? operand) : operand;
-    const isWeight = key instanceof Tensor && key.byteLength >= MIN_WEIGHT_BYTES;
-    return this.#bound.get(key) ?? (isWeight ? this.#read(key) : super.ref(key));
+    if (key instanceof Value) return this.#bound.get(key) ?? super.ref(key);
+    return key.byteLength >= MIN_WEIGHT_BYTES ? this.weight(key) : super.ref(key);
   }
 
-  #read(weight: Tensor): Ref {
+  /** A constant that is kept in a variable. */
+  weight(weight: Tensor): Ref {
+    const known = this.#bound.get(weight);
+    if (known) return known;
     const index = this.weights.get(weight) ?? this.weights.size;
     this.weights.set(weight, index);
     const { ref } = this.#weightParameter(weight, index);
