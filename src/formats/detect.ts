@@ -71,7 +71,10 @@ function detectInFolder(folder: Folder, label: string): DetectedSource {
   }
   if (entries.includes("data.pkl")) throw new InvalidModelError(`${label} is a PyTorch file: ${exportFromTorch}`);
 
-  const models = entries.filter((name) => /\.(onnx|tflite|circle|keras|h5|hdf5|meta|pb)$/i.test(name));
+  const parts = /^(fingerprint|keras_metadata)\.pb$/;
+  const models = entries.filter(
+    (name) => /\.(onnx|tflite|circle|keras|h5|hdf5|meta|pb)$/i.test(name) && !parts.test(name),
+  );
   const folders = entries.filter((name) => folder.has(`${name}/${savedModelFile}`) || folder.has(`${name}/data.pkl`));
   const candidates = [...models, ...folders];
   if (candidates.length > 1) {

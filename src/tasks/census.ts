@@ -27,7 +27,7 @@ export function census(graph: Graph): Census {
   };
 }
 
-export function countParameters(nodes: readonly Node[]): number {
+function countParameters(nodes: readonly Node[]): number {
   const weights = nodes.flatMap(({ op, inputs }) =>
     inputs.filter(({ dtype, rank }, index) => rank > 0 && (op === "dequantize" ? index === 0 : isFloat(dtype))),
   );

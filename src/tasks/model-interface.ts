@@ -20,7 +20,7 @@ export const nextState = (name: string): string => `${name}_next`;
 
 export function interfaceOf({ graph, inputs, outputs, states }: Model): ModelInterface {
   const size = (dim: D.Dim) =>
-    typeof dim === "number" ? dim : (D.nameOf(dim) ?? (dim.key.includes("?") ? "?" : dim.key));
+    typeof dim === "number" ? dim : (D.nameOf(dim) ?? (dim.key.includes("?") ? "?" : `${D.asDeclared(dim)}`));
   const ports = (names: readonly string[], values: readonly Value[]) =>
     values.map(({ dtype, shape }, index) => ({ name: names[index], dtype, shape: shape.map(size) }));
   return {

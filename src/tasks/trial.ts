@@ -1,4 +1,5 @@
 import type { Session, Tensors } from "../engines/engine.js";
+import { INTERPRETER } from "../engines/interpreter.js";
 import { EvaluationError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
 import type { Tensor } from "../graph/tensor.js";
@@ -8,8 +9,6 @@ import { randomOutputs } from "./samples/hints.js";
 import type { Sample } from "./samples/sampler.js";
 import { beginStep, type TaskOptions } from "./task.js";
 import type { Verification } from "./verify.js";
-
-const repeatedSamples = 4;
 
 /** Calls both models on one sample after another, and keeps what came of it. */
 export class Trial {
@@ -49,9 +48,11 @@ export class Trial {
     if (this.problems.length > 0) return false;
     beginStep(this.options, `Verifying at ${sample.sizes}`);
     const want = await this.call(this.source, sample.feed);
+    // The interpreter keeps nothing between calls, and is slow.
+    const repeated = this.converted.engine === INTERPRETER ? 1 : 5;
     const skipped = typeof want === "string" ? want : undefined;
     if (typeof want !== "string") {
-      if (this.accepted.length < repeatedSamples) this.accepted.push({ sample, want });
+      if (this.accepted.length < repeated) this.accepted.push({ sample, want });
       await this.check(sample, want);
     }
     const told = this.cases.some((other) => other.sizes === sample.sizes && other.skipped);

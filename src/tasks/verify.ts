@@ -5,9 +5,6 @@ import { memoryFolder } from "../formats/folder.js";
 import type { WriteOptions } from "../formats/format.js";
 import { ModelFile } from "../formats/model-file.js";
 import { EvaluationError } from "../graph/errors.js";
-import { allNodes, type Model } from "../graph/graph.js";
-import { definitionOf } from "../ops/index.js";
-import { countParameters } from "./census.js";
 import type { Difference } from "./compare.js";
 import { bindInputs, type DataFile, type Inputs } from "./data/inputs.js";
 import { VerificationError } from "./errors.js";
@@ -42,15 +39,16 @@ export interface Verification {
 
 const scales: readonly Scale[] = [
   { batch: 1, other: 1 },
-  { batch: 2, other: 7 },
-  { batch: 3, other: 32 },
+  { batch: 2, other: 3 },
+  { batch: 3, other: 7 },
+  { batch: 2, other: 32 },
   { batch: 24, other: 12 },
 ];
 
-/** Once two samples have run, larger ones are left out past this many elements in one input. */
-const largeInput = 100_000;
-/** Further samples go through the remaining ids and keys, up to this count, and this much estimated work. */
-const extraSamples = { count: 200, elements: 256, work: 2e9, perNode: 100 };
+/** Multiplications to spend on samples beyond the first two: a few seconds of each kind of engine. */
+const budgets = { interpreter: 1e9, runtime: 2e10 };
+/** Further samples go through the remaining ids and keys: at most this many, each with about this many elements. */
+const extraSamples = { count: 200, elements: 256 };
 
 /** Verifies the files of a conversion before they are written, and throws unless they pass. */
 export async function verifyConversion(
@@ -90,9 +88,15 @@ export async function verifyModels(
         ? new EvaluationError(`${label} does not load: ${result.reason.message}`)
         : result.reason;
     });
+    const interpreted = source.engine === INTERPRETER || converted.engine === INTERPRETER;
     const trial = new Trial(model, source, converted, tolerance, options);
     if (given) await trial.attempt({ sizes: describeSizes(model, given), feed: given });
-    else await attemptSamples(trial, new Sampler(model, partner, options.seed), model);
+    else
+      await attemptSamples(
+        trial,
+        new Sampler(model, partner, options.seed),
+        interpreted ? budgets.interpreter : budgets.runtime,
+      );
     await trial.repeat();
 
     const { cases, problems, failedFeed } = trial.finish();
@@ -100,7 +104,7 @@ export async function verifyModels(
     const first = failedFeed && partner && firstDifference(model, partner, failedFeed, tolerance);
     if (trial.random.length > 0)
       notes.push(`Only the types of these random outputs were compared: ${trial.random.join(", ")}.`);
-    if (source.engine === INTERPRETER || converted.engine === INTERPRETER) {
+    if (interpreted) {
       notes.push(
         "The built-in interpreter is the weaker check, as it shares its readers with the converter. Pass --python to use the real runtimes.",
       );
@@ -117,14 +121,21 @@ export async function verifyModels(
   }
 }
 
-async function attemptSamples(trial: Trial, sampler: Sampler, model: Model): Promise<void> {
+async function attemptSamples(trial: Trial, sampler: Sampler, budget: number): Promise<void> {
   const accepted: Scale[] = [];
+  let spent = 0;
   const attempt = async (scale: Scale) => {
-    for (const variant of sampler.variants(scale))
-      if (await trial.attempt(sampler.sample(variant))) return accepted.push(variant);
-    return 0;
+    for (const variant of sampler.variants(scale)) {
+      const work = sampler.work(variant);
+      if (accepted.length >= 2 && spent + work > budget) return false;
+      if (!(await trial.attempt(sampler.sample(variant)))) continue;
+      accepted.push(variant);
+      spent += work;
+      return true;
+    }
+    return false;
   };
-  for (const scale of scales) if (accepted.length < 2 || sampler.elements(scale) <= largeInput) await attempt(scale);
+  for (const scale of scales) await attempt(scale);
   for (const scale of commonScales)
     if (accepted.length < 2 && (await attempt(scale))) await attempt({ ...scale, batch: 2 });
 
@@ -133,9 +144,6 @@ async function attemptSamples(trial: Trial, sampler: Sampler, model: Model): Pro
   // A model of many small features spends its time on nodes, not on elements, so few large batches are cheaper.
   const growth = largest.batch > 1 ? Math.ceil(extraSamples.elements / sampler.elements(largest)) : 1;
   const extra = { ...largest, batch: largest.batch * growth };
-  const nodes = allNodes(model.graph);
-  const products = nodes.filter((node) => definitionOf(node).cost);
-  const work = sampler.elements(extra) * (countParameters(products) + extraSamples.perNode * nodes.length);
-  const count = Math.min(extraSamples.count, extraSamples.work / work);
+  const count = Math.min(extraSamples.count, budget / sampler.work(extra));
   for (let i = 1; i <= count && !sampler.covered && !trial.failed; i++) await trial.attempt(sampler.sample(extra));
 }

@@ -236,6 +236,13 @@ class Circle:
 
         self.engine = f"onert {metadata.version('onert')}"
         self.session, self.inputs, self.outputs = infer.session(path), inputs, outputs
+        self.session._update_inputs_tensorinfo = self.set_shapes
+
+    def set_shapes(self, infos):
+        """onert's own method fails on a scalar input."""
+        for index, info in enumerate(infos):
+            if info.rank:
+                self.session.set_input_tensorinfo(index, info)
 
     def run(self, feed):
         results = self.session.infer([feed[name] for name in self.inputs])

@@ -45,16 +45,16 @@ export function bindInputs(model: Model, data: Inputs | readonly DataFile[]): Te
   const missing = model.inputs.filter((name) => !given.has(name) && !model.states.includes(name));
   if (missing.length > 0) throw new UsageError(`No value was given for the input ${missing.slice(0, 20).join(", ")}`);
 
-  const sizes = new Map<string, number>();
+  const sizes = new Map<string | undefined, number>();
   const feed = new Map<string, Tensor>();
   const inputs = model.inputs.map((name, index) => ({ name, type: model.graph.inputs[index] }));
   for (const { name, type } of inputs.filter((input) => given.has(input.name))) {
     const tensor = toTensor(given.get(name), type, name);
-    for (const [axis, dim] of type.shape.entries()) if (D.nameOf(dim)) sizes.set(`${dim}`, tensor.shape[axis]);
+    for (const [axis, dim] of type.shape.entries()) sizes.set(D.nameOf(dim), tensor.shape[axis]);
     feed.set(name, tensor);
   }
   for (const { name, type } of inputs.filter((input) => !given.has(input.name))) {
-    const shape = type.shape.map((dim) => (typeof dim === "number" ? dim : (sizes.get(dim.key) ?? 1)));
+    const shape = type.shape.map((dim) => (typeof dim === "number" ? dim : (sizes.get(D.nameOf(dim)) ?? 1)));
     feed.set(
       name,
       Tensor.generate(type.dtype, shape, () => 0),

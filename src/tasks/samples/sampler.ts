@@ -6,6 +6,7 @@ import type { Model, Value } from "../../graph/graph.js";
 import { countOf, type Element, Tensor } from "../../graph/tensor.js";
 import { findHints, type Hints } from "./hints.js";
 import { Deck, Random } from "./random.js";
+import { estimateWork } from "./work.js";
 
 /** Sizes for the dynamic dimensions: `batch` for an input's axis of that name or else its first, `other` for the rest. */
 export interface Scale {
@@ -28,6 +29,7 @@ interface Input {
   readonly deck?: Deck;
 }
 
+/** By name, so that axes which are declared alike get one size. */
 type Sizes = ReadonlyMap<string, number>;
 
 /** Sizes that audio and image models insist on. */
@@ -56,7 +58,7 @@ export class Sampler {
       const [name, hints] = [model.inputs[index], found[index]];
       if (type.list) throw new UsageError(`The input ${name} is a list, and only models of tensors can be run`);
       for (const [axis, size] of partners.get(name)?.shape.entries() ?? []) {
-        if (typeof size === "number") this.pinned.set(`${type.shape[axis]}`, size);
+        if (typeof size === "number") this.pinned.set(D.nameOf(type.shape[axis] ?? 0) ?? "", size);
       }
       const switches = type.rank === 0 && hints.values.length > 0 ? switchDraws : 0;
       const cards = hints.limit ?? (hints.strangers > 0 ? hints.values.length + hints.strangers : switches);
@@ -73,6 +75,12 @@ export class Sampler {
   elements(scale: Scale): number {
     const sizes = this.sizes(scale);
     return this.inputs.reduce((most, { type }) => Math.max(most, countOf(shapeAt(type, sizes))), 1);
+  }
+
+  /** About how many multiplications a run takes. */
+  work(scale: Scale): number {
+    const sizes = this.sizes(scale);
+    return estimateWork(this.model.graph, (dim) => sizeAt(dim, sizes));
   }
 
   sample(scale: Scale): Sample {
@@ -103,7 +111,7 @@ export class Sampler {
         if (typeof dim === "number") continue;
         // Height and width differ where the sizes are odd anyway, so that swapping them shows.
         const size = axis === batchAxis ? batch : other % 2 === 1 && other > 1 ? other + 2 * later++ : other;
-        for (const { key } of D.symbolsOf(dim)) if (!sizes.has(key)) sizes.set(key, size);
+        for (const { key, name = key } of D.symbolsOf(dim)) if (!sizes.has(name)) sizes.set(name, size);
       }
     }
     return sizes;
@@ -120,7 +128,7 @@ export class Sampler {
       return isFloat(dtype) ? random.normal() : number % (Number(extremes(dtype)[1]) + 1);
     };
     if (length !== undefined) {
-      const steps = sizeAt(length, sizes);
+      const steps = sizeAt(length, sizes) ?? 1;
       return (index) => (index === 0 ? steps : 1 + random.below(steps));
     }
     if (deck && limit === undefined && hints.strangers > 0) return () => values[deck.deal()] ?? stranger();
@@ -141,12 +149,12 @@ export class Sampler {
   }
 }
 
-function sizeAt(dim: D.Dim, sizes: Sizes): number {
-  const size = D.substitute(dim, ({ key }) => sizes.get(key));
-  return typeof size === "number" ? size : 1;
+function sizeAt(dim: D.Dim, sizes: Sizes): number | undefined {
+  const size = D.substitute(dim, ({ key, name = key }) => sizes.get(name));
+  return typeof size === "number" ? size : undefined;
 }
 
-const shapeAt = ({ shape }: Value, sizes: Sizes) => shape.map((dim) => sizeAt(dim, sizes));
+const shapeAt = ({ shape }: Value, sizes: Sizes) => shape.map((dim) => sizeAt(dim, sizes) ?? 1);
 
 export function describeSizes({ graph, inputs }: Model, feed: Tensors): string {
   const sizes = graph.inputs.flatMap(({ shape }, index) =>
