@@ -24,6 +24,7 @@ import { unpackLists } from "./loops/unpack-lists.js";
 import { unrollLoops } from "./loops/unroll.js";
 import { lower } from "./lower.js";
 import { recognize } from "./recognize.js";
+import { simplifyProducts } from "./simplify-products.js";
 
 export interface PipelineOptions {
   readonly unroll?: boolean;
@@ -73,6 +74,7 @@ export const simplifyingPasses: readonly Pass[] = [
   ...shapingLoops,
   ...featurePasses,
   recognize,
+  simplifyProducts,
   fuseWeights,
   ...speedingLoops,
   recognize,

@@ -116,12 +116,18 @@ def raw_lists(path):
         def push(i, items):
             return i + 1, raw.TensorListPushBack(input_handle=items, tensor=x + tf.cast(i, tf.float32))
 
+        def choose(i, items):
+            shifted = x * tf.cast(i + 1, tf.float32)
+            return i + 1, raw.TensorListPushBack(input_handle=items, tensor=shifted[shifted > 0])
+
         empty = raw.EmptyTensorList(element_shape=-1, max_num_elements=-1, **floats)
         pushed = tf.while_loop(lambda i, _: i <= n, push, (0, empty))[1]
+        chosen = tf.while_loop(lambda i, _: i <= n, choose, (0, empty))[1]
         rest, top = raw.TensorListPopBack(input_handle=pushed, element_shape=-1, **floats)
         rows = raw.TensorListFromTensor(tensor=x, element_shape=[3])
         return {
             "rest": stack(rest),
+            "chosen": stack(raw.TensorListPopBack(input_handle=chosen, element_shape=-1, **floats)[0]),
             "top": top,
             "resized": stack(raw.TensorListResize(input_handle=rows, size=n)),
             "spread": stack(raw.TensorListScatterV2(tensor=x[:1], indices=[n], element_shape=[3], num_elements=8)),
@@ -290,8 +296,16 @@ def decoders(path):
             parts = parts.write(i, x[: i + 1])
         return parts.concat()
 
+    def selected(x, n):
+        """The size of the elements is found only when the model runs."""
+        rows = tf.TensorArray(tf.float32, 0, dynamic_size=True)
+        for i in tf.range(n):
+            x = 1.5 * x
+            rows = rows.write(n - 1 - i, x[x > 0])
+        return rows.stack()
+
     def serve(x, n):
-        results = {f.__name__: f(x, n) for f in (from_array, with_cache, beams, prefixes)}
+        results = {f.__name__: f(x, n) for f in (from_array, with_cache, beams, prefixes, selected)}
         return results | {f.__name__: f(x) for f in (reading_back, filtered)}
 
     return save_function(path, serve, COUNTED, counted_feeds())

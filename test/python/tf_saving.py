@@ -79,9 +79,8 @@ def freeze(path, session, outputs):
 
 
 def saved_variables(path):
-    """The values that a SavedModel starts with, by variable name."""
+    """The values that a SavedModel starts with, by variable name. Only in TF1 is that the checkpoint's key."""
     loaded = tf.saved_model.load(path)
-    return {
-        variable.name.removesuffix(":0"): variable.numpy()
-        for variable in loaded.signatures["serving_default"].variables
-    }
+    named = {v.name.removesuffix(":0"): v.numpy() for v in loaded.signatures["serving_default"].variables}
+    reader = tf.train.load_checkpoint(f"{path}/variables/variables")
+    return named or {key: reader.get_tensor(key) for key in reader.get_variable_to_shape_map()}

@@ -3,24 +3,30 @@
  *
  *   list_set(l, i, x)  →  update_slice(l, unsqueeze(x), i)        list_append(l, x)  →  concat(l, unsqueeze(x))
  *
+ * A size of the elements that is not known when the list is made starts as 1, and the first element broadcasts it.
  * A list whose elements may differ in shape is refused.
  */
 import * as D from "../../graph/dim.js";
 import { type Blocker, UnsupportedError } from "../../graph/errors.js";
-import { allNodes, type Graph, type Node, regionsOf, type Value } from "../../graph/graph.js";
-import { formatShape, repeated, type Shape } from "../../graph/shape.js";
+import { allNodes, type Graph, type Node, type OpName, regionsOf, type Value } from "../../graph/graph.js";
+import { formatShape, repeated, sameShape } from "../../graph/shape.js";
 import type { Builder, Size } from "../../ops/builder/builder.js";
 import type { Capabilities, Pass } from "../capabilities.js";
 import { isLegal } from "../lower.js";
 import { type Rule, rewrite } from "../rewrite.js";
+import { carriedOf } from "./counters.js";
 import { concatRows } from "./unpack-lists.js";
 
-/** Where each list value goes next: through an op that changes it, or into and out of a region. */
-function successors(nodes: readonly Node[]): Map<Value, Value[]> {
-  const next = new Map<Value, Value[]>();
+/** For each list with elements, those that it comes from and goes to: through an op, or into and out of a region. */
+function neighbours(nodes: readonly Node[]): Map<Value, Value[]> {
+  const linked = new Map<Value, Value[]>();
+  const add = (one: Value, other: Value) => linked.get(one)?.push(other) ?? linked.set(one, [other]);
   const link = (from: readonly Value[], to: readonly Value[]) => {
-    for (const [i, value] of from.entries())
-      if (value.list && to[i]?.list) next.set(value, [...(next.get(value) ?? []), to[i]]);
+    for (const [i, value] of from.entries()) {
+      if (!value.list || value.list.blank || !to[i]?.list) continue;
+      add(value, to[i]);
+      add(to[i], value);
+    }
   };
   for (const node of nodes) {
     if (node.op.startsWith("list_")) link(node.inputs, node.outputs);
@@ -28,44 +34,25 @@ function successors(nodes: readonly Node[]): Map<Value, Value[]> {
       link(node.inputs.slice(node.op === "scan" ? 0 : 1), inputs);
       link(outputs.slice(node.op === "while" ? 1 : 0), node.outputs);
     }
+    if (node.op === "while" || node.op === "scan")
+      link(
+        carriedOf(node).map(({ parameter }) => parameter),
+        node.outputs,
+      );
   }
-  return next;
+  return linked;
 }
 
-/** The shape of the elements that a new list gets later. */
-function laterShape(list: Value, next: Map<Value, Value[]>): Shape {
-  const reached = new Set([list]);
-  for (const value of reached) {
-    if (!value.list?.blank) return value.shape;
-    for (const successor of next.get(value) ?? []) reached.add(successor);
-  }
-  return [];
-}
-
-/** The elements' shape for each `list_new` where it is known by then, and the value and axis behind each anonymous size in it. */
-function elementSizes(
-  graph: Graph,
-  next: Map<Value, Value[]>,
-  found: Map<Node, { shape: Shape; sources: Map<string, [Value, number]> }>,
-) {
-  const sources = new Map<string, [Value, number]>();
-  const see = (value: Value) => {
-    if (!value.list)
-      for (const [axis, size] of value.shape.entries()) sources.set(`${size}`, sources.get(`${size}`) ?? [value, axis]);
+/** The lists that are stacked at some point and never concatenated, and so hold elements of one shape. */
+function uniformLists(nodes: readonly Node[]): Set<Value> {
+  const linked = neighbours(nodes);
+  const readBy = (op: OpName) => {
+    const lists = new Set(nodes.flatMap((node) => (node.op === op ? node.inputs : [])));
+    for (const list of lists) for (const other of linked.get(list) ?? []) lists.add(other);
+    return lists;
   };
-  graph.inputs.forEach(see);
-  for (const node of graph.nodes) {
-    if (node.op === "list_new") {
-      const shape = laterShape(node.outputs[0], next);
-      const anonymous = shape.flatMap(D.symbolsOf).filter(({ name }) => name === undefined);
-      const known = anonymous.map(({ key }) => [key, sources.get(key)] as const);
-      if (known.every((entry): entry is [string, [Value, number]] => !!entry[1]))
-        found.set(node, { shape, sources: new Map(known) });
-    }
-    for (const region of regionsOf(node)) elementSizes(region, next, found);
-    node.outputs.forEach(see);
-  }
-  return found;
+  const joined = readBy("list_concat");
+  return new Set([...readBy("list_stack")].filter((list) => !joined.has(list)));
 }
 
 function lengthened(b: Builder, rows: Value, length: Value): Value {
@@ -73,32 +60,60 @@ function lengthened(b: Builder, rows: Value, length: Value): Value {
   return b.pad(rows, none, none.with(0, b.max(b.sub(length, b.size(rows, 0)), 0)));
 }
 
+/** A list in which nothing is set is a vector of zeros, until it `becomes` one with elements. Lists of any shape may share it. */
+function filled(b: Builder, rows: Value, list: Value, becomes: Value | undefined): Value {
+  if (!list.list?.blank || !becomes?.list || becomes.list.blank) return rows;
+  const ofInputs = (size: D.Dim) => D.isKnown(size) && D.symbolsOf(size).every(({ name }) => name !== undefined);
+  return b.zeros([b.dim(rows.shape[0]), ...becomes.shape.map((size) => (ofInputs(size) ? size : 1))], rows.dtype);
+}
+
+const suits = (rows: Value, added: Value) => sameShape(rows.shape.slice(1), added.shape.slice(1));
+
+/** `rows`, of which there is at least one, with the sizes that those of `added` have. */
+const widened = (b: Builder, rows: Value, added: Value) =>
+  suits(rows, added) ? rows : b.broadcast(rows, added.shape.with(0, rows.shape[0]));
+
+/** The same for any number of rows. Runtimes do not broadcast an empty tensor, so one row is lent to it. */
+function fitted(b: Builder, rows: Value, added: Value): Value {
+  if (suits(rows, added)) return rows;
+  const count = b.size(rows, 0);
+  return b.slice(widened(b, lengthened(b, rows, b.add(count, 1)), added), 0, 0, count);
+}
+
 function convert(graph: Graph): Graph {
   const nodes = allNodes(graph);
-  const made = elementSizes(graph, successors(nodes), new Map());
+  const uniform = uniformLists(nodes);
   const blockers = nodes.flatMap((node): Blocker[] => {
-    const list = node.outputs.find((value) => value.list && !value.shape.every(D.isKnown));
-    const unsized = node.op === "list_new" && !made.has(node);
-    const reason = list
-      ? `the elements of a list may differ in shape: ${formatShape(list.shape)}`
-      : "the size of a list's elements is not known when it is made";
-    return list || unsized ? [{ op: node.op, node: node.name, reason }] : [];
+    const list = node.outputs.find((value) => value.list && !value.shape.every(D.isKnown) && !uniform.has(value));
+    if (!list || !node.op.startsWith("list_")) return [];
+    return [
+      {
+        op: node.op,
+        node: node.name,
+        reason: `the elements of a list may differ in shape: ${formatShape(list.shape)}`,
+      },
+    ];
   });
   if (blockers.length > 0) throw new UnsupportedError(blockers);
 
-  const rule: Rule = (b, call, node, mapped) => {
+  const rule: Rule = (b, given, node) => {
+    if (given.op === "if" && node.op === "if") {
+      const [condition, ...captured] = given.inputs;
+      const branch = (region: Graph) => () =>
+        b.inline(region, captured, rule).map((value, i) => filled(b, value, region.outputs[i], node.outputs[i]));
+      return b.if(condition, branch(node.attrs.then), branch(node.attrs.else));
+    }
+    const becomes = (i: number) =>
+      node.op === "while" || node.op === "scan"
+        ? node.attrs.body.inputs[i - Number(node.op === "while")]
+        : node.outputs[0];
+    const call = { ...given, inputs: given.inputs.map((value, i) => filled(b, value, node.inputs[i], becomes(i))) };
     const [rows, second, third] = call.inputs;
     const row = (x: Value) => b.unsqueeze(x, [0]);
     const joined = (...parts: Value[]) => b.concat(parts, 0);
     switch (call.op) {
-      case "list_new": {
-        const { shape, sources } = made.get(node) ?? { shape: [], sources: undefined };
-        const renamed = ({ key }: { key: string }) => {
-          const source = sources?.get(key);
-          return source && mapped(source[0]).shape[source[1]];
-        };
-        return b.zeros([rows, ...shape.map((size) => D.substitute(size, renamed))], call.attrs.dtype);
-      }
+      case "list_new":
+        return b.zeros([rows], call.attrs.dtype);
       case "list_from":
       case "list_stack":
         return rows;
@@ -106,24 +121,24 @@ function convert(graph: Graph): Graph {
         return b.size(rows, 0);
       case "list_get":
         return b.gather(rows, second);
-      case "list_set":
-        return b.op(
-          "update_slice",
-          [call.attrs.grow ? lengthened(b, rows, b.add(second, 1)) : rows, row(third), second],
-          { axis: 0 },
-        );
+      case "list_set": {
+        const all = call.attrs.grow ? lengthened(b, rows, b.add(second, 1)) : rows;
+        return b.op("update_slice", [widened(b, all, row(third)), row(third), second], { axis: 0 });
+      }
       case "list_append":
-        return joined(rows, row(second));
+        return joined(fitted(b, rows, row(second)), row(second));
       case "list_extend":
-        return joined(rows, second);
-      case "list_insert":
-        return joined(b.slice(rows, 0, 0, second), row(third), b.slice(rows, 0, second));
+        return joined(fitted(b, rows, second), second);
+      case "list_insert": {
+        const all = fitted(b, rows, row(third));
+        return joined(b.slice(all, 0, 0, second), row(third), b.slice(all, 0, second));
+      }
       case "list_erase":
         return joined(b.slice(rows, 0, 0, second), b.slice(rows, 0, b.add(second, 1)));
       case "list_concat":
         return concatRows(b, rows, call.attrs.axis);
       default:
-        return undefined;
+        return b.copy(call, rule);
     }
   };
   return rewrite(graph, rule);

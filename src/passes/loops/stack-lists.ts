@@ -3,12 +3,13 @@
  *
  *   l' = list_append(l, y), or list_set(l, iteration, y)  →  the stacked rows y
  *   l' = list_set(l, 0, y), of a list of one                →  y as a carried value
+ *   rows of different shapes that are only concatenated     →  a carried tensor, to which each is added
  *
  * Rows are stacked only if they all have one shape: their sizes do not change in the loop, or the list is stacked anyway.
  */
 import * as D from "../../graph/dim.js";
-import { type Call, type Graph, type Node, producedBy, splatOf, Uses, Value } from "../../graph/graph.js";
-import { isStatic, repeated } from "../../graph/shape.js";
+import { type Call, Graph, type Node, producedBy, splatOf, Uses, Value } from "../../graph/graph.js";
+import { isStatic, repeated, type Shape } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { type Rule, rulePass } from "../rewrite.js";
 import { carriedOf, isIteration, type Loop, partOf } from "./counters.js";
@@ -16,8 +17,8 @@ import { carriedOf, isIteration, type Loop, partOf } from "./counters.js";
 const carriesList = (node: Call): node is Loop =>
   (node.op === "while" || node.op === "scan") && carriedOf(node).some(({ parameter }) => parameter.list);
 
-/** The shape of a value of the body as it is known outside, if it is. Each pair is an old value and one with its sizes. */
-function shapeOutside(value: Value, pairs: readonly (readonly [Value, Value])[]): D.Dim[] | undefined {
+/** A shape in the body as it is known outside, if it is. Each pair is an old value and one with its sizes. */
+function shapeOutside(inside: Shape, pairs: readonly (readonly [Value, Value])[]): D.Dim[] | undefined {
   const sizesOf = ({ shape, symbolic, list }: Value) => (list ? [] : [...shape, ...(symbolic ?? [])]);
   const renamed = new Map<string, D.Dim>();
   for (const [operand, outer] of pairs) {
@@ -25,7 +26,7 @@ function shapeOutside(value: Value, pairs: readonly (readonly [Value, Value])[])
     for (const [k, size] of sizesOf(operand).entries())
       if (now[k] !== undefined && D.isKnown(now[k])) renamed.set(`${size}`, now[k]);
   }
-  const shape = value.shape.map((size) =>
+  const shape = inside.map((size) =>
     typeof size === "number"
       ? size
       : (renamed.get(size.key) ?? D.substitute(size, ({ key }) => renamed.get(key) ?? D.UNKNOWN)),
@@ -36,8 +37,10 @@ function shapeOutside(value: Value, pairs: readonly (readonly [Value, Value])[])
 interface Write {
   readonly position: number;
   readonly row: Value;
-  /** For a list of one: what the loop carries in its place at first. */
+  /** For a list that is not stacked: what the loop carries in its place at first. */
   readonly first?: Value;
+  /** The axis along which each row is added to that, if it does not replace it. */
+  readonly axis?: number;
   /** The list after the loop, from the stacked rows or the last one. */
   readonly list: (rows: Value) => Value;
 }
@@ -57,6 +60,12 @@ function overwritten(b: Builder, list: Value, grows: boolean): ((rows: Value) =>
   };
 }
 
+/** The axis along which a list is concatenated, if nothing else reads it. */
+function concatAxis(list: Value, uses: Uses): number | undefined {
+  const reader = uses.only(list);
+  return reader?.op === "list_concat" ? reader.attrs.axis : undefined;
+}
+
 function writesOf(b: Builder, loop: Loop, old: Node, uses: Uses): Write[] {
   const operands = old.inputs.map((operand, i) => [operand, loop.inputs[i]] as const);
   const starts = carriedOf(loop).map(({ parameter, initial }) => [parameter, initial] as const);
@@ -65,7 +74,7 @@ function writesOf(b: Builder, loop: Loop, old: Node, uses: Uses): Write[] {
     if (!write || uses.only(parameter) !== write || uses.count(next) > 1) return [];
     if (loop.attrs.body.outputs.indexOf(next) !== loop.attrs.body.outputs.lastIndexOf(next)) return [];
     const row = write.inputs[write.inputs.length - 1];
-    const atFirst = shapeOutside(row, [...operands, ...starts]);
+    const atFirst = shapeOutside(row.shape, [...operands, ...starts]);
     if (write.op === "list_set" && initial.list?.length === 1 && splatOf(write.inputs[1]) === 0 && atFirst) {
       // With no iteration the element is never set, and only one of a fixed shape can then be read.
       const twin = isStatic(atFirst) ? undefined : carriedOf(loop).find((other) => other.next === row)?.initial;
@@ -75,8 +84,18 @@ function writesOf(b: Builder, loop: Loop, old: Node, uses: Uses): Write[] {
       return [{ position, row, first, list: (last) => b.op("list_from", [b.unsqueeze(last, [0])]) }];
     }
     const uniform =
-      shapeOutside(row, operands) || uses.readers(old.outputs[position]).some(({ op }) => op === "list_stack");
-    if (!uniform || (loop.op === "scan" && loop.attrs.reverse)) return [];
+      shapeOutside(row.shape, operands) || uses.readers(old.outputs[position]).some(({ op }) => op === "list_stack");
+    if (loop.op === "scan" && loop.attrs.reverse) return [];
+    if (!uniform) {
+      const axis = concatAxis(old.outputs[position], uses);
+      const inOrder =
+        write.op === "list_append"
+          ? initial.list?.length === 0
+          : initial.list?.blank && isIteration(write.inputs[1], loop);
+      const empty = axis === undefined || !inOrder ? undefined : shapeOutside(row.shape.with(axis, 0), operands);
+      const alone = (all: Value) => b.op("list_from", [b.unsqueeze(all, [0])]);
+      return empty ? [{ position, row, axis, first: b.zeros(empty, row.dtype), list: alone }] : [];
+    }
     if (write.op === "list_append") return [{ position, row, list: (rows) => b.op("list_extend", [initial, rows]) }];
     const list = isIteration(write.inputs[1], loop) ? overwritten(b, initial, write.attrs.grow) : undefined;
     return list ? [{ position, row, list }] : [];
@@ -90,10 +109,16 @@ function ruleFor(graph: Graph): Rule {
     if (!carriesList(loop) || writes.length === 0) return undefined;
     const { body } = loop.attrs;
     const all = carriedOf(loop);
+    const joins: Node[] = [];
     const carried = all.flatMap((entry, position) => {
       const write = writes.find((other) => other.position === position);
       if (!write) return [{ ...entry, position }];
-      return write.first ? [{ initial: write.first, parameter: new Value(write.row), next: write.row, position }] : [];
+      if (!write.first) return [];
+      const [parameter, { row, axis }] = [new Value(write.row), write];
+      const next = axis === undefined ? row : new Value(row);
+      if (axis !== undefined)
+        joins.push({ op: "concat", attrs: { axis }, inputs: [parameter, row], outputs: [next], name: old.name });
+      return [{ initial: write.first, parameter, next, position }];
     });
     const stacking = writes.filter((write) => !write.first);
     const [index, condition] = loop.op === "scan" ? [body.inputs.slice(0, 1), []] : [[], body.outputs.slice(0, 1)];
@@ -104,7 +129,11 @@ function ruleFor(graph: Graph): Rule {
       ...body.inputs.slice(index.length + all.length),
     ];
     const outputs = [...condition, ...carried.map(({ next }) => next), ...rows, ...stacking.map(({ row }) => row)];
-    const attrs = { ...loop.attrs, body: partOf(body, inputs, outputs), carried: carried.length };
+    const attrs = {
+      ...loop.attrs,
+      body: partOf(new Graph(inputs, [...body.nodes, ...joins], outputs, body.symbolCount), inputs, outputs),
+      carried: carried.length,
+    };
     const operands = [loop.inputs[0], ...carried.map(({ initial }) => initial), ...loop.inputs.slice(1 + all.length)];
     const results = b.copy({ op: loop.op, attrs, inputs: operands } as Loop, rule);
 

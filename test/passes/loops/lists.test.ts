@@ -82,13 +82,42 @@ describe("a list whose elements differ in shape", () => {
     return { y: b.op("list_concat", [carried[0]], { axis: 0 }) };
   });
 
-  test("is not stacked", () => {
-    expect(listOps(expectSameAfter(stacking, model, feedsOf(model, [3, 1])))).toContain("list_append");
+  test("is concatenated as the loop goes", () => {
+    expect(listOps(expectSameAfter(stacking, model))).toEqual([]);
   });
 
   test("is refused by a target without lists", () => {
     expect(() => lowering[0].run(model.graph)).toThrow(UnsupportedError);
   });
+});
+
+test("a list that is stacked in the end may get the size of its elements from the first one", () => {
+  const model = buildModel({ x: "float32[time, batch]", h: "float32[rows]" }, (b, { x, h }) => {
+    const count = b.size(x, 0);
+    const loop = b.scan(
+      { count, carried: [blank(b, b.add(count, 1)), h], sliced: [x] },
+      ({ index, carried, slices }) => {
+        const next = b.add(carried[1], slices[0]);
+        return { carried: [set(b, carried[0], b.add(index, 1), next), next] };
+      },
+    );
+    return { y: b.op("list_stack", [loop.carried[0]]) };
+  });
+  expect(listOps(expectSameAfter(lowering, model, feedsOf(model, [3, 1])))).toEqual([]);
+});
+
+test("lists of different shapes may start as one, which a branch may leave as it is", () => {
+  const model = buildModel({ x: "float32[time, 2]" }, (b, { x }) => {
+    const [empty, items] = [blank(b, 2), [x, b.sum(x, [0])]];
+    const lists = b.if(
+      b.less(b.size(x, 0), 2),
+      () => [empty, empty],
+      () => items.map((item) => set(b, empty, 0, item)),
+    );
+    const [y, z] = lists.map((list, i) => b.op("list_stack", [set(b, list, 1, items[i])]));
+    return { y, z };
+  });
+  expect(listOps(expectSameAfter(lowering, model))).toEqual([]);
 });
 
 test("elements at fixed positions are read from what was put in", () => {
