@@ -11,6 +11,7 @@ import { registerRun } from "./run.js";
 import { safeLines } from "./terminal.js";
 import { registerTf2onnx } from "./tf2onnx.js";
 import { registerVerify } from "./verify.js";
+import { registerWeb } from "./web.js";
 
 const oldCommands = "The command lines of other converters:";
 
@@ -30,6 +31,7 @@ export function createProgram(): Command {
     registerRun,
     registerProfile,
     registerOps,
+    registerWeb,
   ]) {
     register(program);
   }

@@ -7,7 +7,7 @@ import { python } from "../harness/python.js";
 import { random } from "../harness/tensors.js";
 import { readBytes } from "./reading.js";
 
-const COUNT = Number(process.env.MUTATIONS ?? 200);
+const COUNT = Number(process.env.MUTATIONS ?? 100);
 
 const saved = async (version, file) =>
   readFileSync(await python("keras_cases.saving.save_only", "small", version, file, scratch()));

@@ -18,6 +18,7 @@ def dense(keras):
         L.Dense(4, use_bias=False)(ids),
         L.Dense(3, activation=L.LeakyReLU(0.1))(x),
         L.Embedding(9, 4)(ids),
+        L.Embedding(9, 2)(L.ReLU(8)(x)),
         L.EinsumDense("abc,cde->abde", (None, 2, 3), bias_axes="d", activation="tanh")(x),
         L.EinsumDense("...x,xy->...y", 5, bias_axes="y")(x),
         L.Identity()(x),
@@ -132,7 +133,6 @@ def windows(keras, **layout):
         "image": [
             L.Conv2D(3, (2, 3), (2, 1), "same", **layout),
             L.Conv2D(6, 3, dilation_rate=(2, 1), use_bias=False, **layout),
-            L.Conv2D(6, 3, groups=2, **layout),
             L.DepthwiseConv2D(3, 2, "same", depth_multiplier=2, activation="tanh", **layout),
             L.SeparableConv2D(5, 3, padding="same", dilation_rate=2, depth_multiplier=2, **layout),
             L.Conv2DTranspose(3, 3, 2, "same", **layout),
@@ -161,10 +161,12 @@ def windows(keras, **layout):
         by_input["line"].append(L.LocallyConnected1D(3, 3, 2, activation="tanh", **layout))
         by_input["image"].append(L.LocallyConnected2D(2, (3, 2), (2, 3), **layout))
     outputs = [layer(x) for x, layers in zip((line, image, volume), by_input.values(), strict=True) for layer in layers]
+    if not layout:
+        outputs += [L.Conv2D(6, 3, groups=2)(image), L.Conv2D(7, 2, groups=7, **FIRST)(image)]
     return inputs, outputs
 
 
-def windows_channels_first(keras):
+def channels_first(keras):
     inputs, outputs = windows(keras, **FIRST)
     return inputs, [*outputs, keras.layers.ConvLSTM2D(2, 2, return_sequences=True, **FIRST)(inputs[2])]
 

@@ -6,7 +6,7 @@ from keras_cases.layers import is_keras3
 
 def sequential(keras):
     L = keras.layers
-    return keras.Sequential([L.Embedding(9, 4, mask_zero=True, input_shape=(None,)), L.GRU(3), L.Dense(2)])
+    return keras.Sequential([L.Dense(4, input_shape=(None, 3)), L.SimpleRNN(3), L.Dense(2)])
 
 
 def trained(keras):

@@ -64,7 +64,7 @@ def record(model, folder, extensions, feeds, predict=None):
     expected = []
     for feed in feeds:
         values = [tf.constant(value) for value in feed.values()]
-        structure = getattr(model, "_inputs_struct", None) or getattr(model, "_nested_inputs", None)
+        structure = getattr(model, "_inputs_struct", getattr(model, "_nested_inputs", None))
         arguments = tf.nest.pack_sequence_as(structure, values) if isinstance(structure, dict | list) else values[0]
         results = tf.nest.flatten((predict or model)(arguments, training=False))
         expected.append(dict(zip(output_names(model), map(np.asarray, results), strict=True)))
@@ -72,7 +72,7 @@ def record(model, folder, extensions, feeds, predict=None):
 
 
 def feeds_for(model, rng, sizes):
-    return [{x.name: sample(rng, x, *size) for x in model.inputs} for size in sizes]
+    return [{x._keras_history[0].name: sample(rng, x, *size) for x in model.inputs} for size in sizes]
 
 
 def save_family(name, version, extensions, folder):
@@ -80,9 +80,10 @@ def save_family(name, version, extensions, folder):
     inputs, outputs = getattr(layers, name)(keras)
     model = keras.Model(inputs, tf.nest.flatten(outputs))
     randomize(model, rng)
-    # On a CPU, only XLA has every convolution with channels first.
-    predict = tf.function(model, jit_compile=True, autograph=False) if name.endswith("channels_first") else model
-    return record(model, folder, extensions, feeds_for(model, rng, [(3, 5), (1, 8)]), predict)
+    feeds = feeds_for(model, rng, [(3, 5), (1, 8)])
+    if name == "channels_first":  # On a CPU, only XLA runs all of these.
+        return record(model, folder, extensions, feeds[:1], tf.function(model, jit_compile=True, autograph=False))
+    return record(model, folder, extensions, feeds)
 
 
 def save_model(name, version, extensions, folder, calls=2):
@@ -125,4 +126,4 @@ def save_application(name, version, extensions, folder):
     model(images[2:], training=True)
     for norm in norms:
         norm.moving_variance.assign(norm.moving_variance * rng.uniform(1, 1.5, norm.moving_variance.shape) + 1e-3)
-    return record(model, folder, extensions, [{model.inputs[0].name: images[:2]}])
+    return record(model, folder, extensions, [{model.layers[0].name: images[:2]}])

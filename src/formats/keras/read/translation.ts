@@ -13,7 +13,7 @@ import { type Network, pick, type Step, schedule } from "./network.js";
 import { type Argument, flatten, KerasTensor } from "./settings.js";
 
 /** Calls of layers, with those in a nested model counted each time that it is called. */
-const MAX_CALLS = 200_000;
+const MAX_CALLS = 100_000;
 
 /** An error that already names its layer. */
 class LayerError extends InvalidModelError {}

@@ -1,0 +1,29 @@
+import exampleUrl from "../examples/lstm.onnx?url";
+
+/** A model's files by their paths. A dropped folder's own name is the first part of each. */
+export type Files = ReadonlyMap<string, Blob>;
+
+export const chosenFiles = (list: FileList | null): Files =>
+  new Map(Array.from(list ?? [], (file) => [file.webkitRelativePath || file.name, file]));
+
+export const exampleFiles = async (): Promise<Files> =>
+  new Map([["lstm.onnx", await (await fetch(exampleUrl)).blob()]]);
+
+const isFolder = (entry: FileSystemEntry): entry is FileSystemDirectoryEntry => entry.isDirectory;
+const isFile = (entry: FileSystemEntry): entry is FileSystemFileEntry => entry.isFile;
+
+export async function droppedFiles(transfer: DataTransfer): Promise<Files> {
+  // The items are gone once the event has been handled, so all are taken before the first wait.
+  const entries = Array.from(transfer.items).flatMap((item) => item.webkitGetAsEntry() ?? []);
+  if (!entries.some(isFolder)) return chosenFiles(transfer.files);
+  const files = new Map<string, Blob>();
+  for (const entry of entries) {
+    if (isFile(entry))
+      files.set(entry.fullPath.slice(1), await new Promise<File>((...settle) => entry.file(...settle)));
+    if (!isFolder(entry)) continue;
+    const reader = entry.createReader();
+    const nextBatch = () => new Promise<FileSystemEntry[]>((...settle) => reader.readEntries(...settle));
+    for (let batch = await nextBatch(); batch.length > 0; batch = await nextBatch()) entries.push(...batch);
+  }
+  return files;
+}

@@ -1,0 +1,68 @@
+import { allNodes, Graph, type Model, type Node, type Value } from "../../src/graph/graph.js";
+import { formatAttribute } from "../../src/graph/printer.js";
+import { formatType } from "../../src/graph/type.js";
+import { layerNamer } from "../../src/tasks/layers.js";
+
+/** A graph as plain data without weights, which a worker can hand to the page. */
+export type Diagram = readonly Box[];
+
+export interface Box {
+  readonly kind: "input" | "node" | "output";
+  readonly title: string;
+  readonly subtitle: string;
+  /** The source's name for the node, and the layer that it belongs to. */
+  readonly name: string;
+  readonly layer: string;
+  readonly details: readonly string[];
+  /** Positions in the same diagram. Links would make copying to the page recurse as deep as the graph. */
+  readonly sources: readonly number[];
+  /** The regions of a loop or branch. */
+  readonly inside: Diagram;
+}
+
+function detailsOf({ inputs, outputs, attrs }: Node): string[] {
+  const settings = Object.entries(attrs).filter(([, value]) => value !== undefined && !(value instanceof Graph));
+  return [
+    `in: ${inputs.map((value) => `${value.constant ? "constant " : ""}${formatType(value)}`).join(", ")}`,
+    `out: ${outputs.map(formatType).join(", ")}`,
+    ...settings.map(([key, value]) => `${key}: ${formatAttribute(value).slice(0, 200)}`),
+  ];
+}
+
+export function diagramOf({ graph, inputs, outputs }: Model): Diagram {
+  const layerOf = layerNamer(allNodes(graph).map(({ name }) => name));
+
+  function draw(graph: Graph, portName: (kind: "input" | "output", index: number) => string, boxes: Box[]): Box[] {
+    const origins = new Map<Value, number>();
+    const sourcesOf = (values: readonly Value[]) => [...new Set(values.flatMap((value) => origins.get(value) ?? []))];
+    const port = (kind: "input" | "output", value: Value, index: number): Box => {
+      const [title, subtitle] = [portName(kind, index), formatType(value)];
+      return {
+        kind,
+        title,
+        subtitle,
+        name: title,
+        layer: "",
+        details: [subtitle],
+        sources: sourcesOf([value]),
+        inside: [],
+      };
+    };
+    for (const [i, value] of graph.inputs.entries()) origins.set(value, boxes.push(port("input", value, i)) - 1);
+    for (const node of graph.nodes) {
+      const inside: Box[] = [];
+      for (const [region, value] of Object.entries(node.attrs)) {
+        if (value instanceof Graph) draw(value, (kind, index) => `${region} ${kind} ${index}`, inside);
+      }
+      const { op: title, name } = node;
+      const [subtitle = ""] = node.outputs.map(formatType);
+      const [layer, details, sources] = [layerOf(name), detailsOf(node), sourcesOf(node.inputs)];
+      for (const value of node.outputs) origins.set(value, boxes.length);
+      boxes.push({ kind: "node", title, subtitle, name, layer, details, sources, inside });
+    }
+    for (const [i, value] of graph.outputs.entries()) boxes.push(port("output", value, i));
+    return boxes;
+  }
+
+  return draw(graph, (kind, index) => (kind === "input" ? inputs : outputs)[index], []);
+}

@@ -1,0 +1,64 @@
+import { formatNames } from "../../src/formats/registry.js";
+import { button, counted, fileSize, html, present } from "../dom.js";
+import type { Options, Result } from "../worker.js";
+import { commandLine, pythonLines } from "./code.js";
+import { noteList, table } from "./model.js";
+
+function snippet(title: string, code: string): HTMLElement {
+  const copy = button("Copy", () => navigator.clipboard.writeText(code).then(() => copy.replaceChildren("Copied")), {
+    ariaLabel: `Copy: ${title}`,
+  });
+  return html("figure", {}, html("figcaption", {}, title, copy), html("pre", {}, code));
+}
+
+function describeVerification({ ok, outputs, problems, cases, notes }: Result<"verify">) {
+  const samples = counted(cases.filter(({ skipped }) => !skipped).length, "sample");
+  const rows = outputs.map(({ name, largestError, problem }) => [
+    name,
+    html("code", {}, problem ?? `largest error ${largestError.toExponential(1)}`),
+  ]);
+  return present([
+    html("p", { className: ok ? "good" : "bad" }, ok ? `The answers agree on ${samples}.` : "The check did not pass."),
+    table("Errors", rows),
+    noteList([...problems, ...notes]),
+  ]);
+}
+
+export function showResult(
+  panel: HTMLElement,
+  source: string,
+  options: Options,
+  result: Result<"convert">,
+  onVerify: (show: (verification: Result<"verify">) => void) => void,
+): void {
+  for (const link of panel.querySelectorAll("a")) URL.revokeObjectURL(link.href);
+  const { name, blob } = result.download;
+  const verdict = html("div", { id: "verdict", role: "status" });
+  const verify = () => onVerify((verification) => verdict.replaceChildren(...describeVerification(verification)));
+  const figures = [
+    formatNames[result.to],
+    fileSize(result.bytes),
+    counted(result.nodes, "node"),
+    `${result.seconds.toFixed(2)} s`,
+  ];
+  panel.hidden = false;
+  panel.replaceChildren(
+    ...present([
+      html(
+        "div",
+        { className: "headline" },
+        html("div", {}, html("h2", {}, result.output), html("p", { className: "muted" }, figures.join(" · "))),
+        html(
+          "div",
+          { className: "buttons" },
+          button("Verify", verify),
+          html("a", { className: "button primary", href: URL.createObjectURL(blob), download: name }, "Download"),
+        ),
+      ),
+      noteList(result.notes),
+      verdict,
+      snippet("The same from the command line", commandLine(source, result.output, options)),
+      snippet("Run it in Python", pythonLines(result)),
+    ]),
+  );
+}
