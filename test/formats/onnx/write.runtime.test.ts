@@ -108,6 +108,17 @@ test("keeps quantisation pairs, and float16", async () => {
   expect((await written(model)).run.ops).toEqual({ QuantizeLinear: 1, DequantizeLinear: 1, Relu: 1 });
 });
 
+test("runs a quantised product with large weights and activations without saturating", async () => {
+  const model = buildModel({ x: "float32[batch, 8]" }, (b, { x }) => {
+    const scaling = (scale: number, zero: number) => [b.scalar(scale, "float32"), b.scalar(zero, "int8")];
+    const rounded = (y, by) => b.op("dequantize", [b.op("quantize", [y, ...by], { axis: 0 }), ...by], { axis: 0 });
+    const stored = b.constant(Tensor.generate("int8", [8, 2], (i) => 127 - i));
+    const w = b.op("dequantize", [stored, ...scaling(1 / 128, 0)], { axis: 0 });
+    return { y: rounded(b.matmul(rounded(b.exp(x), scaling(1 / 128, -128)), w), scaling(1 / 16, -128)) };
+  });
+  expect((await written(model)).run.ops.DequantizeLinear).toBe(3);
+});
+
 test.each([
   ["float16", 11, 0.55, 1e-3],
   ["int8", 11, 0.35, 2e-2],

@@ -12,7 +12,7 @@ import { imageOps } from "./images.js";
 import { extremeByTopK, gatherSingleStrings, refuseNewRandom, selectAsSigned } from "./lowerings.js";
 import { movementOps } from "./movement.js";
 import { asDeclared } from "./protos.js";
-import { isCalibrated, quantizationOps } from "./quantization.js";
+import { type Calibration, calibrationOf, quantizationOps } from "./quantization.js";
 import { packValidSteps, recurrentOps } from "./recurrent.js";
 import { reductionOps } from "./reductions.js";
 import { serialize } from "./serialize.js";
@@ -24,7 +24,7 @@ function opsetOf({ opset = OPSETS.default }: WriteOptions): number {
   throw new UsageError(`The opset has to be from ${OPSETS.oldest} to ${OPSETS.newest}, not ${opset}`);
 }
 
-function capabilities(options: WriteOptions, calibrated = false): Capabilities & { ops: Table } {
+function capabilities(options: WriteOptions, calibration: Calibration = "none"): Capabilities & { ops: Table } {
   const opset = opsetOf(options);
   return {
     name: `ONNX opset ${opset}`,
@@ -34,7 +34,7 @@ function capabilities(options: WriteOptions, calibrated = false): Capabilities &
       ...movementOps(opset),
       ...reductionOps(opset),
       ...imageOps(opset),
-      ...quantizationOps(opset, calibrated),
+      ...quantizationOps(opset, calibration),
       ...recurrentOps,
       ...controlOps,
       ...since(14, opset, sequenceOps),
@@ -70,7 +70,7 @@ export const onnxTarget: Target = {
   write(model, name, options) {
     checkNames(model);
     const { graph, inputs, outputs } = model;
-    const target = capabilities(options, isCalibrated(graph));
+    const target = capabilities(options, calibrationOf(graph));
     const file = new ModelWriter(opsetOf(options), target.ops, new Fragments(graph, target), [...inputs, ...outputs]);
     const main = new GraphWriter(file, "main");
     const parameters = graph.inputs.map((type, i) => main.input(asDeclared(type), inputs[i]));

@@ -1,5 +1,5 @@
 import type { DType } from "../../../graph/dtype.js";
-import { allNodes, type Graph, type Node, splatOf } from "../../../graph/graph.js";
+import { allNodes, type Graph, type Node, splatOf, type Value } from "../../../graph/graph.js";
 import { indices } from "../../../graph/shape.js";
 import { dataTypes } from "../dtypes.js";
 import type { GraphWriter, Table } from "./graph-writer.js";
@@ -36,18 +36,36 @@ function expand(w: GraphWriter, { inputs: [stored, scale, zero], outputs: [y], a
   w.emit(last.type, [x, last.operand], [y], last.attributes);
 }
 
-/** Whether the model quantises its activations by fixed scales, so that its `dequantize` ops stand for integer kernels. */
-export const isCalibrated = (graph: Graph): boolean =>
-  allNodes(graph).some(({ op, inputs }) => op === "quantize" && inputs[1].constant);
+/**
+ * How a model quantises its activations. Only by fixed scales do its `dequantize` ops stand for integer kernels.
+ * `symmetric` is int8 around zero throughout, the one form that TensorRT takes.
+ */
+export type Calibration = "none" | "symmetric" | "asymmetric";
 
-export function quantizationOps(opset: number, calibrated: boolean): Table {
+export function calibrationOf(graph: Graph): Calibration {
+  const zeros = allNodes(graph).flatMap(({ op, inputs }) =>
+    op === "quantize" && inputs[1].constant ? [inputs[2]] : [],
+  );
+  if (zeros.length === 0) return "none";
+  return zeros.every((zero) => zero.dtype === "int8" && splatOf(zero) === 0) ? "symmetric" : "asymmetric";
+}
+
+/** The same floats from uint8. On x86 without VNNI, ONNX Runtime's products of uint8 and int8 saturate. */
+function unsigned(w: GraphWriter, node: Node<"dequantize">): Node<"dequantize"> {
+  const [stored, scale, zero] = node.inputs;
+  if (!stored.constant || stored.dtype !== "int8") return node;
+  const shifted = (x: Value) => w.build([x], (b, v) => b.cast(b.add(b.cast(v, "int32"), 128), "uint8"));
+  return { ...node, inputs: [shifted(stored), scale, shifted(zero)] };
+}
+
+export function quantizationOps(opset: number, calibration: Calibration): Table {
   return {
     quantize: { when: (node) => isStandard(node, opset), write: (w, node) => standard(w, "QuantizeLinear", node) },
     dequantize: {
       when: (node) => isStandard(node, opset) || (!!node.inputs[0].constant && node.outputs[0].dtype !== "bfloat16"),
       write(w, node) {
-        if (isStandard(node, opset) && (calibrated || !node.inputs[0].constant)) standard(w, "DequantizeLinear", node);
-        else expand(w, node);
+        if (!isStandard(node, opset) || (calibration === "none" && node.inputs[0].constant)) expand(w, node);
+        else standard(w, "DequantizeLinear", calibration === "asymmetric" ? unsigned(w, node) : node);
       },
     },
   };
