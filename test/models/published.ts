@@ -1,9 +1,11 @@
 /** Published models against ONNX Runtime, at two sizes each. `npm run test:models` fetches them first. */
 import { beforeAll, describe, it } from "vitest";
 import { Tensor } from "../../src/graph/tensor.js";
+import { python } from "../harness/python.js";
 import { expectSameAnswers, runFile } from "../harness/runtimes.js";
 import { type Feed, random } from "../harness/tensors.js";
 
+const TARGETS = ["tflite", "savedmodel"] as const;
 const rng = random();
 const filled = (shape: number[], value: number) => Tensor.generate("int64", shape, () => value);
 
@@ -17,7 +19,7 @@ function cachedStep(batch: number, length: number, past: number): Feed {
   };
 }
 
-const MODELS: Record<string, { feeds: Feed[]; tolerance?: number }> = {
+const MODELS: Record<string, { feeds: Feed[] }> = {
   minilm: {
     feeds: [
       [1, 9],
@@ -49,22 +51,50 @@ const MODELS: Record<string, { feeds: Feed[]; tolerance?: number }> = {
       scales: Tensor.of("float32", [3], [0, 1, 0]),
     })),
   },
-  kokoro: {
-    feeds: [6, 13].map((length) => ({
-      input_ids: rng.integers([1, length], 43, 68),
-      style: rng.uniform([1, 256], -0.2, 0.2),
-      speed: Tensor.of("float32", [1], [1]),
-    })),
-  },
 };
 
-describe.each(Object.entries(MODELS))("%s", (name, { feeds, tolerance }) => {
+describe.each(Object.entries(MODELS))("%s", (name, { feeds }) => {
   const path = `.cache/models/${name}.onnx`;
   let expected: Feed[] = [];
   beforeAll(async () => {
     expected = (await runFile(path, feeds, { source: true })).results;
   });
-  it.each(["tflite", "savedmodel"] as const)("matches on %s", async (target) => {
-    await expectSameAnswers(path, target, feeds, { expected, tolerance });
+  it.each(TARGETS)("matches on %s", async (target) => {
+    await expectSameAnswers(path, target, feeds, { expected });
+  });
+});
+
+/**
+ * Kokoro's vocoder takes the phase of an oscillator's spectrum, also in bins where rounding noise alone decides between
+ * π and -π. No two runtimes agree there, so the halves before and behind that point are compared apart.
+ */
+describe("kokoro", () => {
+  const path = ".cache/models/kokoro.onnx";
+  const [pitch, features, spectrum] = [
+    "/encoder/F0_proj/Conv_output_0",
+    "/decoder/decoder/generator/LeakyRelu_output_0",
+    "/decoder/decoder/generator/Concat_3_output_0",
+  ];
+  const feeds = [6, 13].map((length) => ({
+    input_ids: rng.integers([1, length], 43, 68),
+    style: rng.uniform([1, 256], -0.2, 0.2),
+    speed: Tensor.of("float32", [1], [1]),
+  }));
+  let known: Feed[] = [];
+  const only = (names: string[]) =>
+    known.map((values) => Object.fromEntries(names.map((name) => [name, values[name]])));
+  beforeAll(async () => {
+    const computed = await python("onnx_probe.values", path, [pitch, features, spectrum, "waveform"], feeds);
+    known = feeds.map((feed, i) => ({ ...feed, ...computed[i] }));
+  });
+
+  it.each(TARGETS)("matches up to the oscillator on %s", async (target) => {
+    const outputs = [pitch, features];
+    await expectSameAnswers(path, target, feeds, { expected: only(outputs), options: { outputs } });
+  });
+
+  it.each(TARGETS)("matches from the oscillator's spectrum on, on %s", async (target) => {
+    const inputs = [features, spectrum, "style"];
+    await expectSameAnswers(path, target, only(inputs), { expected: only(["waveform"]), options: { inputs } });
   });
 });

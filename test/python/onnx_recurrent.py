@@ -24,7 +24,7 @@ def outputs(layer: dict, index: int) -> list[str]:
 
 
 def write(path: str, layers: list[dict], layout: int, sizes: list) -> None:
-    """Every layer reads `x`. Its `inputs` say which of B, lengths, h, c and P it has; h1 and h2 hold 1 and 2 directions."""
+    """Every layer reads `x`. Its `inputs` say which of B, lengths, h, c and P it has."""
     time, batch = sizes
     nodes, stored = [], []
     for index, layer in enumerate(layers):

@@ -103,6 +103,14 @@ export class OnnxNode {
     return stored && "dataType" in stored ? stored.dataType : undefined;
   }
 
+  /** The stored matrix of which this input is the transpose, if it is that. */
+  storedTranspose(index: number): Value | undefined {
+    const step = this.step.inputs[index]?.producer;
+    const source = step?.op === "Transpose" && step.attributes.get("perm")?.ints[0] !== 0n ? step.inputs[0] : undefined;
+    const matrix = source?.stored && plain(this.surroundings.operand(source));
+    return matrix?.constant && matrix.rank === 2 && this.input(index).constant ? matrix : undefined;
+  }
+
   /** Something that the user has to know. */
   note(sentence: string): void {
     this.surroundings.note(sentence);

@@ -116,6 +116,14 @@ describe("a sound file", () => {
     expect(answer(read(encode({ ...weights({ dataType: T[type], int32Data }), node: [cast] })))).toEqual(values);
   });
 
+  it("may use a matrix and its transpose, which stay one constant", () => {
+    const initializer = [{ name: "w", dims: [2n, 2n], dataType: T.FLOAT, floatData: [1, 2, 3, 4] }];
+    const nodes = [node("t = Transpose w"), node("a = MatMul x t"), node("y = MatMul a w")];
+    const model = read(encode({ input: [input("x", [1, 2])], node: nodes, initializer }));
+    expect(new Set(model.graph.nodes.map(({ inputs }) => inputs[1])).size).toBe(1);
+    expect(answer(model, { x: pair(1, 0).reshape([1, 2]) })).toEqual([10, 14]);
+  });
+
   it("may hold unknown ops that no output needs, or in a branch that never runs", () => {
     const initializer = [{ name: "c", dataType: T.BOOL, int32Data: [1] }];
     const nodes = [node("spare = Mystery x"), node("y = If c", branches([node("r = Abs x")], [node("r = Abs spare")]))];

@@ -83,6 +83,7 @@ replay({
       y1 = Conv <group = 2, strides = [2, 2], auto_pad = "SAME_UPPER"> (x, w)
       y2 = ConvTranspose <group = 2, strides = [2, 3], pads = [1, 0, 0, 1], output_padding = [1, 2]> (x, wt, wb)
       y3 = ConvTranspose <strides = [2, 2], auto_pad = "SAME_LOWER"> (x, wt)
+      y10 = ConvTranspose <group = 4, strides = [3]> (y4, w1)
       y4 = ConvTranspose <group = 4, strides = [2], pads = [1, 1]> (signal, w1)
       y5 = BatchNormalization(x, ws, wo, wo, variance)
       y6 = InstanceNormalization(signal, ws, wo)

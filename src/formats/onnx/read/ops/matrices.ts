@@ -24,9 +24,16 @@ export function gemm(b: Builder, node: OnnxNode): Value {
   return c && beta !== 0 ? b.add(product, scaled(b, c, beta)) : product;
 }
 
+/** Language models multiply by the transpose of their embedding table. Folding that would store the table twice. */
+function matMul(b: Builder, node: OnnxNode): Value {
+  const [x, y] = node.inputs(2);
+  const table = x.rank > 1 && node.storedTranspose(1);
+  return table ? b.op("matmul", [x, table], { transposeA: false, transposeB: true }) : b.matmul(x, y);
+}
+
 export const matrixOps: Translators = {
   Det: (b, { x }) => determinant(b, x),
   Einsum: (b, node) => einsum(b, node.string("equation"), node.inputs()),
   Gemm: gemm,
-  MatMul: (b, node) => b.matmul(node.x, node.input(1)),
+  MatMul: matMul,
 };
