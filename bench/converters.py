@@ -55,7 +55,7 @@ class Converter:
         """A peer's result is kept with the model. Ours is made again in every run."""
         folder = source.parent / f"{source.name} to {target} by {self.name}"
         if self is OURS:
-            return self.convert(source, target, CACHE / "output" / source.parent.name / folder.name).path
+            return self.convert(source, target, CACHE / "output" / folder.relative_to(CACHE / "models")).path
         command, path = self.command(source, target, folder)
         pins = [file.read_text() for file in sorted((BENCH / "peers").glob("*.txt"))]
         arguments = [part for part in command if isinstance(part, str)]

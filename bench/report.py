@@ -20,12 +20,21 @@ def figure(measured: Figure) -> str:
     return f"{number(measured.median)} {measured.unit}{spread}"
 
 
+def verdict(result: Result) -> str:
+    if result.ratio is None:
+        return "**no**" if result.ours.failure else "not compared"
+    if result.met:
+        return "yes"
+    noise = sum(measured.spread for measured in (result.ours, result.best) if len(measured.samples) > 1)
+    return "no, within the spread" if abs(result.ratio / result.goal - 1) <= noise else "**no**"
+
+
 def table_row(result: Result) -> str:
     against = "; ".join(f"{rival.name}: {figure(rival)}" for rival in result.rivals)
     ratio = "none" if result.ratio is None else f"{number(result.ratio)}×"
     goal = f"{'at most' if result.growth else 'at least'} {result.goal:g}×"
-    met = "yes" if result.met else "not compared" if not result.ours.failure and not result.best else "**no**"
-    return f"| {' | '.join([result.work, figure(result.ours), against, ratio, goal, met])} |"
+
+    return f"| {' | '.join([result.work, figure(result.ours), against, ratio, goal, verdict(result)])} |"
 
 
 def chart(results: list[Result]) -> str:
