@@ -130,6 +130,18 @@ describe.each(PROFILES)("regions in %s", (profile) => {
     );
   });
 
+  it("read a value after the last plain op has", async () => {
+    const model = buildModel({ x: "float32[3, 3]" }, (b, { x }) => {
+      const shared = b.tanh(x);
+      const start = b.neg(b.exp(b.abs(b.neg(shared))));
+      const loop = b.scan({ count: b.scalar(2), carried: [start] }, ({ carried: [y] }) => ({
+        carried: [b.mul(y, shared)],
+      }));
+      return { y: loop.carried[0] };
+    });
+    await expectRuns(model, profile, [randomFeed(model)]);
+  });
+
   it("stack images, in a loop within a loop", async () => {
     const model = buildModel({ x: "float32[9, 10, 1, 2, 3]" }, (b, { x }) => {
       const scaled = (rows, each) =>

@@ -196,7 +196,7 @@ export class SubgraphWriter {
     for (const [i, result] of asArray(results).entries()) this.indices.set(node.outputs[i], this.index(result));
   }
 
-  private copy(x: Value): Value {
+  copy(x: Value): Value {
     const type = tensorTypeOf(x.dtype);
     return x.dtype === "uint64"
       ? this.op("BITCAST", [x], x)

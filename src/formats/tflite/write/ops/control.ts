@@ -4,6 +4,12 @@ import { isStatic } from "../../../../graph/shape.js";
 import type { SubgraphWriter } from "../subgraph.js";
 import type { OpTable } from "../table.js";
 
+/** `onert` frees a tensor after the last plain op that reads it, though a loop or branch may read it later. Those get a copy. */
+function handedOver(w: SubgraphWriter, inputs: readonly Value[]): readonly Value[] {
+  if (w.file.profile.runtime !== "onert") return inputs;
+  return inputs.map((x) => (x.producer && w.file.uses.count(x) > 1 ? w.once(x, "copy", () => w.copy(x)) : x));
+}
+
 /** WHILE carries all its operands, so the condition is one more of them, and the body passes on those it only reads. */
 function loop(w: SubgraphWriter, { inputs, attrs: { body, carried } }: Node<"while">): Value[] {
   const parameters = [new Value({ dtype: "bool", shape: [] }), ...body.inputs];
@@ -11,7 +17,9 @@ function loop(w: SubgraphWriter, { inputs, attrs: { body, carried } }: Node<"whi
   const step = new Graph(parameters, body.nodes, [...body.outputs, ...body.inputs.slice(carried)], body.symbolCount);
   const condSubgraphIndex = w.file.subgraph("condition", (region) => region.body(test));
   const bodySubgraphIndex = w.file.subgraph("body", (region) => region.body(step));
-  return w.ops("WHILE", inputs, parameters, { condSubgraphIndex, bodySubgraphIndex }).slice(1, 1 + carried);
+  return w
+    .ops("WHILE", handedOver(w, inputs), parameters, { condSubgraphIndex, bodySubgraphIndex })
+    .slice(1, 1 + carried);
 }
 
 /**
@@ -34,7 +42,7 @@ function branch(w: SubgraphWriter, { inputs, outputs, attrs }: Node<"if">): Valu
       region.branch(graph, () => deferred && deferPreparation(region, condition)),
     );
   });
-  return w.ops("IF", takesCondition ? [...inputs, inputs[0]] : inputs, outputs, {
+  return w.ops("IF", handedOver(w, takesCondition ? [...inputs, inputs[0]] : inputs), outputs, {
     thenSubgraphIndex,
     elseSubgraphIndex,
   });

@@ -20,12 +20,12 @@ function paddingOf(x: Value, kernel: readonly number[], window: Window): "SAME" 
     : undefined;
 }
 
-/** XNNPACK misplaces SAME windows that leave gaps between them. */
+/** XNNPACK misplaces SAME windows that leave gaps between them, and `onert` computes only one of those that span the image. */
 function convPadding({ inputs: [x, weights], attrs }: Node<"conv">) {
   const kernel = kernelOf(weights, LAYOUT);
   const padding = paddingOf(x, kernel, attrs);
   const gaps = kernel.some((size, i) => extentOf(size, attrs.dilations[i]) < attrs.strides[i]);
-  return padding === "SAME" && gaps ? undefined : padding;
+  return padding === "SAME" && (gaps || sameShape(kernel, x.shape.slice(1, -1))) ? undefined : padding;
 }
 
 function hasNativeConv(node: Node<"conv">): boolean {
