@@ -145,5 +145,6 @@ async function attemptSamples(trial: Trial, sampler: Sampler, budget: number): P
   const growth = largest.batch > 1 ? Math.ceil(extraSamples.elements / sampler.elements(largest)) : 1;
   const extra = { ...largest, batch: largest.batch * growth };
   const count = Math.min(extraSamples.count, budget / sampler.work(extra));
+  sampler.startSweep();
   for (let i = 1; i <= count && !sampler.covered && !trial.failed; i++) await trial.attempt(sampler.sample(extra));
 }

@@ -34,6 +34,10 @@ export class Deck {
     return this.dealt >= this.size;
   }
 
+  reset(): void {
+    this.dealt = 0;
+  }
+
   deal(): number {
     const top = this.dealt++ % this.size;
     if (top === 0) this.moved.clear();

@@ -43,6 +43,7 @@ const largestInput = 2 ** 27;
 export class Sampler {
   private readonly random: Random;
   private readonly inputs: Input[];
+  private sweeping = false;
   private readonly pinned = new Map<string, number>();
 
   /** A size that `partner` fixes, for an input of the same name, is kept to. */
@@ -64,6 +65,12 @@ export class Sampler {
       const cards = hints.limit ?? (hints.strangers > 0 ? hints.values.length + hints.strangers : switches);
       return { name, type, hints, deck: cards > 0 ? new Deck(cards, this.random) : undefined };
     });
+  }
+
+  /** From here on, samples mask nothing, and go through the ids and keys afresh: one in a masked place did not count. */
+  startSweep(): void {
+    this.sweeping = true;
+    for (const { deck } of this.inputs) deck?.reset();
   }
 
   /** Whether every id, key and boundary has been in a sample. */
@@ -129,7 +136,7 @@ export class Sampler {
     };
     if (length !== undefined) {
       const steps = sizeAt(length, sizes) ?? 1;
-      return (index) => (index === 0 ? steps : 1 + random.below(steps));
+      return (index) => (index === 0 || this.sweeping ? steps : 1 + random.below(steps));
     }
     if (deck && limit === undefined && hints.strangers > 0) return () => values[deck.deal()] ?? stranger();
     // The remaining values are ones that the graph tests for, such as a padding id or a sample rate.
@@ -141,6 +148,7 @@ export class Sampler {
     if (isFloat(dtype)) return mixed(() => (hints.positive ? Math.abs(random.normal()) + 0.01 : random.normal()));
     if (dtype === "string") return mixed(stranger);
     if (dtype === "bool" || (hints.mask && BYTES[dtype] > 2 && type.rank > 0)) {
+      if (this.sweeping && dtype !== "bool") return () => 1;
       // Each row has both values, so that it hides something and never everything.
       const row = shapeAt(type, sizes).at(-1) ?? 1;
       return (index) => (row > 1 && index % row === 0 ? 1 : row > 1 && index % row === row - 1 ? 0 : random.below(2));
