@@ -108,6 +108,7 @@ describe.each(PROFILES)("windows in %s", (profile) => {
       return {
         same: b.relu(conv(x, [5, 3, 3, 4], window(2, "same", 2))),
         padded: b.clip(conv(x, [5, 3, 2, 4], window(2, [2, 0, 1, 1], 2)), 0, 6),
+        bounded: b.clip(conv(x, [4, 2, 2, 4], window(2, "same")), -0.5, 0.25),
         dilated: conv(x, [5, 3, 3, 4], window(2, [2, 2, 2, 2], 1, 2)),
         strided: conv(x, [5, 2, 2, 4], window(2, [0, 0, 0, 0], 2, 2)),
         grouped: conv(x, [6, 3, 3, 2], window(2, "same"), 2),

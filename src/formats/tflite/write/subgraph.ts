@@ -16,7 +16,7 @@ import {
 } from "../schema/encode.js";
 import type { Activation, TensorType } from "../schema/options.js";
 import type { FileWriter } from "./file.js";
-import { overwrittenViews, readAgain, type Step, sizedLate } from "./memory.js";
+import { boundedWindows, overwrittenViews, readAgain, type Step, sizedLate } from "./hazards.js";
 import type { Entry } from "./table.js";
 import { versionOf } from "./versions.js";
 import { storedWeight } from "./weights.js";
@@ -170,8 +170,10 @@ export class SubgraphWriter {
       taken.add(index);
       return index;
     });
-    if (this.file.profile.runtime === "litert")
-      for (const view of overwrittenViews(this.operators)) this.readShape(this.values[view]);
+    if (this.file.profile.runtime === "litert") {
+      for (const index of [...overwrittenViews(this.operators), ...boundedWindows(this.operators)])
+        this.readShape(this.values[index]);
+    }
     const ends = [...inputs, ...outputs];
     const given = new Map(names.map((name, i) => [ends[i], name]));
     return { tensors: this.named(given), operators: this.operators, inputs, outputs };

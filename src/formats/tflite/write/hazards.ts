@@ -1,4 +1,4 @@
-/** Finds the tensors that a runtime's memory planner would mishandle, from the operators of one subgraph. */
+/** Finds the tensors that a runtime would mishandle, from the operators of one subgraph. */
 import type { Builtin } from "../schema/builtins.js";
 
 /** An operator, with its tensors by index. */
@@ -32,6 +32,15 @@ export function overwrittenViews(steps: readonly Step[]): number[] {
     endangered.push(...operands.filter((input) => aliased.has(input) && readers.get(input) === 1));
   }
   return endangered;
+}
+
+const WINDOWS = new Set<Builtin>(["CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "MAX_POOL_2D", "AVERAGE_POOL_2D"]);
+
+/** XNNPACK fuses a bound into the convolution or pooling before it and then fails, unless that has a second reader. */
+export function boundedWindows(steps: readonly Step[]): number[] {
+  const results = new Set(steps.flatMap(({ name, outputs }) => (WINDOWS.has(name) ? outputs : [])));
+  const bounded = steps.flatMap(({ name, inputs }) => (name === "MAXIMUM" || name === "MINIMUM" ? inputs : []));
+  return bounded.filter((input) => results.has(input));
 }
 
 // biome-ignore format: one list
