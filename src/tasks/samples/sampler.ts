@@ -102,10 +102,20 @@ export class Sampler {
     return { sizes: describeSizes(this.model, feed), feed };
   }
 
-  /** The scale, and its variant with `states` if that gives other sizes. */
+  /**
+   * The scale, and its variant with `states` if that gives other sizes. Sizes are left out at which a window does not fit
+   * into its image: no format defines the result, and runtimes make up different ones.
+   */
   variants(scale: Scale): Scale[] {
     const variant = { ...scale, states: true };
-    return `${[...this.sizes(variant)]}` === `${[...this.sizes(scale)]}` ? [scale] : [scale, variant];
+    const both = `${[...this.sizes(variant)]}` === `${[...this.sizes(scale)]}` ? [scale] : [scale, variant];
+    const counts = this.model.graph.nodes.flatMap(({ attrs, outputs }) =>
+      "dilations" in attrs ? outputs[0].shape : [],
+    );
+    return both.filter((each) => {
+      const sizes = this.sizes(each);
+      return counts.every((dim) => typeof dim === "number" || (sizeAt(dim, sizes) ?? 1) > 0);
+    });
   }
 
   private sizes({ batch, other, states }: Scale): Sizes {
