@@ -77,6 +77,16 @@ export const control: Case[] = [
       ),
     ),
   ),
+  graph("scan over rows of a computed size", ["float32[m, n]"], (b, x) => {
+    const rows = b.concat([x, x], 1);
+    return b.scan(
+      { count: b.size(x, 0), carried: [b.gather(rows, 0)], sliced: [rows] },
+      ({ carried: [h], slices: [row] }) => {
+        const next = b.tanh(b.add(h, row));
+        return { carried: [next], stacked: [next] };
+      },
+    ).stacked;
+  }),
   graph("scan that carries nothing", ["float32[m, 2]"], (b, x) =>
     results(
       b.scan({ count: b.size(x, 0), carried: [], sliced: [x] }, ({ slices: [row] }) => ({

@@ -59,6 +59,11 @@ export const convolution: Case[] = LAYOUTS.flatMap((layout) => [
       b.op("conv_transpose", [x, weights(b, imageShape(4, 6 / attrs.groups, kernel, layout)), weights(b, [6])], attrs),
     );
   }),
+  graph(`conv_transpose twice, ${layout}`, [image(layout, 1, 2)], (b, x) => {
+    const attrs = { layout, groups: 1, strides: [2], dilations: [1], pads: [0, 0], outputPadding: [0] };
+    const doubled = (y) => b.op("conv_transpose", [y, weights(b, [2, 2, 2])], attrs);
+    return doubled(b.tanh(doubled(x)));
+  }),
   ...["float32", "float16"].map((dtype) =>
     graph(
       `conv by given ${dtype} weights, ${layout}`,

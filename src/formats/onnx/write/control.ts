@@ -6,6 +6,7 @@ import * as D from "../../../graph/dim.js";
 import { type Graph, type Node, Value } from "../../../graph/graph.js";
 import { isStatic } from "../../../graph/shape.js";
 import { scanOperands, whileOperands } from "../../../ops/control.js";
+import { isReadable, sizesFrom } from "../../fragments.js";
 import { dataTypes } from "../dtypes.js";
 import { COMMON, direct, movable, reverse } from "./entries.js";
 import type { GraphWriter, Operand, Table } from "./graph-writer.js";
@@ -21,9 +22,7 @@ function branch(w: GraphWriter, role: string, region: Graph, { inputs }: Node<"i
 
 /** Whether a stack may have no rows, while the sizes of a row are not fixed but can be read off the loop's operands. */
 function needsShape({ shape: [count, ...row] }: Value, operands: readonly Value[]): boolean {
-  if (D.atMost(1, count) || isStatic(row)) return false;
-  const sizes = operands.flatMap((operand) => (operand.list ? [] : operand.shape));
-  return row.every((size) => typeof size === "number" || sizes.some((other) => D.same(size, other)));
+  return !D.atMost(1, count) && !isStatic(row) && row.every((size) => isReadable(size, operands));
 }
 
 /** Emits the `Loop`. ONNX Runtime takes each size that is not fixed for 0 in a stack of no rows, so they are restored. */
@@ -36,7 +35,8 @@ function loop(w: GraphWriter, node: Node<"scan" | "while">, leading: readonly Op
   for (const [i, y] of node.outputs.entries()) {
     let rows = results[i];
     if (reshaped[i]) {
-      const shape = w.build([...node.inputs, rows], (b) => b.dims(y.shape));
+      const operands = [...node.inputs, rows];
+      const shape = w.build(operands, sizesFrom(operands, y.shape));
       const whole = backwards ? new Value(y) : y;
       w.emit("Reshape", [rows, shape], [whole]);
       rows = whole;

@@ -1,9 +1,9 @@
 /** Branches and loops, as calls of functions. Rows are stacked in tensor lists, which TensorFlow updates in place. */
-import * as D from "../../../graph/dim.js";
 import type { Node, Value } from "../../../graph/graph.js";
 import { isStatic, type Shape } from "../../../graph/shape.js";
 import type { Tensor } from "../../../graph/tensor.js";
 import { scanOperands, whileOperands } from "../../../ops/control.js";
+import { isReadable, sizesFrom } from "../../fragments.js";
 import { dataTypes } from "../dtypes.js";
 import { int, ints } from "./entries.js";
 import { FunctionWriter, type Table } from "./function-writer.js";
@@ -96,12 +96,11 @@ class Stack {
     private readonly result: Value,
     operands: readonly Value[],
   ) {
-    const known = operands.flatMap(({ shape }) => shape);
-    const sizes = result.shape
-      .slice(1)
-      .map((size) => (typeof size === "number" || known.some((n) => D.same(n, size)) ? size : -1));
+    const sizes = result.shape.slice(1).map((size) => (isReadable(size, operands) ? size : -1));
     this.complete = !sizes.includes(-1);
-    this.rowShape = isStatic(sizes) ? w.ref(ints(sizes)) : w.build(operands, (b) => b.cast(b.dims(sizes), "int32"));
+    this.rowShape = isStatic(sizes)
+      ? w.ref(ints(sizes))
+      : w.cast(w.build(operands, sizesFrom(operands, sizes)), "int32");
   }
 
   /** A list of this many rows that are yet to be set, or an empty one that grows. */

@@ -124,7 +124,7 @@ export class FunctionWriter extends NodeWriter<Value> {
   /** Adds the function to the library, and gives the name that it has there. */
   finish(wanted: string, results: readonly Ref[]): string {
     const name = this.library.names.claim(wanted);
-    const outputs = results.map((result, i) => ({ name: `output_${i}`, ref: this.op("Identity", [result]) }));
+    const outputs = results.map((ref, i) => ({ name: `output_${i}`, ref }));
     const parameters = [
       ...this.#parameters,
       ...Array.from(this.weights, ([weight, i]) => this.#weightParameter(weight, i)),

@@ -3,6 +3,7 @@ import * as D from "../../../graph/dim.js";
 import type { Node, Value } from "../../../graph/graph.js";
 import { movingAxis, sameShape } from "../../../graph/shape.js";
 import { kernelOf } from "../../../ops/convolution.js";
+import { inferTypes } from "../../../ops/infer.js";
 import type { Pool } from "../../../ops/pooling.js";
 import { isUnpadded, padsOf, type Window } from "../../../ops/windows.js";
 import { isDepthwise } from "../../../passes/limits/windows.js";
@@ -75,7 +76,9 @@ function convTranspose(
   w: FunctionWriter,
   { inputs: [x, weights, bias], outputs: [y], attrs }: Node<"conv_transpose">,
 ): Ref {
-  const shape = w.build([x, weights], (b) => b.cast(b.dims(y.shape), "int32"));
+  const shape = w.build([x, weights], (b, image, kernel) => {
+    return b.cast(b.dims(inferTypes({ op: "conv_transpose", inputs: [image, kernel], attrs })[0].shape), "int32");
+  });
   const attributes = windowAttributes(y, kernelOf(weights, attrs.layout), attrs);
   return withBias(
     w,
