@@ -27,6 +27,9 @@ declare module "../../graph/graph.js" {
 
 const utf8 = (x: Element) => new TextEncoder().encode(String(x));
 
+export const bucketOf = (b: Builder, hash: Value, buckets: Value): Value =>
+  b.cast(b.mod(hash, b.cast(buckets, "uint64")), "int64");
+
 function hashing<A>(
   evaluate: (features: Element[], attrs: A) => bigint,
   build: (b: Builder, features: Value[], attrs: A) => Value,
@@ -56,8 +59,7 @@ function hashing<A>(
           ) % BigInt(buckets[i]),
       );
     },
-    decompose: (b, [buckets, ...features], attrs) =>
-      b.cast(b.op("mod", [build(b, features, attrs), b.cast(buckets, "uint64")]), "int64"),
+    decompose: (b, [buckets, ...features], attrs) => bucketOf(b, build(b, features, attrs), buckets),
   };
 }
 

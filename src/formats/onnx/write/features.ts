@@ -8,7 +8,8 @@ import type { Builder } from "../../../ops/builder/builder.js";
 import type { CustomAttribute } from "../../../ops/features/custom.js";
 import { bincountByComparing } from "../../../ops/features/sparse.js";
 import { denseSpan, tableOf, valuesAt } from "../../../ops/features/tables.js";
-import type { Lowering } from "../../../passes/capabilities.js";
+import type { Lowering, Pass } from "../../../passes/capabilities.js";
+import { shareHashes } from "../../../passes/features/share-hashes.js";
 import type { WriteOptions } from "../../format.js";
 import { dataTypes } from "../dtypes.js";
 import type { Attributes, Entry, Table } from "./graph-writer.js";
@@ -133,6 +134,11 @@ function xorByBytes(b: Builder, inputs: readonly Value[]): Value {
 const BYTE_XORS = Tensor.deferred("uint8", [1 << 16], () =>
   Tensor.generate("uint8", [1 << 16], (i) => (i >> 8) ^ (i & 255)),
 );
+
+export const featureSharing = ({ contribOps }: WriteOptions): Pass[] => [
+  shareHashes("integers"),
+  ...(contribOps ? [shareHashes("strings")] : []),
+];
 
 export function featureLowering(opset: number, { contribOps }: WriteOptions): Lowering {
   return (b, call) => {

@@ -6,7 +6,7 @@ import { Fragments } from "../../fragments.js";
 import { controlOps, sequenceOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
 import { since } from "./entries.js";
-import { featureLowering, featureOps } from "./features.js";
+import { featureLowering, featureOps, featureSharing } from "./features.js";
 import { GraphWriter, ModelWriter, type Table } from "./graph-writer.js";
 import { imageOps } from "./images.js";
 import { extremeByTopK, gatherSingleStrings, refuseNewRandom, selectAsSigned } from "./lowerings.js";
@@ -40,6 +40,7 @@ function capabilities(options: WriteOptions, calibration: Calibration = "none"):
       ...since(14, opset, sequenceOps),
       ...featureOps(options),
     },
+    beforeLowering: featureSharing(options),
     lowerings: [
       featureLowering(opset, options),
       packValidSteps,
