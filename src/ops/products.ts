@@ -40,6 +40,38 @@ function addScaled(sums: Elements<number>, factor: number, y: Elements<number>, 
   else for (let j = 0; j < sums.length; j++) sums[j] += factor * y[start + j * step];
 }
 
+/** One row of a float product, four columns at a time; the last four may overlap. It sees one array type, and so is fast. */
+function floatRow(
+  sums: Float64Array,
+  x: Float32Array,
+  xStart: number,
+  xStep: number,
+  y: Float32Array,
+  yStart: number,
+  yStep: number,
+  yColumn: number,
+  depth: number,
+): void {
+  for (let next = 0; next < sums.length; next += 4) {
+    const j = Math.min(next, sums.length - 4);
+    let a = 0;
+    let b = 0;
+    let c = 0;
+    let d = 0;
+    for (let k = 0, at = yStart + j * yColumn; k < depth; k++, at += yStep) {
+      const factor = x[xStart + k * xStep];
+      a += factor * y[at];
+      b += factor * y[at + yColumn];
+      c += factor * y[at + 2 * yColumn];
+      d += factor * y[at + 3 * yColumn];
+    }
+    sums[j] = a;
+    sums[j + 1] = b;
+    sums[j + 2] = c;
+    sums[j + 3] = d;
+  }
+}
+
 export const productOps: Family<keyof Attributes> = {
   matmul: {
     infer: inferProduct,
@@ -57,6 +89,11 @@ export const productOps: Family<keyof Attributes> = {
       for (let row = 0; row * columns < product.length; row++) {
         const matrix = Math.floor(row / rows);
         const xStart = matrix * rows * depth + (row % rows) * xRow;
+        if (x instanceof Float32Array && y instanceof Float32Array && sums instanceof Float64Array && columns >= 4) {
+          floatRow(sums, x, xStart, xStep, y, matrix * depth * columns, yStep, yColumn, depth);
+          copyRun(sums, 0, 1, product, row * columns, columns);
+          continue;
+        }
         for (let j = 0; j < columns; j++) sums[j] = zero;
         for (let k = 0; k < depth; k++) {
           addScaled(sums, x[xStart + k * xStep], y, matrix * depth * columns + k * yStep, yColumn);
