@@ -29,6 +29,17 @@ function detailsOf({ inputs, outputs, attrs }: Node): string[] {
   ];
 }
 
+/** Leaves out the arithmetic on dynamic sizes, which would crowd the picture and shows in the types anyway. */
+function withoutSizes({ nodes, outputs: results }: Graph): Node[] {
+  const sizes = new Set<Value>();
+  return nodes.filter(({ op, inputs, outputs }) => {
+    const isFromSizes = op === "shape" || inputs.every((value) => value.constant || sizes.has(value));
+    if (!isFromSizes || outputs.some((value) => value.rank > 1 || results.includes(value))) return true;
+    for (const value of outputs) sizes.add(value);
+    return false;
+  });
+}
+
 export function diagramOf({ graph, inputs, outputs }: Model): Diagram {
   const layerOf = layerNamer(allNodes(graph).map(({ name }) => name));
 
@@ -49,7 +60,7 @@ export function diagramOf({ graph, inputs, outputs }: Model): Diagram {
       };
     };
     for (const [i, value] of graph.inputs.entries()) origins.set(value, boxes.push(port("input", value, i)) - 1);
-    for (const node of graph.nodes) {
+    for (const node of withoutSizes(graph)) {
       const inside: Box[] = [];
       for (const [region, value] of Object.entries(node.attrs)) {
         if (value instanceof Graph) draw(value, (kind, index) => `${region} ${kind} ${index}`, inside);

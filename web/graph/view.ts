@@ -25,7 +25,9 @@ export function showGraphs(panel: HTMLElement, before: Diagram | undefined, afte
   function zoom(to: number): void {
     scale = Math.min(Math.max(to, 0.05), 3);
     picture?.element.setAttribute("width", String(picture.width * scale));
-    canvas.scrollLeft = (canvas.scrollWidth - canvas.clientWidth) / 2;
+    const first = canvas.querySelector(".shape")?.getBoundingClientRect();
+    const frame = canvas.getBoundingClientRect();
+    if (first) canvas.scrollLeft += first.x + first.width / 2 - (frame.x + frame.width / 2);
   }
 
   function select(box: Box | undefined, prefix = ""): void {

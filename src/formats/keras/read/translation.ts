@@ -75,9 +75,11 @@ export class Translation implements Context {
     path.push(layer.name);
     b.origin = path.join("/");
     try {
-      if (path.length === 1 && !this.loaded.has(layer)) this.file.store.load(layer);
-      if (path.length === 1) this.loaded.add(layer);
       const call = new Call(this, layer, positional, named);
+      if (path.length === 1 && !this.loaded.has(layer)) {
+        this.file.store.load(layer);
+        this.loaded.add(layer);
+      }
       return layer.network ? this.callModel(layer.network, call) : this.callLayer(call);
     } catch (error) {
       if (error instanceof Refusal) throw new UnsupportedError([error.at(layer.className, b.origin)]);
@@ -91,7 +93,7 @@ export class Translation implements Context {
 
   private callLayer(call: Call): readonly KerasTensor[] {
     const { definition, kind } = call.layer;
-    ensure(definition, "it has no input");
+    ensure(definition, "its class is unknown");
     const results = [definition.translate(call)].flat();
     call.refuseUnread();
     const keepsMask = definition.keepsMask === "since Keras 3" ? this.version.atLeast(3) : definition.keepsMask;
@@ -137,6 +139,7 @@ export class Translation implements Context {
       const parts = network ? schedule(network).map((step) => step.layer) : partsOf(layer);
       return [...new Set(parts.flatMap((part) => this.unknownIn(part, `${node}/${part.name}`)))];
     }
+    if (op === "InputLayer") return [{ op, node, reason: "the outputs need it, but it is not among the inputs" }];
     const reason = {
       custom: "it is Python code, which is never run",
       layer: "it is a custom layer, whose code is never run, or one of the few of Keras's own that are not supported",
