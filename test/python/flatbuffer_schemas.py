@@ -74,3 +74,17 @@ def run_by_position(path, inputs):
     signatures = [detail["shape_signature"].tolist() for detail in interpreter.get_input_details()]
     outputs = [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
     return {"signatures": signatures, "outputs": outputs}
+
+
+def undelegated(path):
+    """The ops of the main graph whose results XNNPACK leaves to other kernels and takes from them or gives out."""
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(model_path=path)
+    interpreter.allocate_tensors()
+    ops = interpreter._get_ops_details()
+    delegates = [op for op in ops if op["op_name"] == "DELEGATE"]
+    given = {i for op in delegates for i in op["outputs"]}
+    needed = {i for op in delegates for i in op["inputs"]} | {d["index"] for d in interpreter.get_output_details()}
+    others = [op for op in ops if op["op_name"] not in ("DELEGATE", "DEQUANTIZE")]
+    return [op["op_name"] for op in others if (needed - given) & set(op["outputs"])]

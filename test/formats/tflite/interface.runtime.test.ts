@@ -94,11 +94,14 @@ it.each(["int8", "float16"] as const)(
       return { y: loop.carried[0] };
     });
     const { ops, path } = await expectRuns(model, "tflite", [randomFeed(model)]);
-    expect(ops).toMatchObject({ DEQUANTIZE: 3, DEPTHWISE_CONV_2D: 1, CONV_2D: 1, FULLY_CONNECTED: 1 });
+    // Biases follow float16 weights.
+    const count = dtype === "float16" ? 6 : 3;
+    expect(ops).toMatchObject({ DEQUANTIZE: count, DEPTHWISE_CONV_2D: 1, CONV_2D: 1, FULLY_CONNECTED: 1 });
     expect(ops.TRANSPOSE).toBeUndefined();
     const bytes = readFileSync(path);
     const file = decodeModel({ name: path, size: bytes.length, read: (at, length) => bytes.subarray(at, at + length) });
     const tensors = file.subgraphs.flatMap((subgraph) => subgraph.tensors);
-    expect(tensors.filter(({ type }) => type === dtype.toUpperCase())).toHaveLength(3);
+    expect(tensors.filter(({ type }) => type === dtype.toUpperCase())).toHaveLength(count);
+    expect(await python("flatbuffer_schemas.undelegated", path)).toEqual(["WHILE"]);
   },
 );

@@ -1,3 +1,4 @@
+import { shareHashes } from "../../../passes/features/share-hashes.js";
 import { lowerDivision } from "../../../passes/limits/division.js";
 import { foldEmptyReductions, guardEmptyReductions } from "../../../passes/limits/empty.js";
 import { lowerRank } from "../../../passes/limits/ranks.js";
@@ -35,7 +36,7 @@ export const tfliteTarget: Target = {
     name: "TFLite",
     ops: profile.ops,
     layout: "channels_last",
-    beforeLowering: [foldEmptyReductions, guardEmptyReductions],
+    beforeLowering: [shareHashes("integers"), foldEmptyReductions, guardEmptyReductions],
     lowerings: [
       refuseFeatures,
       stackInBlocks,

@@ -1,4 +1,5 @@
 /** Weights as kernels want them: in their own order of axes, and behind a DEQUANTIZE if they are stored small. */
+import type { Dim } from "../../../graph/dim.js";
 import { type Node, producedBy, type Value } from "../../../graph/graph.js";
 import { isIdentity, permute } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
@@ -42,7 +43,17 @@ export function transposedWeights(w: SubgraphWriter, x: Value, perm: readonly nu
   });
 }
 
-/** Not every kernel and delegate takes an absent bias. */
-export function zeroBias(w: SubgraphWriter, channels: number): Value {
-  return w.constant(Tensor.wrap("float32", [channels], new Float32Array(channels)));
+const MAX_FLOAT16 = 65504;
+
+/**
+ * A bias, or zeros, because not every kernel takes an absent one. Beside float16 weights it is rounded to float16
+ * too: XNNPACK takes the op only then, and it runs three times slower without.
+ */
+export function biasFor(w: SubgraphWriter, [, weights, given]: readonly Value[], channels: Dim): Value {
+  const bias = given ?? w.constant(Tensor.generate("float32", [Number(channels)], () => 0));
+  const values = storedWeight(weights)?.inputs[0].dtype === "float16" ? bias.constant?.numbers() : undefined;
+  if (!values?.every((value) => Math.abs(value) <= MAX_FLOAT16)) return bias;
+  return w.once(bias, "float16", () =>
+    w.op("DEQUANTIZE", [w.constant(Tensor.of("float16", [values.length], values))], bias),
+  );
 }

@@ -7,7 +7,7 @@ import { extentOf, isUnpadded, padsOf, type Window } from "../../../../ops/windo
 import { isDepthwise } from "../../../../passes/limits/windows.js";
 import type { SubgraphWriter } from "../subgraph.js";
 import { ARITHMETIC, type Entry, FLOAT, type OpTable } from "../table.js";
-import { transposedWeights, zeroBias } from "../weights.js";
+import { biasFor, transposedWeights } from "../weights.js";
 
 const LAYOUT = "channels_last";
 const isImage = (x: Value, { layout }: Pick<Window, "layout">) => x.rank === 4 && layout === LAYOUT;
@@ -36,7 +36,8 @@ function hasNativeConv(node: Node<"conv">): boolean {
 }
 
 function conv(w: SubgraphWriter, node: Node<"conv">): Value {
-  const [x, weights, bias = zeroBias(w, Number(weights.shape[0]))] = node.inputs;
+  const [x, weights] = node.inputs;
+  const bias = biasFor(w, node.inputs, weights.shape[0]);
   const [[y], { strides, dilations, groups }] = [node.outputs, node.attrs];
   const options = {
     padding: convPadding(node),
@@ -81,7 +82,8 @@ function hasNativeTransposed(node: Node<"conv_transpose">): boolean {
 function convTranspose(w: SubgraphWriter, node: Node<"conv_transpose">): Value {
   const [[y], { strides }] = [node.outputs, node.attrs];
   const channels = Number(y.shape[3]);
-  const [x, weights, bias = zeroBias(w, channels)] = node.inputs;
+  const [x, weights] = node.inputs;
+  const bias = biasFor(w, node.inputs, channels);
   const sizes = { dtype: "int32" as const, shape: [4] };
   const shape = isStatic(y.shape)
     ? w.ints(y.shape)
