@@ -126,10 +126,31 @@ export function topK(b: Builder, x: Value, k: Value, dtype: DType): [Value, Valu
   return [values, b.cast(positions, dtype)];
 }
 
-/** Between integers of one width, a cast keeps the bits. No core op shows the bits of anything else. */
+/** Between integers only. The parts of a wider one lie along a last axis, the lowest first. */
 export function bitcast(b: Builder, x: Value, to: DType): Value {
-  const keepsBits = x.dtype === to || (isInteger(x.dtype) && isInteger(to) && BYTES[x.dtype] === BYTES[to]);
-  return keepsBits ? b.cast(x, to) : refuse(`the bits of ${x.dtype} cannot be read as ${to}`);
+  if (x.dtype !== to && !(isInteger(x.dtype) && isInteger(to)))
+    refuse(`the bits of ${x.dtype} cannot be read as ${to}`);
+  const [from, into] = [8 * BYTES[x.dtype], 8 * BYTES[to]];
+  if (from === into) return b.cast(x, to);
+  if (from > into) {
+    const counts = b.vector(
+      indices(from / into).map((i) => i * into),
+      x.dtype,
+    );
+    return b.cast(b.op("shift_right", [b.unsqueeze(x, [-1]), counts]), to);
+  }
+  const unsigned = b.mod(b.cast(x, to), 2 ** from);
+  return b
+    .split(unsigned, -1, repeated(1, into / from))
+    .map((part, i) => b.op("shift_left", [b.squeeze(part, [-1]), b.scalar(i * from, to)]))
+    .reduce((low, high) => b.add(low, high));
+}
+
+/** Many short rows, such as the terms of a linear model, are stacked: one node, which also shows their shapes to be equal. */
+export function sumAll(b: Builder, terms: readonly Value[]): Value {
+  const [{ rank, shape }] = terms;
+  const short = rank <= 2 && D.atMost(shape.at(-1) ?? 1, 1024);
+  return short && terms.length >= 4 ? b.sum(b.stack(terms, 0), [0]) : terms.reduce((sum, term) => b.add(sum, term));
 }
 
 /** `count` draws from each row of logits: the best class after Gumbel noise has the softmax's distribution. */

@@ -4,11 +4,11 @@ import { opTranslators } from "../../../src/formats/tensorflow/read/ops/index.js
 import { convert, UnsupportedError } from "../../../src/index.js";
 import { scratch } from "../../harness/files.js";
 import { python } from "../../harness/python.js";
-import { expectSameAnswers } from "../../harness/runtimes.js";
+import { expectSameAnswers, runFile } from "../../harness/runtimes.js";
 
 // biome-ignore format: a list of names
 const FAMILIES = [
-  "unary", "binary", "reductions", "randomness", "shapes", "slices", "indexing", "matrices", "convolutions", "dilated",
+  "unary", "binary", "reductions", "randomness", "shapes", "slices", "indexing", "ragged", "matrices", "convolutions", "dilated",
   "pools", "normalisation", "channels_first", "resizing", "images", "detection", "spectra", "complex_numbers",
 ];
 
@@ -43,6 +43,13 @@ test("a convolution between SpaceToBatchND and BatchToSpaceND is one dilated con
   const { ops } = await expectSameAnswers(path, "onnx", feeds, { expected, options: ports });
   expect(ops.Conv).toBe(ports.outputs.length);
   expect(["Pad", "Slice", "Reshape", "Shape"].filter((op) => op in ops)).toEqual([]);
+});
+
+test("GELU, which TensorFlow writes with Erfc, is one op", async () => {
+  const { path } = await graphOf("unary");
+  const output = `${scratch()}/model.tflite`;
+  await convert(path, { output, outputs: ["case_gelu_0"] });
+  expect((await runFile(output, [])).ops).toEqual({ GELU: 1 });
 });
 
 test("one error names each op that cannot be translated, and why", async () => {

@@ -49,12 +49,18 @@ const FAMILIES = [
   "normalisation", "resizing", "detection", "spectra", "randomness",
 ];
 const NETWORKS = ["outlying_buffers", "float16", "pruned", "looped_gru", "control_flow", "table", "leftovers"];
+const CIRCLE_OPS = ["INSTANCE_NORM", "RMS_NORM"];
 const RECURRENT = ["lstms", "bidirectional", "rnns"];
 
 describe("the same answers", () => {
   test.each(FAMILIES)("from the converter's ops for %s", (family) => expectSame("converted", family));
   test.each(NETWORKS)("from the model %s", (name) => expectSame("network", name));
   test("from ops and options that the converter no longer emits", () => expectSame("assemble", "rarities"));
+  test("from a quantised embedding", () => expectSame("network", "embedding"));
+  test("from weights past 2 GB", async () => {
+    const { path, feeds, expected } = await python("tflite_cases.files.distant", scratch());
+    await expectSameAnswers(path, "onnx", feeds, { expected });
+  });
   test("from weights of four bits", () => expectSame("assemble", "nibbles"));
 });
 
@@ -113,7 +119,7 @@ test("one of several signatures has to be chosen", async () => {
 });
 
 test("Flex and custom ops are refused by name, unless the outputs do without them", async () => {
-  const [flex, custom] = [await fileOf("unrunnable", "flex"), await fileOf("unrunnable", "custom")];
+  const [flex, custom] = [await fileOf("saved", "flex"), await fileOf("saved", "custom")];
   const error = await failure(flex);
   expect(error).toBeInstanceOf(UnsupportedError);
   expect(error.blockers.map(({ op }) => op).sort()).toEqual(["FlexCumprod", "FlexErf"]);
@@ -122,18 +128,23 @@ test("Flex and custom ops are refused by name, unless the outputs do without the
   await expectSameAnswers(flex, "onnx", feeds, { expected, options: { outputs: ["z"] } });
 });
 
-test("Circle's own ops give the answers of onert", async () => {
-  const { path, feeds, expected } = await python("tflite_cases.files.circle", scratch());
-  await expectSameAnswers(path, "onnx", feeds, { expected });
+test("an input of unknown rank needs a shape", async () => {
+  const path = await fileOf("saved", "unranked");
+  expect((await failure(path)).message).toMatch(/Add --shape x=/);
+  const [feeds, expected] = [[{ x: Tensor.of("float32", [2], [-1, 2]) }], [{ y: Tensor.of("float32", [2], [0, 2]) }]];
+  await expectSameAnswers(path, "onnx", feeds, { expected, options: { shapes: { x: [-1] } } });
 });
+
+test.each(CIRCLE_OPS)("Circle's own %s is read", (name) => expectSame("circle", name));
 
 test("every builtin that is read has a case", async () => {
   const groups = {
     converted: FAMILIES,
+    circle: CIRCLE_OPS,
     network: [...NETWORKS, "int8", "variables"],
     assemble: [...RECURRENT, "rarities"],
   };
-  const tested = new Set(["INSTANCE_NORM", "RMS_NORM"]);
+  const tested = new Set();
   for (const [maker, names] of Object.entries(groups)) {
     for (const name of names) for (const op of (await fileOf(maker, name)).ops) tested.add(op);
   }

@@ -112,7 +112,7 @@ describe("a damaged file gets one clear message", () => {
         if (!(error instanceof TensorferryError)) throw error;
       }
     });
-    fc.assert(survives, { numRuns: Number(process.env.RUNS ?? 1000), seed: 1 });
+    fc.assert(survives, { numRuns: 1000, seed: 1 });
   });
 });
 

@@ -31,6 +31,7 @@ def unary(t):
         yield f"{name} of integers", op(name, t.ints("n", 7))
     for name in "Expm1", "Log1p":
         yield f"{name} near zero", op(name, t.floats("n", 7, low=-1e-6, high=1e-6)) * 1e6
+    yield "gelu", [tf.nn.gelu(x), tf.nn.gelu(x, approximate=True)]
     yield "Acosh", raw.Acosh(x=positive + 1)
     yield "Softplus", raw.Softplus(features=t.floats("n", 7, low=-100, high=100))
     yield "LeakyRelu", [raw.LeakyRelu(features=x), raw.LeakyRelu(features=x, alpha=1.5)]
@@ -42,6 +43,8 @@ def unary(t):
     yield "EnsureShape", raw.EnsureShape(input=x, shape=[None, 7]) + 1
     yield "Cast", [tf.cast(halves, dtype) for dtype in ("int32", "int64", "bool", "float64", "float16")]
     yield "Bitcast", tf.bitcast(t.ints("n", 7, dtype="int8"), tf.uint8)
+    halves_of_words = t.ints("n", 3, 2, low=-(2**31), high=2**31)
+    yield "Bitcast to other widths", [tf.bitcast(halves_of_words, dtype) for dtype in (tf.int64, tf.uint8, tf.int16)]
     yield "Cast from", [tf.cast(t.bools("n", 7), "float32"), tf.cast(t.ints("n", 7), "int8")]
 
 
@@ -70,7 +73,7 @@ def binary(t):
     yield "MulNoNan", raw.MulNoNan(x=1 / zeros, y=others)
     yield "Pow", [positive**y, x**2.0, x**3.0, positive**-0.5, raw.Pow(x=i, y=3)]
     yield "ApproximateEqual", raw.ApproximateEqual(x=zeros, y=others, tolerance=0.75)
-    yield "AddN", raw.AddN(inputs=[zeros, others, whole])
+    yield "AddN", [raw.AddN(inputs=[zeros, others, whole, zeros][:count]) for count in (3, 4)]
     yield "ClipByValue", [op("ClipByValue", x, -0.5, 1.0), op("ClipByValue", zeros, whole, whole + 1)]
     yield "BiasAdd", [op("BiasAdd", x, t.weights(5)), op("BiasAddV1", x, t.weights(5))]
     yield "BiasAdd NCHW", op("BiasAdd", t.floats("n", 3, 4, 3), t.weights(3), data_format="NCHW")

@@ -145,6 +145,25 @@ def matrices(t):
     yield "MatrixSolve", op("MatrixSolve", square, t.floats("n", 4, 3))
 
 
+def ragged(t):
+    lengths = t.ints("t", low=0, high=4, dtype="int64")
+    rows = tf.RaggedTensor.from_row_lengths(tf.range(tf.reduce_sum(lengths)), lengths, validate=False)
+    pairs = rows.with_values(tf.cast(rows.values, tf.float32)[:, None] * [1.0, -1.0])
+    nested = tf.RaggedTensor.from_row_splits(pairs, [0, 2, 2, tf.size(lengths, tf.int64)], validate=False)
+
+    def parts(x):
+        return [*x.nested_row_splits, x.flat_values]
+
+    yield "RaggedRange", parts(tf.ragged.range(lengths)) + parts(tf.ragged.range(2.0, t.floats("t"), -0.75))
+    yield "RaggedGather", parts(tf.gather(rows, [3, 0, 3])) + parts(tf.gather(nested, t.ints("n", 2, low=0, high=3)))
+    for name, x in ("rows", rows), ("nested", nested):
+        sparse = x.to_sparse()
+        yield f"RaggedTensorToSparse {name}", [sparse.indices, sparse.values, sparse.dense_shape]
+    yield "RaggedTensorToTensor", [rows.to_tensor(-1), rows.to_tensor(shape=[7, 2]), nested.to_tensor([5.0, 6.0])]
+    by_rows = tf.RaggedTensor.from_value_rowids(rows.values, rows.value_rowids(), rows.nrows(), validate=False)
+    yield "RaggedTensorToTensor by rows", [by_rows.to_tensor(), nested.to_tensor(shape=[4, None, 5, 2])]
+
+
 def refusals(t):
     x = t.floats("n", 4)
     yield "Squeeze", tf.squeeze(x)

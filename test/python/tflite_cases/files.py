@@ -93,25 +93,39 @@ def network(name, folder, signature=None):
     return record(*getattr(networks, name)(), folder, signature)
 
 
-def unrunnable(name, folder):
+def saved(name, folder):
     path = Path(folder, "source.tflite")
     path.write_bytes(getattr(networks, name)())
     return path
 
 
-def circle(folder):
-    """The ops that only Circle has. Their options are borrowed, as LiteRT's schema lacks them."""
+def circle(name, folder):
+    """An op that only Circle has. Its options start with an epsilon, and so are written as LEAKY_RELU's alpha."""
     a = assembled.Assembly()
-    x = a.input(1, 3, 4, 2)
-    for code, union, operands in (-2, 254, [x, a.weights(2), a.weights(2)]), (-6, 250, [x, a.weights(2)]):
-        # Each table starts with its epsilon, as that of LEAKY_RELU does with its alpha.
-        a.op("LEAKY_RELU", operands, [[1, 3, 4, 2]], "LeakyRelu", alpha=0.01)
-        a.model.operatorCodes[-1] = assembled.table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=code)
-        a.graph.operators[-1].builtinOptionsType = union
-    a.model.version = 0
+    code, union, count = {"INSTANCE_NORM": (-2, 254, 2), "RMS_NORM": (-6, 250, 1)}[name]
+    image, vectors = a.random.uniform(-2, 2, (1, 3, 4, 2)).astype(np.float32), np.float32([[0.5, -2], [3, 1]])
+    operands = [a.input(*image.shape), *(a.constant(vector, "float32") for vector in vectors[:count])]
+    output = a.op("LEAKY_RELU", operands, [list(image.shape)], "LeakyRelu", alpha=0.25)
+    a.model.operatorCodes[0] = assembled.table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=code)
+    a.graph.operators[0].builtinOptionsType, a.graph.tensors[output].name, a.model.version = union, "y", 0
     path = Path(folder, "source.circle")
     path.write_bytes(assembled.pack(a.model, b"CIR0"))
-    image = a.random.uniform(-2, 2, (1, 3, 4, 2)).astype(np.float32)
-    results = infer.session(str(path)).infer([image])
-    expected = {a.graph.tensors[index].name: np.array(y) for index, y in zip(a.graph.outputs, results, strict=True)}
-    return {"path": path, "feeds": [{"x0": image}], "expected": [expected]}
+    if name == "RMS_NORM":
+        y = np.array(infer.session(str(path)).infer([image])[0])
+    else:  # onert has no CPU kernel for it.
+        y = tf.nn.batch_normalization(image, *tf.nn.moments(image, [1, 2], keepdims=True), vectors[1], vectors[0], 0.25)
+    return {"path": path, "feeds": [{"x0": image}], "expected": [{"y": y}], "ops": [name]}
+
+
+def distant(folder):
+    """A file of 3 GB, nearly all of it a hole, with its weights at the end."""
+    a = assembled.Assembly()
+    a.op("FULLY_CONNECTED", [a.input(1, 3), a.weights(2, 3), -1], [[1, 2]], "FullyConnected")
+    sample = record(assembled.pack(a.model), [{"x0": np.float32([[1, -2, 3]])}], folder)
+    weights, offset = a.model.buffers[1].data.tobytes(), 3 * 2**30
+    a.model.buffers[1] = assembled.table("Buffer", offset=offset, size=len(weights))
+    with sample["path"].open("wb") as file:
+        file.write(assembled.pack(a.model))
+        file.seek(offset)
+        file.write(weights)
+    return sample

@@ -50,7 +50,7 @@ def classifier(**settings):
         (None, 8, 8, 3),
         layers.Conv2D(16, 3, 2, "same", activation="relu"),
         layers.DepthwiseConv2D(3, padding="same", depth_multiplier=2, activation=tf.nn.relu6),
-        layers.UpSampling2D(),
+        layers.Conv2DTranspose(16, 2, 2),
         layers.Conv2D(8, 3),
         layers.MaxPool2D(),
         layers.Flatten(),
@@ -82,9 +82,14 @@ def int8():
 
 
 def int16():
-    return classifier(
-        **CALIBRATED, supported_ops=[tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8]
-    )
+    wide = tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8
+    return classifier(**CALIBRATED, supported_ops=[wide])
+
+
+def embedding():
+    rows = tf.constant(Draws()(300, 8))
+    content = from_function(lambda x: {"y": tf.gather(rows, x)}, [spec(None, dtype=tf.int32)], **OPTIMISED)
+    return content, [{"x": np.array([7, 299, 0], np.int32)}]
 
 
 def bytes_throughout():
@@ -178,3 +183,7 @@ def flex():
 
 def custom():
     return from_function(lambda x: {"y": tf.math.erf(x)}, [spec(2)], allow_custom_ops=True)
+
+
+def unranked():
+    return from_function(lambda x: {"y": tf.maximum(x, [0.0, 1.0])}, [tf.TensorSpec(None)])

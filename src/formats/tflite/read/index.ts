@@ -48,7 +48,9 @@ function readOnce(file: ModelFile, entry: Entry, resources: Resources, options: 
       reading.notes.add(
         `"${name}" is quantised: it stands for ${scaling.scale.numbers()} × (value - ${scaling.zero.numbers()}).`,
       );
-    return [name, dtypeOf(declared.type), declaredShape(declared)] as const;
+    // Older files do not tell a scalar from a tensor of unknown rank.
+    const unranked = declared.shape.length === 0 && !declared.hasRank && graph.tensors.some((other) => other.hasRank);
+    return [name, dtypeOf(declared.type), unranked ? undefined : declaredShape(declared)] as const;
   };
   const args = entry.inputs.map((port) => inputs.add(...declaration(port)));
   for (const port of entry.outputs) declaration(port);

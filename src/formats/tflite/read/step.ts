@@ -1,14 +1,23 @@
 import { type DType, isFloat } from "../../../graph/dtype.js";
 import { ensure } from "../../../graph/errors.js";
 import { Value } from "../../../graph/graph.js";
+import { Tensor } from "../../../graph/tensor.js";
 import type { Builtin } from "../schema/builtins.js";
 import type { FileOperator, FileTensor } from "../schema/decode.js";
 import type { Frame, Slot } from "./frame.js";
 import { Resource } from "./memory.js";
-import { dtypeOf, isComplex, scalingOf } from "./tensors.js";
+import { dtypeOf, isComplex, type Scaling, scalingOf } from "./tensors.js";
 
 /** These take the integers of a quantised tensor as they are. */
 const ON_LEVELS: readonly Builtin[] = ["CAST", "BITCAST", "DENSIFY", "SHAPE"];
+
+const USUAL = { x: 0, w: 1, bias: 2 };
+const BIASED: Partial<Record<Builtin, typeof USUAL>> = {
+  FULLY_CONNECTED: USUAL,
+  CONV_2D: USUAL,
+  DEPTHWISE_CONV_2D: USUAL,
+  TRANSPOSE_CONV: { x: 2, w: 1, bias: 3 },
+};
 
 /** One operator, about to be translated. A quantised one is a float op between `dequantize` and `quantize`. */
 export class Step<Name extends Builtin = Builtin> {
@@ -70,9 +79,8 @@ export class Step<Name extends Builtin = Builtin> {
     const { b } = this;
     const stored = this.slot(index);
     ensure(stored instanceof Value, () => `input ${index} is not a tensor`);
-    const declared = this.frame.graph.tensors[this.operator.inputs[index]];
-    const scaling = scalingOf(declared);
-    if (!scaling || isFloat(stored.dtype) || ON_LEVELS.includes(this.name)) return stored;
+    const scaling = this.scalingAt(index);
+    if (!scaling || isFloat(stored.dtype) || this.takesLevels(scaling)) return stored;
     const keepsScales = this.outputCount > 0 && scalingOf(this.declaredOutput()) && stored.dtype !== "int64";
     const { constant } = stored;
     if (constant && !keepsScales) {
@@ -101,6 +109,24 @@ export class Step<Name extends Builtin = Builtin> {
     if (!scaling || !(result instanceof Value) || !isFloat(result.dtype) || declared.isVariable) return result;
     this.frame.reading.notes.add(QUANTISED);
     return b.op("quantize", [result, b.constant(scaling.scale), b.constant(scaling.zero)], { axis: scaling.axis });
+  }
+
+  /** LiteRT adds an integer bias to the sum of products as it is, whatever scale the file gives it. */
+  private scalingAt(index: number): Scaling | undefined {
+    const declared = (at: number) => this.frame.graph.tensors[this.operator.inputs[at]];
+    const places = BIASED[this.name];
+    const [x, w] =
+      places?.bias === index ? [places.x, places.w].map((at) => declared(at) && scalingOf(declared(at))) : [];
+    if (!x || !w) return scalingOf(declared(index));
+    const scale = Tensor.generate("float32", w.scale.shape, (i) => x.scale.numeric[0] * w.scale.numeric[i]);
+    return { scale, zero: Tensor.generate(dtypeOf(declared(index).type), scale.shape, () => 0), axis: 0 };
+  }
+
+  /** A gather that keeps its table's scale moves only the rows that it picks, and not the whole table, into floats. */
+  private takesLevels({ scale, zero }: Scaling): boolean {
+    const result = this.name === "GATHER" ? scalingOf(this.declaredOutput()) : undefined;
+    const kept = scale.size === 1 && result?.scale.data[0] === scale.data[0] && result.zero.data[0] === zero.data[0];
+    return kept || ON_LEVELS.includes(this.name);
   }
 
   private has(index: number): boolean {

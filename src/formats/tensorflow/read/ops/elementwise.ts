@@ -1,9 +1,9 @@
 import { BYTES, isFloat } from "../../../../graph/dtype.js";
 import { ensure, refuse } from "../../../../graph/errors.js";
-import type { Value } from "../../../../graph/graph.js";
+import { producedBy, type Value } from "../../../../graph/graph.js";
 import { indices } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
-import { bitcast, selectRows, shift } from "../../../../ops/recipes/arrays.js";
+import { bitcast, selectRows, shift, sumAll } from "../../../../ops/recipes/arrays.js";
 import { withSizes } from "../../../../ops/recipes/operands.js";
 import { expm1, log1p, logGamma } from "../../../../ops/recipes/special.js";
 import { alike, binary, type OpTable, type OpTranslator, unary } from "./table.js";
@@ -13,6 +13,13 @@ const SELU_SCALE = 1.0507009873554805;
 
 const truncate = (b: Builder, x: Value) =>
   isFloat(x.dtype) ? b.select(b.less(x, 0), b.op("ceil", [x]), b.floor(x)) : x;
+
+/** TensorFlow writes GELU with erfc(-x·c). Without the two signs it has the form that is recognised as one op. */
+function negated(b: Builder, x: Value): Value {
+  const factors = producedBy(x, "mul")?.inputs;
+  const positive = factors && producedBy(factors[0], "neg")?.inputs[0];
+  return positive ? b.mul(positive, factors[1]) : b.neg(x);
+}
 
 const zeroWhereZero = (b: Builder, tested: Value, result: Value) => b.select(b.equal(tested, 0), 0, result);
 
@@ -61,7 +68,7 @@ export const elementwiseOps: OpTable = {
   Log1p: ({ b }, x) => log1p(b, x),
   Lgamma: ({ b }, x) => logGamma(b, x),
   Erf: unary("erf"),
-  Erfc: ({ b }, x) => b.sub(1, b.op("erf", [x])),
+  Erfc: ({ b }, x) => b.add(b.op("erf", [negated(b, x)]), 1),
   Sin: unary("sin"),
   Cos: unary("cos"),
   Tan: unary("tan"),
@@ -94,8 +101,10 @@ export const elementwiseOps: OpTable = {
   ReluGrad: ({ b }, slope, x) => b.select(b.greater(x, 0), slope, 0),
   Relu6Grad: ({ b }, slope, x) => b.select(b.and(b.greater(x, 0), b.less(x, 6)), slope, 0),
 
-  ...alike(["Add", "AddV2", "BiasAddV1"], binary("add")),
-  AddN: ({ b }, first, ...rest) => rest.reduce((sum, x) => b.add(sum, x), first),
+  ...alike(["Add", "AddV2", "BiasAddV1"], ({ b }, x, y) =>
+    x.dtype === "string" ? refuse("strings cannot be joined") : b.add(x, y),
+  ),
+  AddN: ({ b }, first, ...rest) => sumAll(b, [first, ...rest]),
   BiasAdd({ b, attrs }, x, bias) {
     ensure(bias.rank === 1, "the bias is no vector");
     const channelsFirst = attrs.string("data_format", "NHWC") === "NCHW";

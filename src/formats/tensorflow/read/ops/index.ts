@@ -8,6 +8,7 @@ import { elementwiseOps } from "./elementwise.js";
 import { indexingOps } from "./indexing.js";
 import { matrixOps } from "./matrices.js";
 import { normalizationOps } from "./normalization.js";
+import { raggedOps } from "./ragged.js";
 import { reductionOps } from "./reductions.js";
 import { resamplingOps } from "./resampling.js";
 import { randomOps, shapeOps } from "./shapes.js";
@@ -22,6 +23,7 @@ const ops: OpTable = {
   ...shapeOps,
   ...randomOps,
   ...indexingOps,
+  ...raggedOps,
   ...matrixOps,
   ...windowOps,
   ...normalizationOps,

@@ -76,6 +76,7 @@ function groupsOf(channels: D.Dim, filter: Value): number {
 }
 
 function convolve({ b, attrs }: OpNode, x: Value, filter: Value, groups?: number): Value {
+  if (x.rank > filter.rank) refuse("more than one batch axis is not supported");
   ensureRank(x, filter.rank);
   const window = windowOf(attrs, x);
   const channels = x.shape[channelAxis(window.layout, x.rank)];

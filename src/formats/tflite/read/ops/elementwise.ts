@@ -2,7 +2,7 @@ import { isFloat } from "../../../../graph/dtype.js";
 import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import type { Builder, PlainOp } from "../../../../ops/builder/builder.js";
-import { bitcast, selectRows, shift } from "../../../../ops/recipes/arrays.js";
+import { bitcast, selectRows, shift, sumAll } from "../../../../ops/recipes/arrays.js";
 import { fakeQuantize } from "../../../../ops/recipes/fake-quantization.js";
 import { bucketize } from "../../../../ops/recipes/tables.js";
 import type { Activation } from "../../schema/options.js";
@@ -77,10 +77,7 @@ export const elementwiseOps: Translators = {
   GELU: ({ b, options: { approximate } }, x) => b.op("gelu", [x], { approximate }),
 
   ADD: fused("add"),
-  ADD_N: (node, first) =>
-    allInputs(node)
-      .slice(1)
-      .reduce((sum, x) => node.b.add(sum, x), first),
+  ADD_N: (node, first) => sumAll(node.b, [first, ...allInputs(node).slice(1)]),
   SUB: fused("sub"),
   MUL: fused("mul"),
   DIV: fused("div"),
