@@ -1,4 +1,4 @@
-import { f16round, getFloat16, setFloat16 } from "@petamoriken/float16";
+import { f16round } from "@petamoriken/float16";
 import { BYTES, type DType, isWide } from "./dtype.js";
 import { InvalidModelError } from "./errors.js";
 
@@ -157,7 +157,7 @@ class StoredBytes {
       const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
       const floats = new Float32Array(count);
       const bits = new Uint32Array(floats.buffer);
-      if (dtype === "float16") for (let i = 0; i < count; i++) floats[i] = getFloat16(view, 2 * i, true);
+      if (dtype === "float16") for (let i = 0; i < count; i++) floats[i] = fromHalfBits(view.getUint16(2 * i, true));
       else for (let i = 0; i < count; i++) bits[i] = view.getUint16(2 * i, true) << 16;
       return floats;
     }
@@ -171,9 +171,24 @@ function encode(dtype: DType, data: Elements): Uint8Array {
   if (dtype !== "float16" && dtype !== "bfloat16") return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   const view = new DataView(new ArrayBuffer(2 * data.length));
   const bits = new Uint32Array(data.buffer, data.byteOffset, data.length);
-  if (dtype === "float16") for (let i = 0; i < data.length; i++) setFloat16(view, 2 * i, Number(data[i]), true);
+  if (dtype === "float16")
+    for (let i = 0; i < data.length; i++) view.setUint16(2 * i, toHalfBits(bits[i], Number(data[i])), true);
   else for (let i = 0; i < data.length; i++) view.setUint16(2 * i, bits[i] >>> 16, true);
   return new Uint8Array(view.buffer);
+}
+
+/** The bits of a float32 that is a float16 already. The library's `setFloat16` takes a hundred times as long. */
+function toHalfBits(bits: number, value: number): number {
+  const [sign, size] = [(bits >>> 16) & 0x8000, Math.abs(value)];
+  if (!(size < Infinity)) return sign | (size === Infinity ? 0x7c00 : 0x7e00);
+  return sign | (size < 2 ** -14 ? size * 2 ** 24 : ((bits & 0x7fffffff) >>> 13) - ((127 - 15) << 10));
+}
+
+function fromHalfBits(bits: number): number {
+  const [exponent, fraction] = [(bits >>> 10) & 31, bits & 1023];
+  const finite = exponent === 0 ? fraction * 2 ** -24 : (1024 + fraction) * (1 << exponent) * 2 ** -25;
+  const size = exponent < 31 ? finite : fraction === 0 ? Infinity : Number.NaN;
+  return bits & 0x8000 ? -size : size;
 }
 
 function converterTo(dtype: DType): (value: Element | boolean) => Element {

@@ -1,3 +1,4 @@
+import { getFloat16 } from "@petamoriken/float16";
 import { expect, test } from "vitest";
 import { InvalidModelError } from "../../src/graph/errors.js";
 import { Tensor } from "../../src/graph/tensor.js";
@@ -27,4 +28,13 @@ test("values convert as in C", () => {
 test("a shape that does not suit the data is an error in the model", () => {
   expect(() => Tensor.fromBytes("int32", [3], new Uint8Array(8))).toThrow("needs 3 values, but has 2");
   expect(() => Tensor.fromBytes("int32", [-1, -2], new Uint8Array(8))).toThrow(InvalidModelError);
+});
+
+test("every float16 is read as the library reads it, and written back as it was", () => {
+  const bits = Uint16Array.from({ length: 2 ** 16 }, (_, i) => i);
+  const view = new DataView(bits.buffer);
+  const values = Tensor.fromBytes("float16", [bits.length], new Uint8Array(bits.buffer)).numbers();
+  const written = new Uint16Array(Tensor.of("float16", [bits.length], values).bytes().buffer);
+  expect(values.findIndex((value, i) => !Object.is(value, getFloat16(view, 2 * i, true)))).toBe(-1);
+  expect(written.findIndex((half, i) => half !== i && !Number.isNaN(values[i]))).toBe(-1);
 });
