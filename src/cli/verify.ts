@@ -23,11 +23,18 @@ export function registerVerify(program: Command): void {
   );
 }
 
+const shownSizes = 5;
+
+function listSizes(cases: Verification["cases"]): string {
+  const distinct = [...new Set(cases.map((sample) => sample.sizes))];
+  const rest = distinct.length > shownSizes ? [`and ${distinct.length - shownSizes} more`] : [];
+  return [...distinct.slice(0, shownSizes), ...rest].join("; ");
+}
+
 export function describeVerification(result: Verification): string[] {
   const { ok, engines, cases, outputs, problems, firstDifference: first } = result;
   const ran = cases.filter((sample) => sample.skipped === undefined);
   const rejected = cases.filter((sample) => sample.skipped !== undefined);
-  const sizes = [...new Set(ran.map((sample) => sample.sizes))].join("; ");
   const rows = outputs.map((output) => [
     output.name,
     output.largestError.toPrecision(2),
@@ -39,8 +46,8 @@ export function describeVerification(result: Verification): string[] {
     ...table([
       ["source", engines.source],
       ["converted", engines.converted],
-      ...(ran.length > 0 ? [["sizes", sizes]] : []),
-      ...(rejected.length > 0 ? [["skipped", rejected.map((sample) => sample.sizes).join("; ")]] : []),
+      ...(ran.length > 0 ? [["sizes", listSizes(ran)]] : []),
+      ...(rejected.length > 0 ? [["skipped", listSizes(rejected)]] : []),
       ...rejected.slice(0, 1).map(({ skipped }) => ["", `The source rejects these. Of the first it says: ${skipped}`]),
       ["tolerance", String(result.tolerance)],
     ]),

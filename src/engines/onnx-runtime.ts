@@ -26,6 +26,9 @@ export interface OnnxRuntime {
   };
 }
 
+/** Models load one after another, since `onnxruntime-web` keeps the external data of all in one table. */
+const lastLoads = new WeakMap<OnnxRuntime, Promise<unknown>>();
+
 const quiet = { logSeverityLevel: 4 };
 
 /** Loads an ONNX file in the npm package `name`. Only `onnxruntime-node` can open files itself. */
@@ -35,7 +38,11 @@ export async function openInOnnxRuntime(runtime: OnnxRuntime, name: string, file
   const sideFiles = path ? [] : [...file.used.keys()].filter((used) => used !== main);
   const externalData = sideFiles.map((used) => ({ path: used, data: folder.read(used) }));
   const options = { ...quiet, intraOpNumThreads: 1, externalData };
-  const session = await runtime.InferenceSession.create(path ?? folder.read(main), options).catch(failed);
+  const model = path ?? folder.read(main);
+  const create = () => runtime.InferenceSession.create(model, options);
+  const loading = (lastLoads.get(runtime) ?? Promise.resolve()).then(create, create);
+  lastLoads.set(runtime, loading);
+  const session = await loading.catch(failed);
 
   const elements = (x: Tensor) => (x.dtype === "float16" ? new Uint16Array(new Uint8Array(x.bytes()).buffer) : x.data);
   const caller = (feed: Tensors) => {

@@ -44,6 +44,7 @@ export class Sampler {
   private readonly random: Random;
   private readonly inputs: Input[];
   private sweeping = false;
+  private made = 0;
   private readonly pinned = new Map<string, number>();
 
   /** A size that `partner` fixes, for an input of the same name, is kept to. */
@@ -93,6 +94,7 @@ export class Sampler {
   sample(scale: Scale): Sample {
     if (this.elements(scale) > largestInput) throw new UsageError("The inputs are too large to make up: pass --data");
     const sizes = this.sizes(scale);
+    this.made++;
     const feed = new Map(
       this.inputs.map((input) => {
         const element = this.model.states.includes(input.name) ? () => 0 : this.elementMaker(input, sizes);
@@ -155,7 +157,10 @@ export class Sampler {
     const mixed = (usual: () => Element) => () =>
       special.length > 0 && isSpecial() ? special[random.below(special.length)] : usual();
     if (deck && limit !== undefined) return mixed(() => deck.deal());
-    if (isFloat(dtype)) return mixed(() => (hints.positive ? Math.abs(random.normal()) + 0.01 : random.normal()));
+    // Every third sample is quiet, since a model of small values, such as audio, saturates on the others.
+    const amplitude = this.made % 3 === 0 ? 0.05 : 1;
+    if (isFloat(dtype))
+      return mixed(() => amplitude * (hints.positive ? Math.abs(random.normal()) + 0.01 : random.normal()));
     if (dtype === "string") return mixed(stranger);
     if (dtype === "bool" || (hints.mask && BYTES[dtype] > 2 && type.rank > 0)) {
       if (this.sweeping && dtype !== "bool") return () => 1;
