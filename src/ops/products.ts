@@ -34,12 +34,6 @@ function inferProduct([x, y]: readonly Type[], { transposeA, transposeB }: Attri
   return { dtype: x.dtype, shape: [...broadcastShapes(x.shape.slice(0, -2), y.shape.slice(0, -2)), rows, columns] };
 }
 
-/** sums[j] += factor·y[start + j·step]. Weights are nearly all float32, which gets a loop of its own to compile. */
-function addScaled(sums: Elements<number>, factor: number, y: Elements<number>, start: number, step: number): void {
-  if (y instanceof Float32Array) for (let j = 0; j < sums.length; j++) sums[j] += factor * y[start + j * step];
-  else for (let j = 0; j < sums.length; j++) sums[j] += factor * y[start + j * step];
-}
-
 /** One row of a float product, four columns at a time; the last four may overlap. It sees one array type, and so is fast. */
 function floatRow(
   sums: Float64Array,
@@ -89,14 +83,14 @@ export const productOps: Family<keyof Attributes> = {
       for (let row = 0; row * columns < product.length; row++) {
         const matrix = Math.floor(row / rows);
         const xStart = matrix * rows * depth + (row % rows) * xRow;
+        const yStart = matrix * depth * columns;
         if (x instanceof Float32Array && y instanceof Float32Array && sums instanceof Float64Array && columns >= 4) {
-          floatRow(sums, x, xStart, xStep, y, matrix * depth * columns, yStep, yColumn, depth);
-          copyRun(sums, 0, 1, product, row * columns, columns);
-          continue;
-        }
-        for (let j = 0; j < columns; j++) sums[j] = zero;
-        for (let k = 0; k < depth; k++) {
-          addScaled(sums, x[xStart + k * xStep], y, matrix * depth * columns + k * yStep, yColumn);
+          floatRow(sums, x, xStart, xStep, y, yStart, yStep, yColumn, depth);
+        } else {
+          for (let j = 0; j < columns; j++) {
+            sums[j] = zero;
+            for (let k = 0; k < depth; k++) sums[j] += x[xStart + k * xStep] * y[yStart + k * yStep + j * yColumn];
+          }
         }
         copyRun(sums, 0, 1, product, row * columns, columns);
       }
