@@ -7,7 +7,7 @@ import { Tensor } from "../../../graph/tensor.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import type { Folder } from "../../format.js";
 import type { Body, Slot, Step } from "./link.js";
-import { type Operand, plain } from "./operand.js";
+import { type Operand, type Pieces, plain } from "./operand.js";
 import { dtypeOf, readSparseTensor, readTensor, textOf } from "./tensors.js";
 
 /** Gives the node's outputs. Those that nothing reads may be left undefined. */
@@ -17,6 +17,7 @@ export type Translators = Readonly<Record<string, Translator>>;
 /** What a node needs of the walk that it is part of. */
 export interface Surroundings {
   readonly folder: Folder;
+  readonly pieces: Map<Value, Pieces>;
   operand(slot: Slot): Operand;
   isNeeded(slot: Slot): boolean;
   note(sentence: string): void;
@@ -42,6 +43,11 @@ export class OnnxNode {
 
   get outputCount(): number {
     return this.step.outputs.length;
+  }
+
+  /** For each list that was cut from a tensor, how to cut a piece again. */
+  get pieces(): Map<Value, Pieces> {
+    return this.surroundings.pieces;
   }
 
   wants(output: number): boolean {

@@ -10,6 +10,12 @@ export class Optional {
   ) {}
 }
 
+/** A sequence cut from a tensor. Its pieces are read as slices, since few targets have lists of uneven elements. */
+export interface Pieces {
+  readonly count: Value;
+  at(index: Value): Value;
+}
+
 export type Operand = Value | Optional;
 
 export function plain(operand: Operand): Value {

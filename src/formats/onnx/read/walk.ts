@@ -8,13 +8,14 @@ import {
   TypeMismatch,
   UnsupportedError,
 } from "../../../graph/errors.js";
+import type { Value } from "../../../graph/graph.js";
 import { MAX_RANK } from "../../../graph/limits.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import type { Folder } from "../../format.js";
 import { readBranches } from "./branches.js";
 import type { Body, Slot, Step } from "./link.js";
 import { OnnxNode, type Surroundings } from "./node.js";
-import { type Operand, Optional } from "./operand.js";
+import { type Operand, Optional, type Pieces } from "./operand.js";
 import { translators } from "./ops/index.js";
 import type { Scheduler } from "./schedule.js";
 import { readSparseTensor, readTensor } from "./tensors.js";
@@ -30,6 +31,7 @@ const REDEFINED = new Set("BatchNormalization Cast Concat Dropout GRU LSTM PRelu
 
 export class Walk implements Surroundings {
   readonly notes = new Set<string>();
+  readonly pieces = new Map<Value, Pieces>();
   /** Reading a step again overwrites its slots. Undefined marks those of a step that was refused or blocked. */
   readonly #operands = new Map<Slot, Operand | undefined>();
   readonly #blockers = new Map<Step, Blocker>();

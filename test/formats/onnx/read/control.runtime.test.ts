@@ -91,6 +91,21 @@ replay({
       mapped = SequenceMap(rows, y2) <body = g (float[?, 2] e, float[?, 2] k) => (float[?, 2] f) { f = Mul(e, k) }>
       y3 = ConcatFromSequence <axis = 0, new_axis = 1> (mapped)`,
   },
+  "uneven pieces of a dynamic count, read in a loop": {
+    inputs: "float[H, 2] x, int64[N] sizes",
+    constants: `${scalars}, int64 three = {3}, int64 back = {-1}`,
+    feed: ({ N }) => ({ sizes: ints(N === 2 ? [5, 2] : [1, 2, 1]) }),
+    nodes: `
+      chunks = SplitToSequence(x, three)
+      count = SequenceLength(chunks)
+      y0 = Loop(count, true) <body = g (int64 i, bool c) => (bool go, float[2] sum) {
+        go = Identity(c)
+        chunk = SequenceAt(chunks, i)
+        sum = ReduceSum <keepdims = 0> (chunk, first)
+      }>
+      parts = SplitToSequence(x, sizes)
+      y1 = SequenceAt(parts, back)`,
+  },
   "a sequence cut into chunks of a dynamic count, and edited at a computed place": {
     inputs: "float[H, 2] x, int64 place",
     constants: `${scalars}, int64 three = {3}`,

@@ -241,6 +241,11 @@ describe("a damaged file", () => {
       "more than the limit",
     ],
     ["a huge sparse tensor", encode({ node: [node("y = Add x w")], sparseInitializer: [huge] }), "more than the limit"],
+    [
+      "a pooling window of any size",
+      encode({ node: [node("y = MaxPool x", [{ name: "kernel_shape", type: Kind.INTS, ints: [1n << 62n] }])] }),
+      "the window has more than",
+    ],
     ["a missing weights file", external({ location: "gone.bin" }), '"gone.bin" is missing'],
     ["a weights file that is cut off", external({ location: "w.bin", offset: "4" }), "is cut off"],
     ["a length that is not the tensor's", external({ location: "w.bin", length: "4" }), "needs 8 bytes"],

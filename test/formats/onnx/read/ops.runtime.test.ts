@@ -217,7 +217,8 @@ replay({
     targets: ["onnx", "savedmodel"],
     nodes: `
       y0 = ai.onnx.ml.CategoryMapper <cats_int64s = [1, 2, -4], cats_strings = ["a", "é", "c"]> (ids)
-      y1 = ai.onnx.ml.LabelEncoder <keys_strings = ["é", "_Unused"], values_int64s = [3, 4]> (y0)`,
+      y1 = ai.onnx.ml.LabelEncoder <keys_strings = ["é", "_Unused"], values_int64s = [3, 4]> (y0)
+      y2 = Cast <to = 8> (ids)`,
   },
   "float16 inside": {
     inputs: "float[N, 4, H, W] x, float16[3, 4, 3, 3] w, float16[3] ws",

@@ -61,6 +61,7 @@ function attention(b: Builder, node: OnnxNode): Value[] {
   const asBias = (m: Value) => (m.dtype === "bool" ? b.select(m, b.scalar(0, q.dtype), -Infinity) : m);
   const biases: Value[] = [];
   if (mask) {
+    ensure(mask.rank > 0, "the mask is a scalar");
     // From opset 24 a mask may be shorter than the keys, and hides the rest.
     const short = node.opset < 24 ? 0 : b.sub(b.size(scores, 3), b.size(mask, mask.rank - 1));
     biases.push(b.pad(asBias(mask), repeated(0, mask.rank), [...repeated(0, mask.rank - 1), short], -Infinity));

@@ -1,6 +1,6 @@
 import * as D from "../../../../graph/dim.js";
 import { extremes } from "../../../../graph/dtype.js";
-import { ensure } from "../../../../graph/errors.js";
+import { ensure, InvalidModelError } from "../../../../graph/errors.js";
 import type { OpAttributes, Value } from "../../../../graph/graph.js";
 import { fixedSize, indices, repeated } from "../../../../graph/shape.js";
 import { countOf } from "../../../../graph/tensor.js";
@@ -102,8 +102,18 @@ function col2Im(b: Builder, node: OnnxNode): Value {
   return b.reshape(planes, [x.shape[0], D.floorDiv(x.shape[1], D.product(block)), ...image]);
 }
 
-function poolOf(node: OnnxNode, x: Value): Pool {
+/** Far above any real window. A pool's size is not backed by weights, so a few bytes can ask for any. */
+const MAX_POOL_PLACES = 2 ** 20;
+
+function poolKernel(node: OnnxNode): number[] {
   const kernel = node.ints("kernel_shape") ?? missing("kernel_shape");
+  if (countOf(kernel) > MAX_POOL_PLACES)
+    throw new InvalidModelError(`the window has more than ${MAX_POOL_PLACES} places`);
+  return kernel;
+}
+
+function poolOf(node: OnnxNode, x: Value): Pool {
+  const kernel = poolKernel(node);
   return { ...windowOf(node, x, kernel), kernel, ceil: node.flag("ceil_mode") };
 }
 
@@ -147,7 +157,7 @@ function maxPool(b: Builder, node: OnnxNode): Value[] {
 
 function maxUnpool(b: Builder, node: OnnxNode): Value {
   const [[x, places], given] = [node.inputs(2), node.optional(2)];
-  const kernel = node.ints("kernel_shape") ?? missing("kernel_shape");
+  const kernel = poolKernel(node);
   const window = explicitWindow(node, kernel.length);
   ensureWindow(x, kernel, window);
   const sizes = kernel.map((size, i) =>

@@ -1,4 +1,4 @@
-import { type DType, isFloat } from "../../../../graph/dtype.js";
+import { type DType, isFloat, isInteger } from "../../../../graph/dtype.js";
 import { ensure, refuse } from "../../../../graph/errors.js";
 import { splatOf, type Value } from "../../../../graph/graph.js";
 import type { Builder, PlainOp } from "../../../../ops/builder/builder.js";
@@ -54,8 +54,9 @@ function shrink(b: Builder, node: OnnxNode): Value {
 function cast(b: Builder, node: OnnxNode, to: DType): Value {
   // Both concern only 8-bit floats, which are refused as a result type.
   node.ignore("saturate", "round_mode");
+  if (to === "string" && isInteger(node.x.dtype)) return b.op("as_string", [node.x]);
   if (node.x.dtype !== to && (node.x.dtype === "string" || to === "string"))
-    refuse("casts of strings are not supported");
+    refuse("of the casts with strings, only that from integers is supported");
   return b.cast(node.x, to);
 }
 

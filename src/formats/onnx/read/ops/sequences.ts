@@ -6,7 +6,7 @@ import { contents, producedBy, type Value } from "../../../../graph/graph.js";
 import { indices, movingAxis, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import type { OnnxNode, Translators } from "../node.js";
-import { contentOf, Optional, plain, presenceOf } from "../operand.js";
+import { contentOf, Optional, type Pieces, plain, presenceOf } from "../operand.js";
 import { dtypeOf } from "../tensors.js";
 import { elementsOf, splitInto } from "./slicing.js";
 
@@ -29,11 +29,11 @@ function knownElements(list: Value): Value[] | undefined {
   return elements.reverse();
 }
 
-const lengthOf = (b: Builder, list: Value) => b.op("list_length", [list]);
+const lengthOf = (b: Builder, { x, pieces }: OnnxNode) => pieces.get(x)?.count ?? b.op("list_length", [x]);
 
 /** The position in input `index`, counted from the start; `fromEnd` stands in where there is none. */
 function positionOf(b: Builder, node: OnnxNode, index: number, fromEnd = 0): Value {
-  const [given, length] = [node.optional(index), lengthOf(b, node.x)];
+  const [given, length] = [node.optional(index), lengthOf(b, node)];
   if (!given) return b.sub(length, fromEnd);
   const position = b.dim(given);
   return b.select(b.less(position, 0), b.add(position, length), position);
@@ -52,6 +52,17 @@ function atPosition(
   return edit(elements, at);
 }
 
+/** `split` is the size of every piece but the last, or a vector of all their sizes. */
+function piecesOf(b: Builder, x: Value, axis: number, split: Value): Pieces {
+  if (split.rank === 0) {
+    const count = b.div(b.add(b.size(x, axis), b.sub(split, 1)), split);
+    return { count, at: (index) => b.slice(x, axis, b.mul(split, index), b.mul(split, b.add(index, 1))) };
+  }
+  const ends = b.op("cum_sum", [split], { axis: 0, exclusive: false, reverse: false });
+  const starts = b.sub(ends, split);
+  return { count: b.size(split, 0), at: (index) => b.slice(x, axis, b.gather(starts, index), b.gather(ends, index)) };
+}
+
 function splitToSequence(b: Builder, node: OnnxNode): Value {
   const { x } = node;
   const [axis, split, keepDims] = [node.axis(0), node.optional(1), node.flag("keepdims", true)];
@@ -59,16 +70,22 @@ function splitToSequence(b: Builder, node: OnnxNode): Value {
     const rows = b.transpose(x, movingAxis(x.rank, axis, 0));
     return b.op("list_from", [keepDims ? b.unsqueeze(rows, [axis + 1]) : rows]);
   }
-  if (split.rank > 0) return listOf(b, splitInto(b, x, axis, elementsOf(b, split)), x.dtype);
-  const [each, size] = [b.dim(split), b.size(x, axis)];
-  const count = b.div(b.add(size, b.sub(each, 1)), each);
-  const piece = (index: Value | number) => b.slice(x, axis, b.mul(each, index), b.mul(each, b.add(index, 1)));
+  if (split.rank > 0 && typeof split.shape[0] === "number")
+    return listOf(b, splitInto(b, x, axis, elementsOf(b, split)), x.dtype);
+  const { count, at } = piecesOf(b, x, axis, b.cast(split, "int64"));
   const [fixed] = contents(count);
-  if (typeof fixed === "number" && fixed >= 0 && fixed <= MAX_SPELLED_OUT)
-    return listOf(b, indices(fixed).map(piece), x.dtype);
-  return b.scan({ count, carried: [listOf(b, [], x.dtype)] }, ({ index, carried }) => ({
-    carried: [b.op("list_append", [carried[0], piece(index)])],
-  })).carried[0];
+  if (typeof fixed === "number" && fixed >= 0 && fixed <= MAX_SPELLED_OUT) {
+    return listOf(
+      b,
+      indices(fixed).map((index) => at(b.scalar(index))),
+      x.dtype,
+    );
+  }
+  const [list] = b.scan({ count, carried: [listOf(b, [], x.dtype)] }, ({ index, carried }) => ({
+    carried: [b.op("list_append", [carried[0], at(index)])],
+  })).carried;
+  node.pieces.set(list, { count, at });
+  return list;
 }
 
 function concatFromSequence(b: Builder, node: OnnxNode): Value {
@@ -80,12 +97,14 @@ function concatFromSequence(b: Builder, node: OnnxNode): Value {
   return b.transpose(rows, movingAxis(rows.rank, 0, resolveAxis(axis, rows.rank)));
 }
 
-const elementAt = (b: Builder, list: Value, position: Value) =>
-  atPosition(list, position, (elements, at) => elements[at]) ?? b.op("list_get", [list, position]);
+const elementAt = (b: Builder, node: OnnxNode, list: Value, position: Value) =>
+  node.pieces.get(list)?.at(position) ??
+  atPosition(list, position, (elements, at) => elements[at]) ??
+  b.op("list_get", [list, position]);
 
 function sequenceMap(b: Builder, node: OnnxNode): readonly Value[] {
   const [operands, { read }] = [node.inputs(), node.body("body")];
-  const apply = (index: Value) => read(operands.map((x) => (x.list ? elementAt(b, x, index) : x))).map(plain);
+  const apply = (index: Value) => read(operands.map((x) => (x.list ? elementAt(b, node, x, index) : x))).map(plain);
   const rows = knownElements(node.x)?.map((_, index) => apply(b.scalar(index)));
   if (rows?.length)
     return rows[0].map(({ dtype }, i) =>
@@ -96,7 +115,7 @@ function sequenceMap(b: Builder, node: OnnxNode): readonly Value[] {
       ),
     );
   // This first application only shows the dtypes. Nothing reads its results, so they leave no trace.
-  const count = lengthOf(b, node.x);
+  const count = lengthOf(b, node);
   const empty = read(operands.map((x) => (x.list ? b.op("list_get", [x, b.sub(count, 1)]) : x))).map((y) =>
     listOf(b, [], plain(y).dtype),
   );
@@ -122,7 +141,7 @@ function standIn(b: Builder, type: TypeProto | undefined): Value | undefined {
 
 export const sequenceOps: Translators = {
   ConcatFromSequence: concatFromSequence,
-  SequenceAt: (b, node) => elementAt(b, node.x, positionOf(b, node, 1)),
+  SequenceAt: (b, node) => elementAt(b, node, node.x, positionOf(b, node, 1)),
   SequenceConstruct: (b, node) => listOf(b, node.inputs(), node.x.dtype),
   SequenceEmpty: (b, node) => listOf(b, [], node.dtype("dtype", "float32")),
   SequenceErase(b, node) {
@@ -137,7 +156,7 @@ export const sequenceOps: Translators = {
     const edited = atPosition(list, position, (elements, at) => listOf(b, elements.toSpliced(at, 0, x), x.dtype), 1);
     return edited ?? b.op("list_insert", [list, position, x]);
   },
-  SequenceLength: (b, { x }) => lengthOf(b, x),
+  SequenceLength: lengthOf,
   SequenceMap: sequenceMap,
   SplitToSequence: splitToSequence,
 
