@@ -98,7 +98,9 @@ test("a dropped Keras file shows its layers, and its loop opens once it is conve
     [...readFileSync(path)],
   );
   await page.dispatchEvent("#drop", "drop", { dataTransfer });
-  await page.getByText(/^\d+ layers$/).click();
+  await page.locator("#workspace:visible, #error pre").waitFor();
+  expect(await page.locator("#error").textContent()).toBe("");
+  await page.locator("#model summary").click();
   expect(await page.getByRole("table", { name: "Layers" }).textContent()).toContain("bidirectional");
   expect(await page.getByRole("table", { name: "Inputs and outputs" }).textContent()).toContain("int32[batch, ids_1]");
 

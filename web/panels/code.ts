@@ -52,12 +52,7 @@ const RUNTIMES: Record<TargetFormat, (path: string) => [load: string, ...run: st
     "from ai_edge_litert.interpreter import Interpreter",
     `outputs = Interpreter(${path}).get_signature_runner()(**inputs)`,
   ],
-  circle: (path) => [
-    "from onert import infer",
-    `session = infer.session(${path})`,
-    "session.set_inputs(len(inputs), list(inputs.values()))",
-    "outputs = session.inference()",
-  ],
+  circle: (path) => ["from onert import infer", `outputs = infer.session(${path}).infer(list(inputs.values()))`],
 };
 
 export function pythonLines({ to, output, inputs, state }: Summary & { output: string }): string {

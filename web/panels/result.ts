@@ -15,7 +15,7 @@ function describeVerification({ ok, outputs, problems, cases, notes }: Result<"v
   const samples = counted(cases.filter(({ skipped }) => !skipped).length, "sample");
   const rows = outputs.map(({ name, largestError, problem }) => [
     name,
-    html("code", {}, problem ?? `largest error ${largestError && largestError.toExponential(1)}`),
+    html("code", {}, problem ?? `largest error ${largestError === 0 ? 0 : largestError.toExponential(1)}`),
   ]);
   return present([
     html("p", { className: ok ? "good" : "bad" }, ok ? `The answers agree on ${samples}.` : "The check did not pass."),
