@@ -31,6 +31,7 @@ export const requireFixedSizes: Pass = {
 /** For sizes that only lowering turns out to need, and those that depend on the data. */
 export const refuseDynamicSizes: Lowering = (_, { op, inputs }, { outputs }) => {
   if (op === "shape") for (const size of inputs[0].shape) fixedSize(size, "in Circle, a size that the model reads");
+  if (op === "range") refuse("Circle needs fixed sizes, and this one is known only when the model runs");
   if ((LOOPS.has(op) || op === "if") && !outputs.every(({ shape }) => isStatic(shape))) {
     refuse(
       "Circle needs the results of loops and branches to have fixed sizes, and these are known only when the model runs",

@@ -6,6 +6,7 @@ import { Tensor } from "../../../src/graph/tensor.js";
 import { scratch } from "../../harness/files.js";
 import { buildModel, randomFeed } from "../../harness/models.js";
 import { python } from "../../harness/python.js";
+import { runFile } from "../../harness/runtimes.js";
 import { random } from "../../harness/tensors.js";
 import { expectRuns, PROFILES, written } from "./profiles.js";
 
@@ -62,11 +63,21 @@ it("has LiteRT read weights that stand behind the FlatBuffer, as they do past 2 
     operators: [{ inputs: [0, 1], outputs: [2], ...optionsEntry("ADD", {}) }],
   };
   const chunk = Tensor.of("float32", [2], [10, 20]).bytes();
-  const entry = { version: 3, operatorCodes: [operatorCodeEntry("ADD")], subgraphs: [graph] };
+  const signature = {
+    signatureKey: "serving_default",
+    inputs: [{ name: "x" }],
+    outputs: [{ name: "y", tensorIndex: 2 }],
+  };
+  const entry = {
+    version: 3,
+    operatorCodes: [operatorCodeEntry("ADD")],
+    subgraphs: [graph],
+    signatureDefs: [signature],
+  };
   const path = `${scratch()}/model.tflite`;
   writeFileSync(path, Buffer.concat(encodeModel("TFL3", entry, [{ size: chunk.length, chunk }], 0)));
-  const run = await python("flatbuffer_schemas.run_by_position", path, [Tensor.of("float32", [2], [1, 2])]);
-  expect(run.outputs[0].numbers()).toEqual([11, 22]);
+  const { results } = await runFile(path, [{ x: Tensor.of("float32", [2], [1, 2]) }]);
+  expect(results[0].y.numbers()).toEqual([11, 22]);
 });
 
 it.each(["int8", "float16"] as const)(
