@@ -267,3 +267,15 @@ def cudnn(path):
         for feed, n in zip(sequences(3), ([5, 2], [1], [1, 4, 7]), strict=True)
     ]
     return record(on_cpu, feeds)
+
+
+def held_by_module(path):
+    """A Keras 3 model saved by TensorFlow, whose restore op fills only copies of the variables. Two share a name."""
+    module = tf.Module()
+    module.parts = [
+        keras.Sequential([keras.Input((3,)), keras.layers.Dense(3, name="dense")], name="part") for _ in range(2)
+    ]
+    randomize(*module.parts)
+    serve = tf.function(lambda x: {"y": module.parts[1](module.parts[0](x))}, [tf.TensorSpec((None, 3), name="x")])
+    tf.saved_model.save(module, path, serve)
+    return record(serve, [{"x": Draws()(2, 3)}])

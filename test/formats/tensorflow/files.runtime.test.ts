@@ -22,6 +22,10 @@ describe("weights", () => {
     await expectSamples(model, "onnx");
   });
 
+  test("Keras 3 variables that the restore op leaves out", async () => {
+    await expectSamples(await lazily("tf_recurrent.held_by_module")(), "onnx");
+  });
+
   test("TF1 partitioned variables", async () => {
     const model = await lazily("tf_programs.partitioned")();
     await expectSamples(model, "onnx");

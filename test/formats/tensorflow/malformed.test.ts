@@ -85,6 +85,15 @@ describe("a sound graph that cannot be converted", () => {
     expect(error.blockers.map(({ op, node }) => `${op} ${node}`)).toEqual(["First u", "Second layer/y", "Third y"]);
   });
 
+  test("an unknown op on an array that is made inside a loop", async () => {
+    const size = constant("size", { dtype: DataType.DT_INT32, intVal: [1] });
+    const array = node("array", "TensorArrayV3", ["size:output:0"], { dtype: FLOAT });
+    const body = define("body", [size, array, node("y", "Unknown", ["array:handle:0"])]);
+    const cond = define("cond", [constant("y", { dtype: DataType.DT_BOOL, boolVal: [true] })]);
+    const loop = node("y", "While", ["x"], { cond: ["func", { name: "cond" }], body: ["func", { name: "body" }] });
+    await expect(read([loop], [body, cond])).rejects.toThrow(/Unknown \(1 node: y\)/);
+  });
+
   test("an input of unknown rank asks for --shape", async () => {
     const nodes = [node("p", "Placeholder", [], { dtype: FLOAT }), node("y", "Neg", ["p"])];
     await expect(read(nodes)).rejects.toThrow(UsageError);

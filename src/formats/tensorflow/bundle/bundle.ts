@@ -89,7 +89,7 @@ export class Bundle {
     const shape = [...(shapeOf(entry.shape) ?? []), ...parts];
     if (entry.slices.length === 0 && extents.length === 0) {
       return dtype === "string"
-        ? this.strings(entry, name, shape)
+        ? Tensor.wrap(dtype, shape, this.strings(entry, name, countOf(shape)).map(textOf))
         : Tensor.fromBytes(dtype, shape, this.checked(entry, name));
     }
     if (dtype === "string") refuse("partitioned variables of strings are not supported");
@@ -110,6 +110,11 @@ export class Bundle {
     const bytes = new Uint8Array(covered * BYTES[dtype]);
     for (const { box, tensor } of pieces) copyOverlap(tensor.bytes(), box, bytes, wanted, BYTES[dtype]);
     return Tensor.fromBytes(dtype, wanted.shape, bytes);
+  }
+
+  /** A scalar string that need not be text. */
+  binaryString(name: string): Uint8Array {
+    return this.strings(this.entry(utf8.encode(name), name), name, 1)[0];
   }
 
   private find(key: Uint8Array, what: string): Uint8Array {
@@ -142,14 +147,13 @@ export class Bundle {
   }
 
   /** Varint lengths, their own checksum, then the text. The entry's checksum takes each length as four bytes. */
-  private strings(entry: BundleEntryProto, name: string, shape: number[]): Tensor {
+  private strings(entry: BundleEntryProto, name: string, count: number): Uint8Array[] {
     const bytes = this.stored(entry);
     const cursor = new Cursor(bytes, this.path(entry));
     const lengths: number[] = [];
-    while (lengths.length < countOf(shape)) lengths.push(cursor.varint());
+    while (lengths.length < count) lengths.push(cursor.varint());
     this.check(entry, name, [new Uint8Array(Uint32Array.from(lengths).buffer), bytes.subarray(cursor.position)]);
     cursor.take(4);
-    const texts = lengths.map((length) => textOf(cursor.take(length)));
-    return Tensor.wrap("string", shape, texts);
+    return lengths.map((length) => cursor.take(length));
   }
 }

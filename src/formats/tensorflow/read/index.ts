@@ -13,6 +13,7 @@ import {
   SavedModelSchema,
 } from "../schema/generated/tensorflow_pb.js";
 import { Attributes } from "./attributes.js";
+import { capturedKeys } from "./captures.js";
 import { chooseEndpoints } from "./endpoints.js";
 import { withoutFrames } from "./frames.js";
 import { Library } from "./library.js";
@@ -86,12 +87,18 @@ async function readMetaGraph(
   const paths = assetPaths(meta, file);
   if (saver) paths.push([parsePort(saver.filenameTensorName), prefix]);
   const setup = [...(saver ? [parsePort(saver.restoreOpName).node] : []), ...initOps(meta)];
+  const captured = bundle &&
+    meta.objectGraphDef.length > 0 && {
+      handles: [...nodes.values()].filter(({ op }) => op === "VarHandleOp").map(({ name }) => parsePort(name)),
+      keys: () => capturedKeys(nodes.values(), meta.objectGraphDef, bundle),
+    };
   return readProgram({
     folder,
     options,
     library,
     definitions,
     bundle,
+    captured: captured || undefined,
     nodes: withoutFrames(nodes),
     endpoints,
     paths,

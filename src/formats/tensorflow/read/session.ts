@@ -1,3 +1,4 @@
+import * as D from "../../../graph/dim.js";
 import { refuse, UsageError } from "../../../graph/errors.js";
 import { Graph, type Model, Value } from "../../../graph/graph.js";
 import type { Type } from "../../../graph/type.js";
@@ -8,7 +9,7 @@ import { dtypeOf, storageOf } from "../dtypes.js";
 import { DataType } from "../schema/generated/tensorflow_pb.js";
 import type { Endpoint, Endpoints } from "./endpoints.js";
 import type { NodeLookup, Port } from "./routine.js";
-import { Memory, reportBlocked, type Slot, Variable } from "./slots.js";
+import { Memory, reportBlocked, type Slot, Stored, Variable } from "./slots.js";
 import { type Scope, settle } from "./step.js";
 import { type Host, Tracer } from "./tracer.js";
 
@@ -20,6 +21,8 @@ export interface Program extends Omit<Host, "addInput"> {
   readonly paths: readonly (readonly [Port, string])[];
   /** The nodes that it runs, in this order: one restores the checkpoint, and the others fill tables. */
   readonly setup: readonly string[];
+  /** In a TF2 SavedModel: the variables, and by node their keys in the checkpoint, which are slow to find. */
+  readonly captured?: { readonly handles: readonly Port[]; keys(): ReadonlyMap<string, string> };
 }
 
 /** A variable that a call assigns, and the input that stands for it. */
@@ -44,6 +47,7 @@ function startNotes({ name, saved }: State): string[] {
 class Session {
   private readonly b = new Builder();
   private readonly tracer: Tracer;
+  /** Gives the inputs their types. It has a builder of its own, since the order of declaring them matters in ours. */
   private readonly declared: Inputs;
   private readonly inputs = new Map<string, Value>();
   /** Inputs that stay only if something reads them. */
@@ -58,15 +62,16 @@ class Session {
   ) {
     for (const [name, type] of added) added.set(name, this.b.input(type, name));
     this.tracer = new Tracer({ ...program, addInput: (...args) => this.addInput(...args) });
-    this.declared = new Inputs(this.b, program.options);
+    this.declared = new Inputs(new Builder(), program.options);
   }
 
   read(): Model {
     const { nodes, endpoints, paths, setup } = this.program;
     const fed = new Map(paths.map(([port, path]) => [port, this.b.scalar(path, "string")]));
-    const run = (results: Port[], effects: readonly string[], scope: Scope) =>
+    const run = (results: readonly Port[], effects: readonly string[], scope: Scope) =>
       this.tracer.run({ nodes, params: [...fed.keys()], results, effects }, [...fed.values()], scope);
     run([], setup, this.loaded);
+    this.restoreCaptured(run(this.program.captured?.handles ?? [], [], this.loaded));
     this.tracer.initializing = false;
 
     for (const endpoint of endpoints.inputs) fed.set(endpoint.port, this.declare(endpoint));
@@ -92,6 +97,18 @@ class Session {
     }
   }
 
+  /** Gives a value to each variable that the setup left without one, if the checkpoint has it. */
+  private restoreCaptured(variables: readonly Slot[]): void {
+    const [{ captured, bundle }, { memory }] = [this.program, this.loaded];
+    const isUnset = (slot: Slot): slot is Variable => slot instanceof Variable && !memory.read(slot);
+    if (!captured || !bundle || !variables.some(isUnset)) return;
+    const keys = captured.keys();
+    for (const [index, variable] of variables.entries()) {
+      const key = keys.get(captured.handles[index].node);
+      if (key !== undefined && isUnset(variable)) memory.write(variable, new Stored(key, () => bundle.read(key)));
+    }
+  }
+
   /** Those that can reach a result, in this call or a later one. Keras 3 advances dropout's seed even when serving. */
   private statesBehind(results: readonly Slot[], next: (state: State) => Slot): State[] {
     const states = new Map<Slot, State>([...this.states.values()].map((state) => [state.input, state]));
@@ -106,13 +123,17 @@ class Session {
 
   private declare({ name, type, shape }: Endpoint): Value {
     if (type === undefined) throw new UsageError(`--inputs ${name}: the model does not say what dtype that tensor has`);
-    const value = this.declared.add(name, dtypeOf(type), shape);
+    const value = this.b.input(this.declared.add(name, dtypeOf(type), shape), name);
     this.inputs.set(name, value);
     return value;
   }
 
   private addInput(name: string, type: Type, replaced: Value): Value {
-    const value = this.added.get(name) ?? this.b.input(type, name);
+    const sizes = type.shape.map((size) => (typeof size === "number" ? size : D.nameOf(size)));
+    const chosen = this.inputs.get(name) ?? this.declared.add(name, type.dtype, sizes);
+    // A size that stays dynamic keeps the symbol that the translator gave it, and so its equality with others.
+    const shape = type.shape.map((size, axis) => (typeof chosen.shape[axis] === "number" ? chosen.shape[axis] : size));
+    const value = this.added.get(name) ?? this.b.input({ dtype: type.dtype, shape }, name);
     if ((this.inputs.get(name) ?? value) !== value) refuse(`"${name}" is the name of an input already`);
     for (const inputs of [this.added, this.inputs]) inputs.set(name, value);
     this.optional.add(replaced);
@@ -126,7 +147,10 @@ class Session {
     const saved = settle(this.loaded.memory.read(variable) ?? variable, this.loaded);
     const { dtype, parts } = storageOf(variable.type);
     const open = saved instanceof Value ? saved.shape.map(() => -1) : undefined;
-    const input = this.declared.add(name, dtype, variable.shape ? [...variable.shape, ...parts] : open);
+    const input = this.b.input(
+      this.declared.add(name, dtype, variable.shape ? [...variable.shape, ...parts] : open),
+      name,
+    );
     this.inputs.set(name, input);
     this.optional.add(input);
     this.states.set(variable, { variable, name, input, saved });

@@ -106,9 +106,7 @@ export class Step implements Context {
   shared(create: (name: string) => Handle): Handle {
     const name = this.attrs.string("shared_name", "") || this.name;
     const key = `${this.op}\n${this.attrs.string("container", "")}\n${name}`;
-    const handle = this.tracer.resources.get(key) ?? create(name);
-    this.tracer.resources.set(key, handle);
-    return handle;
+    return this.tracer.resource(key, () => create(name));
   }
 
   /** The function that an attribute names. */

@@ -56,12 +56,21 @@ const concernsNode = (error: unknown): error is Error =>
 /** Runs routines as TensorFlow would, but on a builder's values: calls are inlined, and variables become their values. */
 export class Tracer {
   initializing = true;
-  readonly resources = new Map<string, Handle>();
+  private readonly resources = new Map<string, Handle>();
+  /** The handles that are the same each time that their node is read. Only these can be written. */
+  private readonly lasting = new Set<Slot>();
   readonly notes = new Set<string>();
   private readonly schedules = new Map<Routine, SourceNode[]>();
   private steps = 0;
 
   constructor(readonly host: Host) {}
+
+  resource(key: string, create: () => Handle): Handle {
+    const handle = this.resources.get(key) ?? create();
+    this.resources.set(key, handle);
+    this.lasting.add(handle);
+    return handle;
+  }
 
   schedule(routine: Routine): SourceNode[] {
     const order = this.schedules.get(routine) ?? scheduleWithoutSwitches(routine);
@@ -106,7 +115,7 @@ export class Tracer {
       const blocked = new Blocked(causes, error && { op, node: name, error });
       // An unknown op may do anything to a resource, and so may the functions of a call, branch or loop.
       if (translator && !translator.writes && !routes) return blocked;
-      for (const slot of slots) if (slot instanceof Handle) scope.memory.write(slot, blocked);
+      for (const slot of slots) if (slot instanceof Handle && this.lasting.has(slot)) scope.memory.write(slot, blocked);
       return blocked;
     };
     if (!translator)
