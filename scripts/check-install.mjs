@@ -29,7 +29,7 @@ if (!(error instanceof InvalidModelError)) throw new Error("the two entry points
 export const wrong = () => convert("lstm.onnx", { output: "x", to: "pdf" });
 `;
 
-const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, stdio: ["ignore", "pipe", "inherit"] });
+const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, stdio: "inherit" });
 
 function check(name, specifier) {
   const folder = join(scratch, name);
@@ -58,7 +58,10 @@ const scratch = mkdtempSync(join(tmpdir(), "tensorferry-install-"));
 try {
   run(".", "npm", "pack", "--pack-destination", scratch);
   check("tarball", join(scratch, readdirSync(scratch)[0]));
-  check("repository", `git+${pathToFileURL(resolve("."))}#${String(run(".", "git", "rev-parse", "HEAD")).trim()}`);
+  check(
+    "repository",
+    `git+${pathToFileURL(resolve("."))}#${String(execFileSync("git", ["rev-parse", "HEAD"])).trim()}`,
+  );
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }
