@@ -46,6 +46,8 @@ class Converter:
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - start
             limit.cancel()
+            if seconds >= LIMIT_SECONDS:
+                raise Failure(f"takes over {LIMIT_SECONDS} s")
             if status or not path.exists():
                 log.seek(0)
                 raise Failure((log.read().strip().splitlines() or ["it wrote no model"])[-1][:160])
@@ -79,11 +81,7 @@ def tf2onnx(*flags):
 
 def onnx2tf(source, target, folder):
     command = [peer_python("onnx2tf"), "-m", "onnx2tf", "-i", source, "-o", folder, "-n"]
-    return (
-        (command, folder / f"{source.stem}_float32.tflite")
-        if target == "tflite"
-        else ([*command, "-tb", "tf_converter", "-osd"], folder)
-    )
+    return (command, folder / f"{source.stem}_float32.tflite") if target == "tflite" else ([*command, "-fdosm"], folder)
 
 
 def script(text: str):

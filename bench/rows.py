@@ -134,7 +134,7 @@ def large_weights(target: str):
     yield Result(f"3 GB of weights, ONNX to {target}, memory", peak, [limit], 1, growth=True)
 
 
-MOBILENET, FORECAST = ("feedforward", "mobilenet"), ("recurrent", "forecast")
+MOBILENET, RESNET, FORECAST = ("feedforward", "mobilenet"), ("feedforward", "resnet"), ("recurrent", "forecast")
 
 SECTIONS: dict[str, dict[str, Callable[[], Iterator[Result]]]] = {
     "Running the converted model": {
@@ -156,9 +156,7 @@ SECTIONS: dict[str, dict[str, Callable[[], Iterator[Result]]]] = {
             converting, "SavedModel to TFLite", *MOBILENET, saved, "tflite", TFLITE_CONVERTER
         ),
         "convert-onnx-tflite": partial(converting, "ONNX to TFLite", *MOBILENET, as_onnx, "tflite", ONNX2TF),
-        "convert-onnx-savedmodel": partial(
-            converting, "ONNX to SavedModel", *MOBILENET, as_onnx, "savedmodel", ONNX2TF
-        ),
+        "convert-onnx-savedmodel": partial(converting, "ONNX to SavedModel", *RESNET, as_onnx, "savedmodel", ONNX2TF),
         "convert-tflite-onnx": partial(converting, "TFLite to ONNX", *MOBILENET, as_tflite, "onnx", TF2ONNX),
         "convert-keras-savedmodel": partial(
             converting, "Keras to SavedModel", *FORECAST, as_keras, "savedmodel", KERAS_EXPORT

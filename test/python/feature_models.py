@@ -191,6 +191,15 @@ def integer_hashes(folder):
     return save(folder, serve, [{"id": np.array([*edges, *WIDE_KEYS, *spread])}, {"id": ids(1)}, {"id": ids(0)}])
 
 
+def hashed_widths(folder):
+    def serve(x):
+        return {f"{name}_bucket": tf_keras.layers.Hashing(7 + len(name))(x[name]) for name in x}
+
+    return save(
+        folder, serve, [{"a": ids(n), "bb": ids(n + 1, width), "ccc": ids(2, 2)} for n, width in ((1, 0), (9, 3))]
+    )
+
+
 def string_hashes(folder):
     vocabulary = keras.layers.StringLookup(vocabulary=WORDS, num_oov_indices=3)
 

@@ -168,7 +168,7 @@ export function selectRows(b: Builder, [condition, x, y]: readonly Value[]): Val
   const gather = producedBy(producedBy(rows, "reshape", "squeeze", "unsqueeze")?.inputs[0] ?? rows, "gather");
   if (gather?.attrs.axis !== 0 || gather.attrs.negative || fill.constant?.size !== 1) return undefined;
   const [table, ids] = gather.inputs;
-  const perRow = fill.rank <= rows.rank && sameShape(condition.shape, rows.shape.with(-1, 1));
+  const perRow = rows.rank > 0 && fill.rank <= rows.rank && sameShape(condition.shape, rows.shape.with(-1, 1));
   if (!perRow || table.rank !== 2 || !D.same(table.shape[1], rows.shape[rows.rank - 1])) return undefined;
   if ((table.constant?.byteLength ?? Infinity) > MAX_JOINED_BYTES) return undefined;
   // The new row goes first, so that an index past the end still fails.

@@ -58,20 +58,19 @@ export function uniform(x: Value): Value | undefined {
   return source.rank === 0 ? source : undefined;
 }
 
-/** Which operands an op takes row by row, so that row i of its result comes from their row i alone. */
+/**
+ * Which operands an op takes row by row, so that row i of its result comes from their row i alone.
+ * Products are left out: a model that selects rows for those does so to save the work.
+ */
 function rowOperands(call: Call, result: Value): readonly number[] {
   const [x] = call.inputs;
   switch (call.op) {
     case "lookup":
       return [0];
     case "bucketize":
-    case "matmul":
-      return call.inputs[1].rank === (call.op === "matmul" ? 2 : 1) &&
-        !(call.op === "matmul" && call.attrs.transposeA && x.rank === 2)
-        ? [0]
-        : [];
+      return call.inputs[1].rank === 1 ? [0] : [];
     case "gather":
-      return call.attrs.axis > 0 ? [0] : x.shape[0] !== 0 ? [1] : [];
+      return call.attrs.axis > 0 ? [0] : D.atMost(1, x.shape[0]) ? [1] : [];
     case "concat":
       return call.attrs.axis > 0 ? indices(call.inputs.length) : [];
     case "reshape":

@@ -31,7 +31,7 @@ describe("gives TensorFlow's answers", () => {
   test.each(
     [
       ["numeric_tables", "onnx savedmodel tflite"],
-      ["session_tables", "onnx savedmodel"],
+      ["session_tables", "onnx savedmodel tflite"],
       ["string_tables", "onnx savedmodel"],
       ["buckets", "onnx savedmodel tflite"],
       ["integer_hashes", "onnx savedmodel"],
@@ -67,6 +67,11 @@ test("three times the features take hardly more nodes", async () => {
   const [few, many] = [await matches("ranking", "onnx", {}, 4), await matches("ranking", "onnx", {}, 12)];
   expect(total(many)).toBeLessThan(1.1 * total(few));
   await matches("ranking", "savedmodel", {}, 4);
+});
+
+test("hashes of different shapes share one copy of the arithmetic", async () => {
+  const [one, two] = [await matches("session_tables", "onnx"), await matches("hashed_widths", "onnx")];
+  expect(two.ops.BitwiseXor).toBe(one.ops.BitwiseXor);
 });
 
 test("parsed features become the inputs, and the summary says so", async () => {
