@@ -21,7 +21,7 @@ export function offsetFrom(value: Value): { base: Value; offset: number } {
   let [base, offset] = [value, 0];
   for (;;) {
     const node = producedBy(base, "add", "sub", "cast");
-    if (!node || !node.inputs.every(({ dtype, rank }) => (dtype === "int32" || dtype === "int64") && rank === 0)) break;
+    if (!node?.inputs.every(({ dtype, rank }) => (dtype === "int32" || dtype === "int64") && rank === 0)) break;
     if (base.dtype !== "int32" && base.dtype !== "int64") break;
     const [x, y] = node.inputs;
     const [left, right] = [splatOf(x), y && splatOf(y)];
