@@ -25,7 +25,7 @@ export interface ReduceAttributes {
   readonly keepDims: boolean;
 }
 
-interface Along {
+export interface Along {
   readonly axis: number;
 }
 
