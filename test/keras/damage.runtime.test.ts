@@ -45,6 +45,7 @@ async function expectTypedEnds(damaged: (seed: number) => Uint8Array): Promise<v
   }
   expect([...crashes]).toEqual([]);
   expect(refused).toBeGreaterThan(0);
+  expect(refused, "harmless damage still gives a model").toBeLessThan(COUNT);
 }
 
 test("a damaged .h5 file gives a model or a typed error", async () => {

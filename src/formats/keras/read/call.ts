@@ -155,7 +155,7 @@ export class Call extends Settings {
   }
 }
 
-function policyOf(config: Settings): DType {
+export function policyOf(config: Settings): DType {
   const name = isDict(config.get("dtype"))
     ? config.dict("dtype").dict("config").text("name", "float32")
     : config.text("dtype", "float32");

@@ -6,7 +6,7 @@ import { Value } from "../../../graph/graph.js";
 import type { Shape } from "../../../graph/shape.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import type { Inputs } from "../../interface.js";
-import { Call, type Context, isHalf, widened } from "./call.js";
+import { Call, type Context, isHalf, policyOf, widened } from "./call.js";
 import type { KerasFile } from "./file.js";
 import { type Layer, partsOf, type Version } from "./layer.js";
 import { type Network, pick, type Step, schedule } from "./network.js";
@@ -75,11 +75,12 @@ export class Translation implements Context {
     path.push(layer.name);
     b.origin = path.join("/");
     try {
-      const call = new Call(this, layer, positional, named);
       if (path.length === 1 && !this.loaded.has(layer)) {
+        policyOf(layer.config); // refuses a quantised layer, before its extra weights look like damage
         this.file.store.load(layer);
         this.loaded.add(layer);
       }
+      const call = new Call(this, layer, positional, named);
       return layer.network ? this.callModel(layer.network, call) : this.callLayer(call);
     } catch (error) {
       if (error instanceof Refusal) throw new UnsupportedError([error.at(layer.className, b.origin)]);
