@@ -1,6 +1,6 @@
 import * as D from "../graph/dim.js";
 import type { DType } from "../graph/dtype.js";
-import { UsageError } from "../graph/errors.js";
+import { InvalidModelError, UsageError } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
 import type { Builder } from "../ops/builder/builder.js";
 import type { ReadOptions } from "./format.js";
@@ -48,6 +48,8 @@ export class Inputs {
       );
     }
     const shape = sizes.map((size, axis) => {
+      if (isFixed(size) && !Number.isSafeInteger(size))
+        throw new InvalidModelError(`The input ${name} has the impossible size ${size}`);
       if (isFixed(size)) return size;
       const label = typeof size === "string" && !PLACEHOLDER.test(size) ? size : `${name}_${axis}`;
       // Exporters often give one name to sizes that differ, such as two lengths, so no equality is taken from a name.
