@@ -4,8 +4,8 @@ import { python } from "../harness/python.js";
 import { expectSameAnswers } from "../harness/runtimes.js";
 
 test.each([
-  ["MobileNetV2", 3],
-  ["ResNet50", 2],
+  ["MobileNetV2", 2],
+  ["ResNet50", 3],
   ["EfficientNetB0", 3],
 ])("%s from Keras %i matches from both file formats, in ONNX and TFLite", async (name, version) => {
   const saved = await python("keras_cases.saving.save_application", name, version, ["h5", "keras"], scratch());
