@@ -79,7 +79,8 @@ replay({
   },
   "quantise and dequantise pairs, of 8 and 4 bits": {
     inputs: "float[N, 2, H, W] x, int8[4, 2, 3, 3] w, float[N, 4] m",
-    constants: `${scaling}, int4[4, 2] nibbles = {-8, 7, 0, 3, -1, 2, 5, -4}, float[2, 2] blocks = {0.1, 0.2, 0.3, 0.4}, int4 low = {-2}, float coarse = {0.1}`,
+    // The text holds two int4 values to a byte: -8, 7, 0, 3, -1, 2, 5, -4, and -2.
+    constants: `${scaling}, int4[4, 2] nibbles = {120, 48, 47, 197}, float[2, 2] blocks = {0.1, 0.2, 0.3, 0.4}, int4 low = {14}, float coarse = {0.1}`,
     nodes: `
       q = QuantizeLinear(x, s, z)
       back = DequantizeLinear(q, s, z)
