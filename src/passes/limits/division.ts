@@ -8,7 +8,9 @@ import type { Capabilities, Lowering } from "../capabilities.js";
 /** Sizes and small constants: runtimes that count elements in 32 bits have no larger ones. */
 function fitsInt32(x: Value): boolean {
   const known = x.symbolic ?? x.constant?.numbers();
-  return known?.every((element) => D.isKnown(element) && (typeof element !== "number" || Math.abs(element) <= END)) ?? false;
+  return (
+    known?.every((element) => D.isKnown(element) && (typeof element !== "number" || Math.abs(element) <= END)) ?? false
+  );
 }
 
 /** The remainder with the dividend's sign, from the one with the divisor's. */

@@ -23,7 +23,11 @@ function runs<T>(items: readonly T[], joins: (previous: T, next: T) => boolean):
   return found;
 }
 
-const merged = (b: Builder, x: Value, groups: readonly Shape[]) => b.reshape(x, groups.map((group) => b.count(group)));
+const merged = (b: Builder, x: Value, groups: readonly Shape[]) =>
+  b.reshape(
+    x,
+    groups.map((group) => b.count(group)),
+  );
 
 /** `x` as [before, axis, after], or as [before, axis] if that is the last one. */
 function folded(b: Builder, x: Value, axis: number): Value {
@@ -38,7 +42,9 @@ function unfolded(b: Builder, y: Value, x: Value, axis: number): Value {
 
 /** Applies `f`, which works on axis 1, to each of `axes` from the last to the first. */
 function alongEach(b: Builder, x: Value, axes: readonly number[], f: (folded: Value, axis: number) => Value): Value {
-  return axes.toSorted((i, j) => j - i).reduce((y: Value, axis) => unfolded(b, f(folded(b, y, axis), axis), y, axis), x);
+  return axes
+    .toSorted((i, j) => j - i)
+    .reduce((y: Value, axis) => unfolded(b, f(folded(b, y, axis), axis), y, axis), x);
 }
 
 const onAxis1 = <T>(x: Value, item: T, others: T) => repeated(others, x.rank).with(1, item);
@@ -47,14 +53,21 @@ function elementwise(b: Builder, call: Call, limit: number): Value {
   const shape = broadcastShapes(...call.inputs.map((x) => x.shape));
   const aligned = call.inputs.map((x) => [...repeated(1, shape.length - x.rank), ...x.shape]);
   // For each operand: whether it spans the axis, is broadcast along it, or may be either.
-  const pattern = (axis: number) => aligned.map((own) => (D.same(own[axis], shape[axis]) ? "=" : own[axis] === 1 ? "1" : "?")).join("");
+  const pattern = (axis: number) =>
+    aligned.map((own) => (D.same(own[axis], shape[axis]) ? "=" : own[axis] === 1 ? "1" : "?")).join("");
   const groups = runs(
     indices(shape.length).filter((axis) => shape[axis] !== 1),
     (i, j) => pattern(i) === pattern(j) && !pattern(i).includes("?"),
   );
   const operands = call.inputs.map((x, i) => {
     if (D.product(x.shape) === 1) return b.reshape(x, []);
-    return groups.length <= limit ? merged(b, x, groups.map((axes) => permute(aligned[i], axes))) : b.reshape(b.broadcast(x, shape), [-1]);
+    return groups.length <= limit
+      ? merged(
+          b,
+          x,
+          groups.map((axes) => permute(aligned[i], axes)),
+        )
+      : b.reshape(b.broadcast(x, shape), [-1]);
   });
   return b.reshape(b.emit({ ...call, inputs: operands })[0], shape);
 }
@@ -69,13 +82,23 @@ function transpose(b: Builder, { inputs: [x], attrs: { perm } }: Call<"transpose
   let order = groups.toSorted((g, h) => g[0] - h[0]);
   let y = x;
   if (groups.length <= limit) {
-    y = b.transpose(merged(b, x, order.map((group) => sizes([group]))), groups.map((group) => order.indexOf(group)));
+    y = b.transpose(
+      merged(
+        b,
+        x,
+        order.map((group) => sizes([group])),
+      ),
+      groups.map((group) => order.indexOf(group)),
+    );
   } else {
     // Each group in turn jumps over those that stand between it and its place.
     for (const [i, group] of groups.entries()) {
       const j = order.indexOf(group);
       if (i === j) continue;
-      y = b.transpose(merged(b, y, [order.slice(0, i), order.slice(i, j), [group], order.slice(j + 1)].map(sizes)), [0, 2, 1, 3]);
+      y = b.transpose(
+        merged(b, y, [order.slice(0, i), order.slice(i, j), [group], order.slice(j + 1)].map(sizes)),
+        [0, 2, 1, 3],
+      );
       order = order.toSpliced(j, 1).toSpliced(i, 0, group);
     }
   }
@@ -98,16 +121,24 @@ function broadcast(b: Builder, { inputs: [x, shape] }: Call<"broadcast">): Value
   const aligned = b.unsqueeze(x, indices(Math.max(sizes.length - x.rank, 0)));
   const skipped = aligned.rank - sizes.length;
   const axes = indices(aligned.rank).filter((axis) => axis >= skipped && sizes[axis - skipped] !== 1);
-  return alongEach(b, aligned, axes, (y, axis) => b.broadcast(y, onAxis1<number | Value>(y, b.gather(shape, axis - skipped), 1)));
+  return alongEach(b, aligned, axes, (y, axis) =>
+    b.broadcast(y, onAxis1<number | Value>(y, b.gather(shape, axis - skipped), 1)),
+  );
 }
 
-function reduction(b: Builder, { op, inputs: [x], attrs }: Call<Extract<OpName, `reduce_${string}`>>): Value | undefined {
+function reduction(
+  b: Builder,
+  { op, inputs: [x], attrs }: Call<Extract<OpName, `reduce_${string}`>>,
+): Value | undefined {
   // A mean of integers truncates, so it cannot be taken in steps.
   if (op === "reduce_mean" && x.dtype !== "float32") return undefined;
   return alongEach(b, x, attrs.axes, (y) => b.op(op, [y], { ...attrs, axes: [1] }));
 }
 
-function oneAxis(b: Builder, { op, inputs: [x], attrs }: Call<"arg_max" | "arg_min" | "cum_sum" | "softmax" | "log_softmax" | "split">) {
+function oneAxis(
+  b: Builder,
+  { op, inputs: [x], attrs }: Call<"arg_max" | "arg_min" | "cum_sum" | "softmax" | "log_softmax" | "split">,
+) {
   return b.ops(op, [folded(b, x, attrs.axis)], { ...attrs, axis: 1 }).map((y) => unfolded(b, y, x, attrs.axis));
 }
 
@@ -135,7 +166,15 @@ const rules: { readonly [K in OpName]?: Rule<K> } = {
     return unfolded(b, y, x, x.rank - 1);
   },
   concat(b, { inputs, attrs: { axis } }) {
-    return unfolded(b, b.concat(inputs.map((part) => folded(b, part, axis)), 1), inputs[0], axis);
+    return unfolded(
+      b,
+      b.concat(
+        inputs.map((part) => folded(b, part, axis)),
+        1,
+      ),
+      inputs[0],
+      axis,
+    );
   },
   gather(b, { inputs: [x, positions], attrs }) {
     const y = b.op("gather", [folded(b, x, attrs.axis), b.reshape(positions, [-1])], { ...attrs, axis: 1 });
@@ -144,7 +183,10 @@ const rules: { readonly [K in OpName]?: Rule<K> } = {
   slice: (b, { inputs: [x, ...bounds], attrs: { axes, steps } }) =>
     alongEach(b, x, axes, (y, axis) => {
       const i = axes.indexOf(axis);
-      return b.op("slice", [y, ...bounds.map((bound) => b.gather(bound, b.vector([i])))], { axes: [1], steps: [steps[i]] });
+      return b.op("slice", [y, ...bounds.map((bound) => b.gather(bound, b.vector([i])))], {
+        axes: [1],
+        steps: [steps[i]],
+      });
     }),
   reverse: (b, { inputs: [x], attrs }) => alongEach(b, x, attrs.axes, (y) => b.reverse(y, [1])),
   tile: (b, { inputs: [x, repeats] }) =>

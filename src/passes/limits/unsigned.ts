@@ -9,8 +9,32 @@ import { definitionOf } from "../../ops/index.js";
 import type { Lowering } from "../capabilities.js";
 
 const TOP_BIT = -(2n ** 63n);
-const SAME_BITS = new Set<OpName>(["add", "sub", "mul", "neg", "bit_xor", "select", "one_hot", "reduce_sum", "reduce_prod", "cum_sum", "matmul"]);
-const ORDERED = new Set<OpName>(["equal", "not_equal", "less", "less_equal", "min", "max", "reduce_min", "reduce_max", "arg_min", "arg_max", "top_k"]);
+const SAME_BITS = new Set<OpName>([
+  "add",
+  "sub",
+  "mul",
+  "neg",
+  "bit_xor",
+  "select",
+  "one_hot",
+  "reduce_sum",
+  "reduce_prod",
+  "cum_sum",
+  "matmul",
+]);
+const ORDERED = new Set<OpName>([
+  "equal",
+  "not_equal",
+  "less",
+  "less_equal",
+  "min",
+  "max",
+  "reduce_min",
+  "reduce_max",
+  "arg_min",
+  "arg_max",
+  "top_k",
+]);
 
 const flipped = (b: Builder, x: Value) => b.add(x, TOP_BIT);
 

@@ -10,7 +10,12 @@ const isWindowed = (call: Call): call is Windowed => "strides" in call.attrs;
 
 function inOneRow<A extends Window>(window: A): A {
   const { strides, dilations, pads } = window;
-  return { ...window, strides: [1, ...strides], dilations: [1, ...dilations], pads: pads === "same" ? pads : [0, pads[0], 0, pads[1]] };
+  return {
+    ...window,
+    strides: [1, ...strides],
+    dilations: [1, ...dilations],
+    pads: pads === "same" ? pads : [0, pads[0], 0, pads[1]],
+  };
 }
 
 /** A signal becomes an image with one row. */
@@ -35,7 +40,13 @@ export const splitGroups: Lowering = (b, call) => {
   const { inputs, attrs } = call;
   const channel = channelAxis(attrs.layout, inputs[0].rank);
   const parts = inputs.map((operand, i) => b.split(operand, i === 0 ? channel : 0, attrs.groups));
-  const results = parts[0].map((_, group) => b.op("conv", parts.map((operand) => operand[group]), { ...attrs, groups: 1 }));
+  const results = parts[0].map((_, group) =>
+    b.op(
+      "conv",
+      parts.map((operand) => operand[group]),
+      { ...attrs, groups: 1 },
+    ),
+  );
   return b.concat(results, channel);
 };
 
@@ -59,8 +70,11 @@ function neverNegative(x: Value): boolean {
 
 /** After a ReLU, a maximum may pad with zeros, which delegates take, in place of -∞. */
 export const padMaximaWithZeros: Lowering = (b, call) => {
-  if (call.op !== "max_pool" || call.attrs.pads === "same" || call.attrs.ceil || isUnpadded(call.attrs)) return undefined;
+  if (call.op !== "max_pool" || call.attrs.pads === "same" || call.attrs.ceil || isUnpadded(call.attrs))
+    return undefined;
   const { pads, layout } = call.attrs;
   const [x] = call.inputs;
-  return neverNegative(x) ? b.op("max_pool", [padSpatial(b, x, pads, layout)], { ...call.attrs, pads: pads.map(() => 0) }) : undefined;
+  return neverNegative(x)
+    ? b.op("max_pool", [padSpatial(b, x, pads, layout)], { ...call.attrs, pads: pads.map(() => 0) })
+    : undefined;
 };

@@ -24,7 +24,11 @@ function encoded(limit?: number): Uint8Array {
 }
 
 const decoded = (bytes: Uint8Array) =>
-  decodeModel({ name: "m.tflite", size: bytes.length, read: (offset, length) => bytes.subarray(offset, offset + length) });
+  decodeModel({
+    name: "m.tflite",
+    size: bytes.length,
+    read: (offset, length) => bytes.subarray(offset, offset + length),
+  });
 
 function readAll(bytes: Uint8Array): void {
   const file = decoded(bytes);
@@ -44,7 +48,12 @@ describe.each([
     const [{ tensors, operators }] = file.subgraphs;
     expect(file.identifier).toBe("TFL3");
     expect(builtinOf(file.operatorCodes[0])).toBe("CONV_3D");
-    expect(tensors[0]).toMatchObject({ name: "größe", type: "FLOAT32", shapeSignature: [-1, 4], quantization: undefined });
+    expect(tensors[0]).toMatchObject({
+      name: "größe",
+      type: "FLOAT32",
+      shapeSignature: [-1, 4],
+      quantization: undefined,
+    });
     expect(tensors[1].quantization).toMatchObject({ scale: [0.5], zeroPoint: [-3] });
     expect(file.options(operators[0], "CONV_3D")).toMatchObject({ padding: "VALID", strideH: 2, dilationDFactor: 1 });
   });

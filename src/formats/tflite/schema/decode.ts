@@ -20,7 +20,9 @@ export interface ModelFile extends Omit<typeof tables.model.absent, "buffers"> {
   damaged(reason: string): Error;
 }
 
-const builtinsByCode = new Map<number, Builtin>(Object.entries(builtins).map(([name, [code]]) => [code, name as Builtin]));
+const builtinsByCode = new Map<number, Builtin>(
+  Object.entries(builtins).map(([name, [code]]) => [code, name as Builtin]),
+);
 
 /** Old files set only the one-byte code; in new ones it stops at 127. Circle's own codes are negative in both. */
 export function codeOf({ builtinCode, deprecatedBuiltinCode }: FileOperatorCode): number {
@@ -48,7 +50,9 @@ export function decodeModel(file: Ranges): ModelFile {
     options<Name extends Builtin>(operator: FileOperator, name: Name) {
       const options = builtins[name][1];
       const [type, read] =
-        options.union === 1 ? [operator.builtinOptionsType, operator.builtinOptions] : [operator.builtinOptions2Type, operator.builtinOptions2];
+        options.union === 1
+          ? [operator.builtinOptionsType, operator.builtinOptions]
+          : [operator.builtinOptions2Type, operator.builtinOptions2];
       // Runtimes take the defaults when the table is of another type.
       const values = type === options.type ? read(options as Table<Fields>) : options.absent;
       return values as Decoded<OptionFields<Name>>;

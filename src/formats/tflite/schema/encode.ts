@@ -20,7 +20,8 @@ export function operatorCodeEntry(name: Builtin, version = 1): Encodable<typeof 
 export function optionsEntry<Name extends Builtin>(name: Name, values: OptionValues<Name>): OperatorEntry {
   const options = builtins[name][1];
   if (options.type === 0) return {};
-  const write = (encoder: Encoder, at: number) => (options as Table<Fields>).write(encoder, at, values as Encodable<Fields>);
+  const write = (encoder: Encoder, at: number) =>
+    (options as Table<Fields>).write(encoder, at, values as Encodable<Fields>);
   return options.union === 1
     ? { builtinOptionsType: options.type, builtinOptions: write }
     : { builtinOptions2Type: options.type, builtinOptions2: write };
@@ -30,7 +31,12 @@ export function optionsEntry<Name extends Builtin>(name: Name, values: OptionVal
  * Encodes a file as chunks, of which the weights are not copies. `weights[i]` becomes buffer `i + 1`; buffer 0 is
  * the empty one. Where the file would be larger than `limit`, the weights stand behind the FlatBuffer.
  */
-export function encodeModel(identifier: string, model: ModelEntry, weights: readonly Bulk[], limit = flatBufferLimit): Chunk[] {
+export function encodeModel(
+  identifier: string,
+  model: ModelEntry,
+  weights: readonly Bulk[],
+  limit = flatBufferLimit,
+): Chunk[] {
   const encode = (buffers: Encodable<typeof tables.buffer.fields>[]) => {
     const encoder = new Encoder();
     encoder.put(encoder.reserve(8, 4) + 4, new TextEncoder().encode(identifier));

@@ -79,16 +79,33 @@ export const operator = table({
   builtinOptions2: union,
 });
 
-export const subGraph = table({ tensors: vector(tensor), inputs: indices, outputs: indices, operators: vector(operator), name: string });
+export const subGraph = table({
+  tensors: vector(tensor),
+  inputs: indices,
+  outputs: indices,
+  operators: vector(operator),
+  name: string,
+});
 
-export const operatorCode = table({ deprecatedBuiltinCode: int8, customCode: string, version: withDefault(int32, 1), builtinCode: int32 });
+export const operatorCode = table({
+  deprecatedBuiltinCode: int8,
+  customCode: string,
+  version: withDefault(int32, 1),
+  builtinCode: int32,
+});
 
 /** Past 2 GB, a buffer has an `offset` from the file's start and a `size` in place of `data`. */
 export const buffer = table({ data: bytes, offset: int64, size: int64 });
 
 export const tensorMap = table({ name: string, tensorIndex: uint32 });
 
-export const signatureDef = table({ inputs: vector(tensorMap), outputs: vector(tensorMap), signatureKey: string, deprecatedTag: unused, subgraphIndex: uint32 });
+export const signatureDef = table({
+  inputs: vector(tensorMap),
+  outputs: vector(tensorMap),
+  signatureKey: string,
+  deprecatedTag: unused,
+  subgraphIndex: uint32,
+});
 
 export const metadata = table({ name: string, buffer: uint32 });
 

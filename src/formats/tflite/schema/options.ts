@@ -22,7 +22,11 @@ export interface Options<F extends Fields> extends Table<F> {
   readonly union: 1 | 2;
 }
 
-const options = <F extends Fields>(type: number, fields: F, union: 1 | 2 = 1): Options<F> => ({ ...table(fields), type, union });
+const options = <F extends Fields>(type: number, fields: F, union: 1 | 2 = 1): Options<F> => ({
+  ...table(fields),
+  type,
+  union,
+});
 
 /** A table without fields. Type 0 stands for no table at all. */
 export const empty = (type: number) => options(type, {});
@@ -64,7 +68,12 @@ export const add = options(11, { fusedActivationFunction, potScaleInt16 });
 export const l2Norm = options(12, { fusedActivationFunction });
 export const localResponseNormalization = options(13, { radius: int32, bias: float32, alpha: float32, beta: float32 });
 export const lstm = options(14, { ...cell, kernelType: enumeration("FULL", "BASIC"), asymmetricQuantizeInputs });
-export const resizeBilinear = options(15, { newHeight: unused, newWidth: unused, alignCorners: bool, halfPixelCenters: bool });
+export const resizeBilinear = options(15, {
+  newHeight: unused,
+  newWidth: unused,
+  alignCorners: bool,
+  halfPixelCenters: bool,
+});
 export const reshape = options(17, { newShape: vector(int32) });
 export const spaceToDepth = options(19, { blockSize: int32 });
 export const embeddingLookupSparse = options(20, { combiner: enumeration("SUM", "MEAN", "SQRTN") });
@@ -75,7 +84,14 @@ export const sub = options(28, { fusedActivationFunction, potScaleInt16 });
 export const div = options(29, { fusedActivationFunction });
 export const squeeze = options(30, { squeezeDims: vector(int32) });
 export const sequenceRnn = options(31, { timeMajor: bool, fusedActivationFunction, asymmetricQuantizeInputs });
-export const stridedSlice = options(32, { beginMask: int32, endMask: int32, ellipsisMask: int32, newAxisMask: int32, shrinkAxisMask: int32, offset: bool });
+export const stridedSlice = options(32, {
+  beginMask: int32,
+  endMask: int32,
+  ellipsisMask: int32,
+  newAxisMask: int32,
+  shrinkAxisMask: int32,
+  offset: bool,
+});
 export const split = options(35, { numSplits: int32 });
 export const cast = options(37, { inDataType: tensorType, outDataType: tensorType });
 export const argMax = options(40, { outputType: tensorType });
@@ -87,9 +103,24 @@ export const fakeQuant = options(58, { min: float32, max: float32, numBits: int3
 export const pack = options(59, { valuesCount: int32, axis: int32 });
 export const oneHot = options(61, { axis: int32 });
 export const unpack = options(64, { num: int32, axis: int32 });
-export const bidirectionalSequenceLstm = options(69, { ...cell, mergeOutputs: bool, timeMajor: withDefault(bool, true), asymmetricQuantizeInputs });
-export const bidirectionalSequenceRnn = options(70, { timeMajor: bool, fusedActivationFunction, mergeOutputs: bool, asymmetricQuantizeInputs });
-export const unidirectionalSequenceLstm = options(71, { ...cell, timeMajor: bool, asymmetricQuantizeInputs, diagonalRecurrentTensors: bool });
+export const bidirectionalSequenceLstm = options(69, {
+  ...cell,
+  mergeOutputs: bool,
+  timeMajor: withDefault(bool, true),
+  asymmetricQuantizeInputs,
+});
+export const bidirectionalSequenceRnn = options(70, {
+  timeMajor: bool,
+  fusedActivationFunction,
+  mergeOutputs: bool,
+  asymmetricQuantizeInputs,
+});
+export const unidirectionalSequenceLstm = options(71, {
+  ...cell,
+  timeMajor: bool,
+  asymmetricQuantizeInputs,
+  diagonalRecurrentTensors: bool,
+});
 export const resizeNearestNeighbor = options(74, { alignCorners: bool, halfPixelCenters: bool });
 export const leakyRelu = options(75, { alpha: float32 });
 export const mirrorPad = options(77, { mode: enumeration("REFLECT", "SYMMETRIC") });
@@ -102,14 +133,32 @@ export const depthToSpace = options(94, { blockSize: int32 });
 export const batchMatMul = options(101, { adjX: bool, adjY: bool, asymmetricQuantizeInputs });
 export const cumsum = options(102, { exclusive: bool, reverse: bool });
 export const callOnce = options(103, { initSubgraphIndex: int32 });
-export const conv3d = options(106, { padding, strideD: int32, strideW: int32, strideH: int32, fusedActivationFunction, dilationDFactor: dilation, ...dilations });
+export const conv3d = options(106, {
+  padding,
+  strideD: int32,
+  strideW: int32,
+  strideH: int32,
+  fusedActivationFunction,
+  dilationDFactor: dilation,
+  ...dilations,
+});
 export const hashtable = options(107, { tableId: int32, keyDtype: tensorType, valueDtype: tensorType });
 export const varHandle = options(111, { container: string, sharedName: string });
 export const random = options(114, { seed: int64, seed2: int64 });
 export const bucketize = options(115, { boundaries: vector(float32) });
 export const gelu = options(116, { approximate: bool });
 
-export const composite = options(21, { name: string, decompositionSubgraphIndex: int32, compositeAttributes: bytes, compositeAttributesFormat: uint8, version: int32 }, 2);
+export const composite = options(
+  21,
+  {
+    name: string,
+    decompositionSubgraphIndex: int32,
+    compositeAttributes: bytes,
+    compositeAttributesFormat: uint8,
+    version: int32,
+  },
+  2,
+);
 
 // Only Circle has these.
 export const rmsNorm = options(250, { epsilon: float32 });

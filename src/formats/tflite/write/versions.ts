@@ -8,12 +8,14 @@ import type { OptionValues } from "../schema/encode.js";
 
 type Rule<Name extends Builtin> = (inputs: readonly (Value | undefined)[], options: OptionValues<Name>) => number;
 
-const resize = (_: unknown, { halfPixelCenters, alignCorners }: OptionValues<"RESIZE_BILINEAR">) => (halfPixelCenters || alignCorners ? 3 : 1);
+const resize = (_: unknown, { halfPixelCenters, alignCorners }: OptionValues<"RESIZE_BILINEAR">) =>
+  halfPixelCenters || alignCorners ? 3 : 1;
 
 const rules: { readonly [Name in Builtin]?: Rule<Name> } = {
   BROADCAST_TO: () => 2,
   CONV_2D: ([x, w]) => (x?.shape[3] === w?.shape[3] ? 1 : 6),
-  DEPTHWISE_CONV_2D: (_, { dilationHFactor, dilationWFactor }) => (dilationHFactor === 1 && dilationWFactor === 1 ? 1 : 2),
+  DEPTHWISE_CONV_2D: (_, { dilationHFactor, dilationWFactor }) =>
+    dilationHFactor === 1 && dilationWFactor === 1 ? 1 : 2,
   DEQUANTIZE: ([x]) => (x?.dtype === "float16" ? 3 : 5),
   FULLY_CONNECTED: (_, { keepNumDims }) => (keepNumDims ? 5 : 1),
   RESIZE_BILINEAR: resize,
@@ -21,7 +23,11 @@ const rules: { readonly [Name in Builtin]?: Rule<Name> } = {
   TRANSPOSE_CONV: (_, { fusedActivationFunction }) => (fusedActivationFunction === "NONE" ? 3 : 4),
 };
 
-export function versionOf<Name extends Builtin>(name: Name, inputs: readonly (Value | undefined)[], options: OptionValues<Name>): number {
+export function versionOf<Name extends Builtin>(
+  name: Name,
+  inputs: readonly (Value | undefined)[],
+  options: OptionValues<Name>,
+): number {
   const rule: Rule<Name> | undefined = rules[name];
   return rule?.(inputs, options) ?? 1;
 }

@@ -16,7 +16,10 @@ const SEGMENTS = {
   min: ["UNSORTED_SEGMENT_MIN", "MINIMUM"],
 } as const;
 
-function scatter(w: SubgraphWriter, { inputs: [x, indices, updates], attrs: { reduction } }: Node<"scatter_nd">): Value {
+function scatter(
+  w: SubgraphWriter,
+  { inputs: [x, indices, updates], attrs: { reduction } }: Node<"scatter_nd">,
+): Value {
   if (reduction === "add" || reduction === "replace") {
     return w.op("ADD", [x, w.op("SCATTER_ND", [w.int32(indices), updates, w.shapeOf(x)], x)], x);
   }
@@ -30,7 +33,8 @@ export const indexingOps = {
   gather: {
     dtypes: [...MOVABLE, "float16"],
     when: ({ attrs }) => !attrs.negative,
-    write: (w, { inputs: [x, indices], outputs, attrs }) => w.op("GATHER", [x, positions(w, indices)], outputs[0], { axis: attrs.axis }),
+    write: (w, { inputs: [x, indices], outputs, attrs }) =>
+      w.op("GATHER", [x, positions(w, indices)], outputs[0], { axis: attrs.axis }),
   },
   gather_nd: {
     dtypes: MOVABLE,
@@ -40,11 +44,16 @@ export const indexingOps = {
   scatter_nd: { dtypes: ARITHMETIC, when: hasNativeScatter, write: scatter },
   one_hot: {
     dtypes: MOVABLE,
-    write: (w, { inputs: [indices, depth, off, on], outputs }) => w.op("ONE_HOT", [indices, w.int32(depth), on, off], outputs[0], { axis: -1 }),
+    write: (w, { inputs: [indices, depth, off, on], outputs }) =>
+      w.op("ONE_HOT", [indices, w.int32(depth), on, off], outputs[0], { axis: -1 }),
   },
-  non_zero: { when: ({ inputs }) => inputs[0].rank > 0, write: (w, { inputs, outputs }) => w.op("WHERE", inputs, outputs[0]) },
+  non_zero: {
+    when: ({ inputs }) => inputs[0].rank > 0,
+    write: (w, { inputs, outputs }) => w.op("WHERE", inputs, outputs[0]),
+  },
   reverse_sequence: {
     dtypes: [...ARITHMETIC, "uint8"],
-    write: (w, { inputs, outputs, attrs }) => w.op("REVERSE_SEQUENCE", inputs, outputs[0], { seqDim: attrs.timeAxis, batchDim: attrs.batchAxis }),
+    write: (w, { inputs, outputs, attrs }) =>
+      w.op("REVERSE_SEQUENCE", inputs, outputs[0], { seqDim: attrs.timeAxis, batchDim: attrs.batchAxis }),
   },
 } satisfies OpTable;

@@ -9,12 +9,14 @@ type Reducer = "SUM" | "MEAN" | `REDUCE_${"PROD" | "MAX" | "MIN" | "ANY" | "ALL"
 const reduction = (name: Reducer, dtypes: readonly DType[]): Entry<`reduce_${ReduceKind}`> => ({
   dtypes,
   maxRank: MAX_RANK,
-  write: (w, { inputs: [x], outputs, attrs }) => w.op(name, [x, w.ints(attrs.axes)], outputs[0], { keepDims: attrs.keepDims }),
+  write: (w, { inputs: [x], outputs, attrs }) =>
+    w.op(name, [x, w.ints(attrs.axes)], outputs[0], { keepDims: attrs.keepDims }),
 });
 
 const extremePosition = (name: "ARG_MAX" | "ARG_MIN"): Entry<"arg_max" | "arg_min"> => ({
   dtypes: FLOAT_OR_INT32,
-  write: (w, { inputs: [x], outputs, attrs }) => w.op(name, [x, w.ints(attrs.axis)], outputs[0], { outputType: "INT64" }),
+  write: (w, { inputs: [x], outputs, attrs }) =>
+    w.op(name, [x, w.ints(attrs.axis)], outputs[0], { outputType: "INT64" }),
 });
 
 const onLastAxis = ({ inputs, attrs }: Node<"softmax" | "log_softmax" | "top_k">) => attrs.axis === inputs[0].rank - 1;
@@ -36,7 +38,8 @@ export const reductionOps = {
   arg_min: extremePosition("ARG_MIN"),
   cum_sum: {
     dtypes: ARITHMETIC,
-    write: (w, { inputs: [x], outputs, attrs: { axis, exclusive, reverse } }) => w.op("CUMSUM", [x, w.ints(axis)], outputs[0], { exclusive, reverse }),
+    write: (w, { inputs: [x], outputs, attrs: { axis, exclusive, reverse } }) =>
+      w.op("CUMSUM", [x, w.ints(axis)], outputs[0], { exclusive, reverse }),
   },
   top_k: { dtypes: ARITHMETIC, when: (node) => onLastAxis(node) && node.attrs.largest, write: topK },
   softmax: {
@@ -45,5 +48,9 @@ export const reductionOps = {
     when: onLastAxis,
     write: (w, { inputs, outputs }) => w.op("SOFTMAX", inputs, outputs[0], { beta: 1 }),
   },
-  log_softmax: { dtypes: FLOAT, when: onLastAxis, write: (w, { inputs, outputs }) => w.op("LOG_SOFTMAX", inputs, outputs[0]) },
+  log_softmax: {
+    dtypes: FLOAT,
+    when: onLastAxis,
+    write: (w, { inputs, outputs }) => w.op("LOG_SOFTMAX", inputs, outputs[0]),
+  },
 } satisfies OpTable;
