@@ -64,4 +64,6 @@ export interface Target {
   capabilities(options: WriteOptions): Capabilities;
   /** Serialises a lowered model. `name` is the output's file or folder name. */
   write(model: Model, name: string, options: WriteOptions): OutputFile[] | Promise<OutputFile[]>;
+  /** What the user has to know about an output of this many bytes. */
+  notes?(bytes: number): string[];
 }

@@ -109,7 +109,7 @@ export async function convertModel(
       bytes,
       nodes: allNodes(lowered.graph).length,
       seconds: (performance.now() - start) / 1000,
-      notes: [...lowered.notes],
+      notes: [...lowered.notes, ...(target.notes?.(bytes) ?? [])],
       ...(verification && { verification }),
     }),
   };

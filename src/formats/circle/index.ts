@@ -53,4 +53,6 @@ export const circleTarget: Target = {
     ],
   }),
   write: (model, path) => [{ path, chunks: FileWriter.write(model, profile) }],
+  notes: (bytes) =>
+    bytes < 2 ** 31 ? [] : ["Past 2 GB the weights stand behind the FlatBuffer. onert 0.1.0 cannot load such a file."],
 };
