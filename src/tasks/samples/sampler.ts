@@ -37,6 +37,8 @@ export const commonScales: readonly Scale[] = [64, 128, 224, 256, 512, 1024].map
 
 /** Samples that are spent on a scalar which chooses between branches. */
 const switchDraws = 32;
+/** Some samples are quiet, since a model of small values, such as audio, saturates on the others. */
+const amplitudes = [0.05, 1, 1, 0.002];
 const largestInput = 2 ** 27;
 
 /** Makes seeded inputs that suit a model. Over its samples, it goes through every id and key before it repeats one. */
@@ -157,8 +159,7 @@ export class Sampler {
     const mixed = (usual: () => Element) => () =>
       special.length > 0 && isSpecial() ? special[random.below(special.length)] : usual();
     if (deck && limit !== undefined) return mixed(() => deck.deal());
-    // Every third sample is quiet, since a model of small values, such as audio, saturates on the others.
-    const amplitude = this.made % 3 === 0 ? 0.05 : 1;
+    const amplitude = amplitudes[this.made % amplitudes.length];
     if (isFloat(dtype))
       return mixed(() => amplitude * (hints.positive ? Math.abs(random.normal()) + 0.01 : random.normal()));
     if (dtype === "string") return mixed(stranger);
