@@ -1,6 +1,7 @@
 import { defineConfig } from "vitest/config";
 
-// Tests named *.runtime.test.ts run models in the real runtimes. They share one worker, and so one Python process.
+// Tests named *.runtime.test.ts start other processes: the real runtimes, or the built command.
+// They share one worker, and so one Python process.
 const runtime = "test/**/*.runtime.test.ts";
 
 export default defineConfig({
