@@ -6,7 +6,7 @@ import { kernelOf } from "../../../ops/convolution.js";
 import { inferTypes } from "../../../ops/infer.js";
 import type { Pool } from "../../../ops/pooling.js";
 import { isUnpadded, padsOf, type Window } from "../../../ops/windows.js";
-import { isDepthwise } from "../../../passes/limits/windows.js";
+import { isDepthwise } from "../../../passes/lowerings/windows.js";
 import type { Attributes } from "./attributes.js";
 import { PRECISE } from "./entries.js";
 import type { FunctionWriter, Table } from "./function-writer.js";

@@ -1,6 +1,6 @@
 import type { Capabilities } from "../../../passes/capabilities.js";
-import { lowerRank } from "../../../passes/limits/ranks.js";
-import { cropTransposed, signalsAsImages, splitGroups } from "../../../passes/limits/windows.js";
+import { lowerRank } from "../../../passes/lowerings/ranks.js";
+import { cropTransposed, signalsAsImages, splitGroups } from "../../../passes/lowerings/windows.js";
 import type { Target } from "../../format.js";
 import { Fragments } from "../../fragments.js";
 import { controlOps } from "./control.js";

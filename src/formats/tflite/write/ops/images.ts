@@ -4,7 +4,7 @@ import type { Node, Value } from "../../../../graph/graph.js";
 import { isStatic, sameShape } from "../../../../graph/shape.js";
 import { kernelOf } from "../../../../ops/convolution.js";
 import { extentOf, isUnpadded, padsOf, type Window } from "../../../../ops/windows.js";
-import { isDepthwise } from "../../../../passes/limits/windows.js";
+import { isDepthwise } from "../../../../passes/lowerings/windows.js";
 import type { SubgraphWriter } from "../subgraph.js";
 import { ARITHMETIC, type Entry, FLOAT, type OpTable } from "../table.js";
 import { biasFor, transposedWeights } from "../weights.js";
