@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { type OpCount, totalCount } from "../formats/op-counts.js";
 import { formatNames } from "../formats/registry.js";
 import { type Blocker, UnsupportedError } from "../graph/errors.js";
 import { type Inspection, type InspectOptions, inspect } from "../index.js";
@@ -29,7 +30,10 @@ export function registerInspect(program: Command): void {
   addExamples(command, "inspect model.onnx", "inspect saved_model --signature predict --graph");
 }
 
+const describeOps = (ops: readonly OpCount[]) => wrap(ops.map(({ name, count }) => `${name}×${count}`));
+
 function describeInspection(model: string, result: Inspection): string[] {
+  const { operators = [] } = result;
   const section = (title: string, lines: string[]) => (lines.length > 0 ? ["", paint("bold", title), ...lines] : []);
   const counts =
     result.nodes > 0 ? [formatCount(result.nodes, "node"), formatCount(result.parameters, "parameter")] : [];
@@ -50,7 +54,8 @@ function describeInspection(model: string, result: Inspection): string[] {
       "Tables",
       table(result.tables.map((t) => [t.name, `${t.keys} → ${t.values}`, formatCount(t.size, "key")])),
     ),
-    ...section("Ops", wrap(result.ops.map(({ name, count }) => `${name}×${count}`))),
+    ...section("Ops", describeOps(result.ops)),
+    ...section(`Operators in the file (${totalCount(operators)})`, describeOps(operators)),
     ...section("Targets", table(targets)),
     ...section("Graph", result.graph ? [safeLines(result.graph)] : []),
     ...noteLines(result.notes),

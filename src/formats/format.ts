@@ -1,6 +1,7 @@
 import type { Model } from "../graph/graph.js";
 import type { Tensor } from "../graph/tensor.js";
 import type { Capabilities } from "../passes/capabilities.js";
+import type { OpCount } from "./op-counts.js";
 
 /**
  * The folder that a model lies in. Paths are relative to it and use `/`.
@@ -57,13 +58,19 @@ export interface OutputFile {
   readonly chunks: Iterable<Chunk>;
 }
 
+export interface Written {
+  readonly files: OutputFile[];
+  /** The operators that the files hold, by the format's own names. Those of a loop count once. */
+  readonly operators: OpCount[];
+}
+
 export type Reader = (source: Source, options: ReadOptions) => Model | Promise<Model>;
 
 export interface Target {
   /** What the format can express. The pipeline lowers a model until it fits. */
   capabilities(options: WriteOptions): Capabilities;
   /** Serialises a lowered model. `name` is the output's file or folder name. */
-  write(model: Model, name: string, options: WriteOptions): OutputFile[] | Promise<OutputFile[]>;
+  write(model: Model, name: string, options: WriteOptions): Written | Promise<Written>;
   /** What the user has to know about an output of this many bytes. */
   notes?(bytes: number): string[];
 }

@@ -1,6 +1,7 @@
 /** Every format, each loaded only when a task needs it. */
 import type { SourceFormat } from "./detect.js";
 import type { Reader, Source, Target } from "./format.js";
+import type { OpCount } from "./op-counts.js";
 
 export const targetFormats = ["onnx", "savedmodel", "tflite", "circle"] as const;
 export type TargetFormat = (typeof targetFormats)[number];
@@ -41,6 +42,14 @@ export const signatureLists: Partial<
   savedmodel: async (source) => (await import("./tensorflow/read/index.js")).listSignatures(source),
   tflite: tfliteSignatures,
   circle: tfliteSignatures,
+};
+
+const tfliteOperators = async (source: Source) => (await import("./tflite/operator-counts.js")).countOperators(source);
+
+/** For the formats whose files are run as they stand: their own operators. */
+export const operatorLists: Partial<Record<SourceFormat, (source: Source) => Promise<OpCount[]>>> = {
+  tflite: tfliteOperators,
+  circle: tfliteOperators,
 };
 
 /** The ops or layers that each reader takes, by the names that its format gives them. */

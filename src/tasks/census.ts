@@ -1,10 +1,11 @@
+import { countOps, type OpCount } from "../formats/op-counts.js";
 import { type DType, isFloat } from "../graph/dtype.js";
 import { allNodes, type Graph, type Node } from "../graph/graph.js";
 
 export interface Census {
   nodes: number;
   /** Core ops, the most frequent first. Those in a loop count once. */
-  ops: { name: string; count: number }[];
+  ops: OpCount[];
   /** Elements of the float and quantised constants that are not scalars. */
   parameters: number;
   tables: { name: string; keys: DType; values: DType; size: number }[];
@@ -12,16 +13,15 @@ export interface Census {
 
 export function census(graph: Graph): Census {
   const nodes = allNodes(graph);
-  const counts = new Map<string, number>();
-  for (const { op } of nodes) counts.set(op, (counts.get(op) ?? 0) + 1);
-  const ops = [...counts].map(([name, count]) => ({ name, count }));
   const tables = nodes.filter((node) => node.op === "lookup");
   return {
     nodes: nodes.length,
-    ops: ops.sort((a, b) => b.count - a.count || (a.name < b.name ? -1 : 1)),
+    ops: countOps(nodes.map(({ op }) => op)),
     parameters: countParameters(nodes),
     tables: tables.map(({ name, inputs: [, keys, values] }) => ({
-      ...{ name, keys: keys.dtype, values: values.dtype },
+      name,
+      keys: keys.dtype,
+      values: values.dtype,
       size: keys.constant?.size ?? 0,
     })),
   };

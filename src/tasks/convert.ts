@@ -1,10 +1,11 @@
 import type { SourceFormat } from "../formats/detect.js";
 import type { Chunk, ReadOptions, WriteOptions } from "../formats/format.js";
 import type { ModelFile } from "../formats/model-file.js";
+import { type OpCount, totalCount } from "../formats/op-counts.js";
 import { formatNames, type TargetFormat, targetFormats, targets } from "../formats/registry.js";
 import { didYouMean } from "../formats/suggest.js";
 import { UsageError } from "../graph/errors.js";
-import { allNodes, type Model } from "../graph/graph.js";
+import type { Model } from "../graph/graph.js";
 import { prepare } from "../passes/pipeline.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
 import { beginStep, type TaskOptions } from "./task.js";
@@ -21,8 +22,10 @@ export interface Summary extends ModelInterface {
   to: TargetFormat;
   sourceBytes: number;
   bytes: number;
-  /** Nodes in the converted graph, with those of a loop counted once. */
+  /** How many operators the written file holds, with those of a loop counted once. */
   nodes: number;
+  /** Those operators by the target's own names, the most frequent first. */
+  operators: OpCount[];
   seconds: number;
   /** Whatever the user has to know. */
   notes: string[];
@@ -96,7 +99,7 @@ export async function convertModel(
   adaptations.lowered?.(lowered);
   beginStep(options, "Serialising");
   const written = await target.write(lowered, name, options);
-  const files = written
+  const files = written.files
     .toSorted((a, b) => Number(b.path === name) - Number(a.path === name))
     .map(({ path, chunks }) => ({ path, chunks: bytesOf(chunks) }));
   return {
@@ -107,7 +110,8 @@ export async function convertModel(
       ...interfaceOf(lowered),
       sourceBytes: source.bytes,
       bytes,
-      nodes: allNodes(lowered.graph).length,
+      nodes: totalCount(written.operators),
+      operators: written.operators,
       seconds: (performance.now() - start) / 1000,
       notes: [...lowered.notes, ...(target.notes?.(bytes) ?? [])],
       ...(verification && { verification }),

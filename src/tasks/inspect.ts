@@ -1,6 +1,14 @@
 import type { SourceFormat } from "../formats/detect.js";
 import type { ModelFile } from "../formats/model-file.js";
-import { formatNames, signatureLists, type TargetFormat, targetFormats, targets } from "../formats/registry.js";
+import type { OpCount } from "../formats/op-counts.js";
+import {
+  formatNames,
+  operatorLists,
+  signatureLists,
+  type TargetFormat,
+  targetFormats,
+  targets,
+} from "../formats/registry.js";
 import { type Blocker, UnsupportedError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
 import { printGraph } from "../graph/printer.js";
@@ -19,12 +27,14 @@ export interface Inspection extends ModelInterface, Census {
   bytes: number;
   /** `tags` choose the meta graph of a SavedModel. */
   signatures: { key: string; tags: string[] }[];
+  /** For a TFLite or Circle file: its own operators, of all subgraphs. `ops` are those of the graph that it is read into. */
+  operators?: OpCount[];
   targets: { format: TargetFormat; converts: boolean; blockers: readonly Blocker[] }[];
   graph?: string;
   notes: string[];
 }
 
-/** A model that its reader refuses is described by its signatures and blockers alone. */
+/** A model that its reader refuses is described by its signatures, operators and blockers alone. */
 export async function inspectModel(file: ModelFile, options: InspectOptions): Promise<Inspection> {
   beginStep(options, `Reading the ${formatNames[file.format]} model`);
   // With no option given, a usage error is the reader asking for one, such as which signature to take.
@@ -43,12 +53,14 @@ export async function inspectModel(file: ModelFile, options: InspectOptions): Pr
     verdicts.push({ format, converts: !blockers, blockers: blockers ?? [] });
   }
   const graphs = (await signatureLists[file.format]?.(file.source)) ?? [];
+  const operators = await operatorLists[file.format]?.(file.source);
   return {
     format: file.format,
     bytes: file.bytes,
     signatures: graphs.flatMap(({ tags, signatures }) => signatures.map((key) => ({ key, tags }))),
     ...(model ? interfaceOf(model) : { inputs: [], outputs: [], state: [] }),
     ...(model ? census(model.graph) : { nodes: 0, ops: [], parameters: 0, tables: [] }),
+    ...(operators && { operators }),
     targets: verdicts,
     ...(model && options.graph && { graph: printGraph(model.graph) }),
     notes: [...(model?.notes ?? [])],

@@ -36,7 +36,8 @@ export async function writeModel(
 ): Promise<string> {
   const lowered = prepare(model, target.capabilities(options), { ...options, onPass: (_, graph) => checkGraph(graph) });
   const folder = scratch();
-  for (const file of await target.write(lowered, name, options)) {
+  const { files } = await target.write(lowered, name, options);
+  for (const file of files) {
     const path = join(folder, file.path);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, "");

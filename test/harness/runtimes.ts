@@ -46,6 +46,7 @@ export async function expectSameAnswers(
   const summary = await convert(source, { to, output: path, ...comparison.options });
   const run = await runFile(path, feeds);
   expect(feeds.length).toBeGreaterThan(0);
+  expect(Object.fromEntries(summary.operators.map(({ name, count }) => [name, count]))).toEqual(run.ops);
   expectOutputs(run.results, expected, to, comparison.tolerance);
   return { ...run, path, summary };
 }

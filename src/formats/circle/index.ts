@@ -52,7 +52,7 @@ export const circleTarget: Target = {
       splitGroups,
     ],
   }),
-  write: (model, path) => [{ path, chunks: FileWriter.write(model, profile) }],
+  write: (model, path) => FileWriter.write(model, path, profile),
   notes: (bytes) =>
     bytes < 2 ** 31 ? [] : ["Past 2 GB the weights stand behind the FlatBuffer. onert 0.1.0 cannot load such a file."],
 };

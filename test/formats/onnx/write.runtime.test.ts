@@ -140,7 +140,7 @@ test("moves the weights to a second file past 2 GB", async () => {
     y: b.add(b.gather(b.constant(zeros), i), weights(b, [2, 256])),
   }));
   const folder = scratch();
-  const files = await onnxTarget.write(model, "big.onnx", {});
+  const { files } = await onnxTarget.write(model, "big.onnx", {});
   for (const { path, chunks } of files) {
     const file = openSync(join(folder, path), "w");
     let end = 0;

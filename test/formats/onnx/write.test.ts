@@ -16,6 +16,6 @@ test("refuses an output that has the name of a different input", () => {
 test("hands weights on without reading them", async () => {
   const weights = Tensor.deferred("float32", [64, 64], () => expect.unreachable("the weights are read"));
   const model = buildModel({ x: "float32[1, 64]" }, (b, { x }) => ({ y: b.matmul(x, b.constant(weights)) }));
-  const [file] = await onnxTarget.write(model, "model.onnx", {});
+  const [file] = (await onnxTarget.write(model, "model.onnx", {})).files;
   expect([...file.chunks].filter((chunk) => chunk === weights)).toHaveLength(1);
 });

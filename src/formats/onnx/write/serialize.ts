@@ -9,7 +9,8 @@ import {
 import { refuse } from "../../../graph/errors.js";
 import type { Tensor } from "../../../graph/tensor.js";
 import { encode } from "../../encode.js";
-import type { Chunk, OutputFile } from "../../format.js";
+import type { Chunk, OutputFile, Written } from "../../format.js";
+import { countOps } from "../../op-counts.js";
 import { byteLength, embed } from "./chunks.js";
 import { type Declared, GraphWriter, type ModelWriter, type OnnxNode } from "./graph-writer.js";
 import { attribute, externalTensor, inlineTensor, valueInfo } from "./protos.js";
@@ -98,11 +99,21 @@ function modelChunks(model: ModelWriter, main: GraphWriter, store: (name: string
   ];
 }
 
-export function serialize(model: ModelWriter, main: GraphWriter, path: string): OutputFile[] {
+function* opTypes(graph: GraphWriter): Generator<string> {
+  for (const { opType, attributes } of graph.nodes) {
+    yield opType;
+    for (const value of Object.values(attributes)) if (value instanceof GraphWriter) yield* opTypes(value);
+  }
+}
+
+export function serialize(model: ModelWriter, main: GraphWriter, path: string): Written {
   const needed = new Set<string>();
   prune(main, needed);
   for (const [key, { name }] of model.initializers) if (!needed.has(name)) model.initializers.delete(key);
+  return { files: filesOf(model, main, path), operators: countOps(opTypes(main)) };
+}
 
+function filesOf(model: ModelWriter, main: GraphWriter, path: string): OutputFile[] {
   const whole = modelChunks(model, main, inlineTensor);
   if (byteLength(whole) <= MAX_MESSAGE_BYTES) return [{ path, chunks: whole }];
 

@@ -30,6 +30,8 @@ interface Parameter {
 export class Library {
   readonly names = new Names();
   readonly functions: Uint8Array[] = [];
+  /** The op of each node of the functions. */
+  readonly ops: string[] = [];
 
   constructor(
     readonly table: Table,
@@ -144,6 +146,7 @@ export class FunctionWriter extends NodeWriter<Value> {
       ),
     });
     this.library.functions.push(definition);
+    for (const { op } of this.nodes) this.library.ops.push(op);
     return name;
   }
 }

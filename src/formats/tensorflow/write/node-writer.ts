@@ -47,7 +47,7 @@ const isList = <T>(operand: T | readonly T[]): operand is readonly T[] => Array.
 
 /** Collects the nodes of a graph or a function. Attributes that hold dtypes follow from the operands. */
 export class NodeWriter<Operand = never> {
-  readonly nodes: MessageInitShape<typeof NodeDefSchema>[] = [];
+  readonly nodes: (MessageInitShape<typeof NodeDefSchema> & { op: string })[] = [];
   protected readonly names = new Names();
   /** What the names of the next nodes start with. */
   scope = "";

@@ -2,7 +2,8 @@ import { refuse } from "../../../graph/errors.js";
 import type { Model } from "../../../graph/graph.js";
 import type { Tensor } from "../../../graph/tensor.js";
 import { encode } from "../../encode.js";
-import type { OutputFile } from "../../format.js";
+import type { Written } from "../../format.js";
+import { countOps } from "../../op-counts.js";
 import { dataTypes } from "../dtypes.js";
 import { DataType, GraphDefSchema, SavedModelSchema } from "../schema/generated/tensorflow_pb.js";
 import { writeBundle } from "./bundle.js";
@@ -62,7 +63,7 @@ function servingFunction(library: Library, model: Callable, weights: readonly Te
   };
 }
 
-export async function writeSavedModel(model: Model, folder: string, library: Library): Promise<OutputFile[]> {
+export async function writeSavedModel(model: Model, folder: string, library: Library): Promise<Written> {
   if ([...model.graph.inputs, ...model.graph.outputs].some(({ list }) => list)) {
     refuse("a SavedModel's inputs and outputs cannot be lists");
   }
@@ -83,11 +84,12 @@ export async function writeSavedModel(model: Model, folder: string, library: Lib
     objectGraphDef: saved,
   };
   const checkpoint = new Map(weights.map((weight, i) => [checkpointKey(i), weight]));
-  return [
+  const files = [
     {
       path: `${folder}/saved_model.pb`,
       chunks: [encode(SavedModelSchema, { savedModelSchemaVersion: 1n, metaGraphs: [metaGraph] })],
     },
     ...(await writeBundle(`${folder}/variables/variables`, checkpoint, tracked)),
   ];
+  return { files, operators: countOps([...nodes.map(({ op }) => op), ...library.ops]) };
 }

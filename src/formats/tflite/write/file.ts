@@ -2,7 +2,8 @@ import { type Graph, type Model, Uses } from "../../../graph/graph.js";
 import { isIdentity, permute, stridesOf } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import { strided } from "../../../ops/strided.js";
-import type { Chunk } from "../../format.js";
+import type { Written } from "../../format.js";
+import { countOps } from "../../op-counts.js";
 import type { Bulk } from "../flatbuffer/encoder.js";
 import type { Builtin } from "../schema/builtins.js";
 import { encodeModel, operatorCodeEntry, type SubGraphEntry } from "../schema/encode.js";
@@ -73,7 +74,7 @@ export class FileWriter {
     return index;
   }
 
-  static write(model: Model, profile: Profile): Chunk[] {
+  static write(model: Model, path: string, profile: Profile): Written {
     const file = new FileWriter(profile, model.graph);
     file.subgraph("main", (w) => w.main(model));
     const [{ inputs = [], outputs = [] }] = file.subgraphs;
@@ -91,6 +92,11 @@ export class FileWriter {
       subgraphs: file.subgraphs,
       signatureDefs: [signature],
     };
-    return encodeModel(profile.identifier, entry, file.weights);
+    const builtins = [...file.codes.keys()];
+    const operators = file.subgraphs.flatMap((subgraph) => subgraph.operators ?? []);
+    return {
+      files: [{ path, chunks: encodeModel(profile.identifier, entry, file.weights) }],
+      operators: countOps(operators.map(({ opcodeIndex = 0 }) => builtins[opcodeIndex])),
+    };
   }
 }

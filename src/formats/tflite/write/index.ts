@@ -51,5 +51,5 @@ export const tfliteTarget: Target = {
       padMaximaWithZeros,
     ],
   }),
-  write: (model, path) => [{ path, chunks: FileWriter.write(model, profile) }],
+  write: (model, path) => FileWriter.write(model, path, profile),
 };
