@@ -22,6 +22,12 @@ module.exports = {
       to: { path: "^src/formats/[^/]+/", pathNot: "^src/formats/(circle|tflite)/" },
     },
     {
+      name: "only-the-builder-makes-nodes",
+      severity: "error",
+      from: { pathNot: "^src/(ops/builder/|graph/graph.ts)" },
+      to: { path: "^src/graph/draft.ts" },
+    },
+    {
       name: "only-node-and-cli-use-node",
       severity: "error",
       from: { path: "^src/", pathNot: "^src/(node|cli)/" },

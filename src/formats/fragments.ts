@@ -1,5 +1,5 @@
 import * as D from "../graph/dim.js";
-import { Graph, type Value } from "../graph/graph.js";
+import type { Graph, Value } from "../graph/graph.js";
 import type { Shape } from "../graph/shape.js";
 import { Builder } from "../ops/builder/builder.js";
 import type { Capabilities } from "../passes/capabilities.js";
@@ -38,7 +38,7 @@ export class Fragments {
   /** A lowered graph with one result, and one parameter for each operand. */
   build(operands: readonly Value[], recipe: Recipe): Graph {
     const folded = operands.every(({ constant }) => constant) ? recipe(this.#folder, ...operands) : undefined;
-    if (folded?.constant) return new Graph([], [], [folded], 0);
+    if (folded?.constant) return this.#folder.finish([folded]);
     const b = new Builder({ after: this.main });
     const values = operands.map((operand) => {
       // A compound size, such as 2·n, has to be read off the operand: nothing here may have the size n.

@@ -1,4 +1,5 @@
 import * as D from "./dim.js";
+import type { Draft } from "./draft.js";
 import type { DType } from "./dtype.js";
 import { fixedSize, repeated, type Shape } from "./shape.js";
 import type { Tensor } from "./tensor.js";
@@ -17,13 +18,13 @@ export class Value implements Type {
   readonly shape: Shape;
   readonly list: ListType | undefined;
   readonly symbolic: readonly D.Dim[] | undefined;
-  producer: Node | undefined;
   /** The source's name for a value with the same elements in the same order, if there is one. */
   name: string | undefined;
 
   constructor(
     type: Type,
     readonly constant?: Tensor,
+    readonly producer?: Node,
   ) {
     this.dtype = type.dtype;
     this.shape = type.shape;
@@ -52,15 +53,69 @@ export type Node<K extends OpName = OpName> = {
   };
 }[K];
 
-/** A model's main graph or a region. Nodes stand in execution order, and see only earlier values and constants. */
+/**
+ * A model's main graph or a region. It is closed and in order: each node sees only parameters, constants and the
+ * results of earlier nodes. A graph comes from the builder, or from one of the edits here, and never changes.
+ */
 export class Graph {
-  constructor(
+  private constructor(
     readonly inputs: readonly Value[],
     readonly nodes: readonly Node[],
     readonly outputs: readonly Value[],
     /** Anonymous symbols are numbered below this, so that a rewrite can use numbers that mean nothing here. */
     readonly symbolCount: number,
   ) {}
+
+  /** For the builder, which alone has drafts. */
+  static from(draft: Draft, symbolCount: number): Graph {
+    return new Graph(draft.inputs, draft.nodes, draft.outputs, symbolCount);
+  }
+
+  /**
+   * The part that computes `outputs` from `inputs`, which may be any of the graph's values, or new ones that nothing
+   * reads. `narrow` may give a node with fewer operands and results in a node's place.
+   */
+  part(inputs: readonly Value[], outputs: readonly Value[], narrow?: (node: Node) => Node): Graph {
+    return this.#edited(inputs, neededNodes(this.nodes, outputs, { given: inputs, narrow }), outputs);
+  }
+
+  /** The same nodes, in the order of their stages. Those of one stage keep their order. */
+  staged(stageOf: (node: Node) => number): Graph {
+    const nodes = this.nodes.toSorted((a, b) => stageOf(a) - stageOf(b));
+    return this.#edited(this.inputs, nodes, this.outputs);
+  }
+
+  #edited(inputs: readonly Value[], nodes: readonly Node[], outputs: readonly Value[]): Graph {
+    const defined = new Set(inputs);
+    const ensureDefined = (values: readonly Value[], reader: string) => {
+      if (values.every((value) => value.constant || defined.has(value))) return;
+      throw new Error(`An edit leaves ${reader} with a value that is not defined before it`);
+    };
+    for (const node of nodes) {
+      ensureDefined(node.inputs, node.op);
+      for (const value of node.outputs) defined.add(value);
+    }
+    ensureDefined(outputs, "a result");
+    return new Graph(inputs, nodes, outputs, this.symbolCount);
+  }
+}
+
+/** The nodes that `outputs` are computed by, in their order, short of those behind the `given` values. */
+export function neededNodes(
+  nodes: readonly Node[],
+  outputs: readonly Value[],
+  { given = [], narrow }: { given?: readonly Value[]; narrow?: (node: Node) => Node } = {},
+): Node[] {
+  const known = new Set(given);
+  const needed = new Set(outputs);
+  const kept: Node[] = [];
+  for (const whole of nodes.toReversed()) {
+    if (!whole.outputs.some((value) => needed.has(value) && !known.has(value))) continue;
+    const node = narrow?.(whole) ?? whole;
+    for (const value of node.inputs) needed.add(value);
+    kept.push(node);
+  }
+  return kept.reverse();
 }
 
 export interface Model {
@@ -74,6 +129,12 @@ export interface Model {
   readonly notes: readonly string[];
 }
 
+export type ControlOp = "if" | "while" | "scan";
+
+/** Whether a call holds regions. */
+export const isControl = <C extends Call>(call: C): call is C & Call<ControlOp> =>
+  call.op === "if" || call.op === "while" || call.op === "scan";
+
 export function regionsOf(call: Call): Graph[] {
   return Object.values(call.attrs).filter((attribute) => attribute instanceof Graph);
 }
@@ -81,7 +142,7 @@ export function regionsOf(call: Call): Graph[] {
 /** Every node, with those of a region before the node that holds it. */
 export function allNodes(graph: Graph, found: Node[] = []): Node[] {
   for (const node of graph.nodes) {
-    if (node.op === "if" || node.op === "while" || node.op === "scan") {
+    if (isControl(node)) {
       for (const region of regionsOf(node)) allNodes(region, found);
     }
     found.push(node);

@@ -1,7 +1,7 @@
 /** Branches and loops. Build them with `b.if`, `b.while` and `b.scan`, which close the regions and settle the types. */
 import * as D from "../graph/dim.js";
 import { ensure } from "../graph/errors.js";
-import { contents, type Graph, type Value } from "../graph/graph.js";
+import { type Call, type ControlOp, contents, type Graph, type Value } from "../graph/graph.js";
 import { formatType, joinTypes, type Type } from "../graph/type.js";
 import { ensureSizes, type Family, sharedDType } from "./definition.js";
 
@@ -36,6 +36,19 @@ export function scanOperands<T>([count, ...rest]: readonly T[], { carried, slice
     initial: rest.slice(0, carried),
     sliced: rest.slice(carried, carried + sliced),
     whole: rest.slice(carried + sliced),
+  };
+}
+
+/**
+ * Where a region's ends meet its node. Operand `1 + i` is parameter `firstParameter + i`, after a scan's index, and
+ * result `i` is the region's result `firstResult + i`, after a while's condition.
+ */
+export function regionEnds({ op, attrs }: Call<ControlOp>) {
+  return {
+    firstParameter: op === "scan" ? 1 : 0,
+    firstResult: op === "while" ? 1 : 0,
+    carried: op === "if" ? 0 : attrs.carried,
+    sliced: op === "scan" ? attrs.sliced : 0,
   };
 }
 

@@ -24,22 +24,12 @@ import { unpackLists } from "./loops/unpack-lists.js";
 import { unrollLoops } from "./loops/unroll.js";
 import { lower } from "./lower.js";
 import { recognize } from "./recognize.js";
+import { type RunOptions, runPasses } from "./runner.js";
 import { simplifyProducts } from "./simplify-products.js";
 
-export interface PipelineOptions {
+export interface PipelineOptions extends RunOptions {
   readonly unroll?: boolean;
   readonly weights?: "float16" | "int8";
-  /** Called after each pass, for progress and for checking. */
-  readonly onPass?: (name: string, graph: Graph) => void;
-}
-
-export function runPasses(model: Model, passes: readonly Pass[], { onPass }: PipelineOptions = {}): Model {
-  let { graph } = model;
-  for (const pass of passes) {
-    graph = pass.run(graph);
-    onPass?.(pass.name, graph);
-  }
-  return { ...model, graph };
 }
 
 /** Finds the loops' trip counts, slices and stacked rows, which leaves few lists. */

@@ -5,7 +5,7 @@ import { foldShapes } from "../../src/passes/fold-shapes.js";
 import { absorbTransposes } from "../../src/passes/layout/absorb-transposes.js";
 import { moveTransposes } from "../../src/passes/layout/move-transposes.js";
 import { setLayout } from "../../src/passes/layout/set-layout.js";
-import { runPasses } from "../../src/passes/pipeline.js";
+import { runPasses } from "../../src/passes/runner.js";
 import { buildModel, countOps, interpretModel, randomFeed } from "../harness/models.js";
 import { expectOutputs, random } from "../harness/tensors.js";
 

@@ -1,10 +1,12 @@
 import * as D from "../../graph/dim.js";
+import { Draft } from "../../graph/draft.js";
 import { InvalidModelError } from "../../graph/errors.js";
 import {
   type Call,
   Graph,
+  isControl,
   type NoAttributes,
-  type Node,
+  neededNodes,
   type OpAttributes,
   type OpName,
   Value,
@@ -33,8 +35,7 @@ export type AttrsArgument<K extends OpName> = OpAttributes[K] extends NoAttribut
 
 /** The main graph, or a region that is being built. */
 export class Scope {
-  readonly inputs: Value[] = [];
-  readonly nodes: Node[] = [];
+  readonly draft = new Draft();
   readonly results = new Map<string, readonly Value[]>();
   /** For each symbolic size, the first value that had it. */
   readonly sizes = new Map<string, { value: Value; axis: number }>();
@@ -76,9 +77,9 @@ export abstract class Emitter {
 
   /** Adds an input to the graph. */
   input(type: Type, name?: string): Value {
-    const value = this.#define(type);
+    const value = this.scope.draft.addInput(this.#withSymbols(type));
     value.name = name;
-    this.scope.inputs.push(value);
+    this.#register(value);
     return value;
   }
 
@@ -112,7 +113,7 @@ export abstract class Emitter {
     const call = { op, attrs, inputs: given.map((value) => this.own(value)) } as Call;
     const ids = call.inputs.map((value) => this.#idOf(value));
     const definition = definitionOf(call);
-    if (this.verbatim || definition.random || op === "if" || op === "while" || op === "scan") {
+    if (this.verbatim || definition.random || isControl(call)) {
       return this.#append(call, inferTypes(call));
     }
     const key = `${op}(${ids})${attributesKey(attrs)}`;
@@ -131,27 +132,27 @@ export abstract class Emitter {
 
   /** The graph that computes `outputs`, without the nodes that they do not need. */
   finish(outputs: readonly Value[]): Graph {
-    return this.graphOf(this.#root, outputs);
+    return this.close(this.narrowed(this.#root.draft, outputs), []);
   }
 
-  protected graphOf(scope: Scope, given: readonly Value[]): Graph {
-    const outputs = given.map((value) => this.own(value));
-    const needed = new Set(outputs);
-    const nodes: Node[] = [];
-    for (const node of scope.nodes.toReversed()) {
-      if (!this.verbatim && !node.outputs.some((value) => needed.has(value))) continue;
-      for (const value of node.inputs) needed.add(value);
-      nodes.push(node);
-    }
-    return new Graph(scope.inputs, nodes.reverse(), outputs, this.#symbolCount);
+  /** A draft with only these results. */
+  protected narrowed(draft: Draft, results: readonly Value[]): Draft {
+    const outputs = results.map((value) => this.own(value));
+    return draft.giving(outputs, (nodes) => (this.verbatim ? [...nodes] : neededNodes(nodes, outputs)));
+  }
+
+  /** Makes a graph of a draft, with one more parameter for each captured value. */
+  protected close(draft: Draft, captured: readonly Value[]): Graph {
+    if (captured.length > 0) draft.capture(captured);
+    return Graph.from(draft, this.#symbolCount);
   }
 
   /** Builds a region. Its nodes may use the values of the scopes around it. */
-  protected nested(build: () => readonly Value[]): Graph {
+  protected nested(build: () => readonly Value[]): Draft {
     const scope = new Scope(this.scope);
     if (scope.depth > MAX_NESTING) throw new InvalidModelError(`Loops and branches nest more than ${MAX_NESTING} deep`);
     try {
-      return this.within(scope, () => this.graphOf(scope, build()));
+      return this.within(scope, () => this.narrowed(scope.draft, build()));
     } finally {
       scope.open = false;
     }
@@ -185,25 +186,26 @@ export abstract class Emitter {
     return entry.id;
   }
 
-  #define(type: Type): Value {
+  /** Each size that nothing is known of becomes a symbol of its own. */
+  #withSymbols({ dtype, shape, list, symbolic }: Type): Type {
     const named = (size: D.Dim) => (size === D.UNKNOWN ? D.anonymous(this.#symbolCount++) : size);
-    const { dtype, list, symbolic } = type;
-    const value = new Value({ dtype, list, symbolic, shape: list ? type.shape : type.shape.map(named) });
+    return { dtype, list, symbolic, shape: list ? shape : shape.map(named) };
+  }
+
+  #register(value: Value): void {
     const { scope } = this;
     this.#values.set(value, { id: this.#values.size, scope });
-    if (list) return value;
+    if (value.list) return;
     for (const [axis, size] of value.shape.entries()) {
       if (typeof size !== "number" && !scope.sizes.has(size.key)) scope.sizes.set(size.key, { value, axis });
     }
-    return value;
   }
 
-  #append({ op, attrs, inputs }: Call, types: readonly Type[]): readonly Value[] {
+  #append(call: Call, inferred: readonly Type[]): readonly Value[] {
     if (++this.#nodeCount > MAX_NODES) throw new InvalidModelError(`The graph has more than ${MAX_NODES} nodes`);
-    const outputs = types.map((type) => this.#define(type));
-    const node = { op, attrs, inputs, outputs, name: this.origin } as Node;
-    for (const value of outputs) value.producer = node;
-    this.scope.nodes.push(node);
+    const types = inferred.map((type) => this.#withSymbols(type));
+    const outputs = this.scope.draft.append(call, types, this.origin);
+    for (const value of outputs) this.#register(value);
     return outputs;
   }
 }

@@ -1,5 +1,6 @@
 import { ensure } from "../../graph/errors.js";
-import { type Call, Graph, type Node, splatOf, Value } from "../../graph/graph.js";
+import { type Call, type ControlOp, type Graph, isControl, type Node, splatOf, type Value } from "../../graph/graph.js";
+import { permute } from "../../graph/shape.js";
 import { joinTypes, sameType, type Type } from "../../graph/type.js";
 import { scanOperands, whileOperands } from "../control.js";
 import { asArray, type OneOrMore } from "../definition.js";
@@ -47,17 +48,9 @@ export abstract class RegionBuilder extends Emitter {
     // What both branches merely pass on needs no branch.
     const differing = first.flatMap((value, i) => (value === second[i] && !this.verbatim ? [] : [i]));
     if (differing.length === 0) return first;
-    const cut = open.map(
-      (g) =>
-        new Graph(
-          g.inputs,
-          g.nodes,
-          differing.map((i) => g.outputs[i]),
-          g.symbolCount,
-        ),
-    );
-    const captured = [...new Set(cut.flatMap(freeValues))];
-    const [thenRegion, elseRegion] = cut.map((region) => close(region, captured));
+    const cut = open.map((draft) => this.narrowed(draft, permute(draft.outputs, differing)));
+    const captured = [...new Set(cut.flatMap((draft) => draft.freeValues()))];
+    const [thenRegion, elseRegion] = cut.map((draft) => this.close(draft, captured));
     const results = this.ops("if", [scalar, ...captured], { then: thenRegion, else: elseRegion });
     return first.map((value, i) => results[differing.indexOf(i)] ?? value);
   }
@@ -125,7 +118,7 @@ export abstract class RegionBuilder extends Emitter {
       });
       if (!types.every((type, i) => type === before[i] || (type && before[i] && sameType(type, before[i])))) continue;
 
-      const captured = freeValues(open);
+      const captured = open.freeValues();
       const changing = own.filter((_, i) => types[i]);
       const sort = (results: readonly Value[]) => {
         let taken = 0;
@@ -134,7 +127,7 @@ export abstract class RegionBuilder extends Emitter {
           stacked: results.slice(changing.length),
         };
       };
-      return { body: close(open, captured), initial: changing, captured, sort };
+      return { body: this.close(open, captured), initial: changing, captured, sort };
     }
   }
 
@@ -162,50 +155,38 @@ export abstract class RegionBuilder extends Emitter {
 
   /** Adds a call from another graph. Its regions are built again, around the types of their new operands. */
   copy(call: Call, rule?: Rule): readonly Value[] {
+    if (!isControl(call)) return this.emit(call);
+    return this.rebuild(call, (region, parameters) => this.inline(region, parameters, rule));
+  }
+
+  /** Adds a branch or loop like `call`, with what `build` makes in the place of each of its regions. */
+  rebuild(
+    call: Call<ControlOp>,
+    build: (region: Graph, parameters: readonly Value[]) => readonly Value[],
+  ): readonly Value[] {
     if (call.op === "if") {
       const [condition, ...captured] = call.inputs;
-      const branch = (region: Graph) => () => this.inline(region, captured, rule);
+      const branch = (region: Graph) => () => build(region, captured);
       return this.if(condition, branch(call.attrs.then), branch(call.attrs.else));
     }
     if (call.op === "while") {
       const { condition, initial, whole } = whileOperands(call.inputs, call.attrs);
       const { carried, stacked } = this.while(condition, initial, (state) => {
-        const [again, ...rest] = this.inline(call.attrs.body, [...state, ...whole], rule);
+        const [again, ...rest] = build(call.attrs.body, [...state, ...whole]);
         return { condition: again, ...loopValues(rest, initial.length) };
       });
       return [...carried, ...stacked];
     }
-    if (call.op === "scan") {
-      const { count, initial, sliced, whole } = scanOperands(call.inputs, call.attrs);
-      const { carried, stacked } = this.scan(
-        { count, carried: initial, sliced, reverse: call.attrs.reverse },
-        (step) => {
-          const inputs = [step.index, ...step.carried, ...step.slices, ...whole];
-          return loopValues(this.inline(call.attrs.body, inputs, rule), initial.length);
-        },
-      );
-      return [...carried, ...stacked];
-    }
-    return this.emit(call);
+    const { body, reverse } = call.attrs;
+    const { count, initial, sliced, whole } = scanOperands(call.inputs, call.attrs);
+    const { carried, stacked } = this.scan({ count, carried: initial, sliced, reverse }, (step) => {
+      const parameters = [step.index, ...step.carried, ...step.slices, ...whole];
+      return loopValues(build(body, parameters), initial.length);
+    });
+    return [...carried, ...stacked];
   }
 }
 
 export function loopValues(values: readonly Value[], carried: number): Required<LoopValues> {
   return { carried: values.slice(0, carried), stacked: values.slice(carried) };
-}
-
-/** The outer values that an open region uses. */
-function freeValues({ inputs, nodes, outputs }: Graph): Value[] {
-  const own = new Set([...inputs, ...nodes.flatMap((node) => node.outputs)]);
-  const used = new Set([...nodes.flatMap((node) => node.inputs), ...outputs]);
-  return [...used].filter((value) => !value.constant && !own.has(value));
-}
-
-/** Gives an open region one more parameter for each captured value. */
-function close({ inputs, nodes, outputs, symbolCount }: Graph, captured: readonly Value[]): Graph {
-  const parameters = new Map(captured.map((value) => [value, new Value(value)]));
-  const inner = (value: Value) => parameters.get(value) ?? value;
-  // The nodes are not yet part of any finished graph.
-  for (const node of nodes) Object.assign(node, { inputs: node.inputs.map(inner) });
-  return new Graph([...inputs, ...parameters.values()], nodes, outputs.map(inner), symbolCount);
 }

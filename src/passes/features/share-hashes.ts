@@ -4,7 +4,7 @@
  *
  *   hash_bucket(m, x), hash_bucket(n, y)  →  h = fingerprint(concat(flat x, flat y));  h[:|x|] mod m,  h[|x|:] mod n
  */
-import { Graph, type Node, type Value } from "../../graph/graph.js";
+import type { Node, Value } from "../../graph/graph.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { bucketOf } from "../../ops/features/hashes.js";
 import { decimalTexts, farmHashOf, stringTexts } from "../../ops/features/text-hashes.js";
@@ -35,15 +35,20 @@ export function shareHashes(kind: "integers" | "strings"): Pass {
       if (graph.nodes.filter(isHash).length < 2) return graph;
       // Whatever needs no hash moves to the front, so that every operand is ready at the first one.
       const hashed = new Set<Value>();
-      const [early, shared, late]: Node[][] = [[], [], []];
+      const late = new Set<Node>();
+      const shared: Node[] = [];
       for (const node of graph.nodes) {
-        const stage = node.inputs.some((input) => hashed.has(input)) ? late : isHash(node) ? shared : early;
-        stage.push(node);
-        if (stage !== early) for (const output of node.outputs) hashed.add(output);
+        if (node.inputs.some((input) => hashed.has(input))) late.add(node);
+        else if (isHash(node)) shared.push(node);
+        else continue;
+        for (const output of node.outputs) hashed.add(output);
       }
       const places = new Map(shared.map((node, i) => [node, i]));
       let hashes: Value[] | undefined;
-      const ordered = new Graph(graph.inputs, [...early, ...shared, ...late], graph.outputs, graph.symbolCount);
+      const ordered = graph.staged((node) => {
+        if (late.has(node)) return 2;
+        return places.has(node) ? 1 : 0;
+      });
       return rewrite(ordered, (b, call, node, mapped) => {
         const place = places.get(node);
         if (place === undefined) return undefined;

@@ -8,7 +8,7 @@
  * it needs at its edges move fewer elements than those that it cancels. Every op is rebuilt between exact transposes,
  * so a poor choice costs time, but never changes a result.
  */
-import { allNodes, type Call, Graph, type Node, producedBy, regionsOf, Value } from "../../graph/graph.js";
+import { allNodes, type Graph, isControl, type Node, producedBy, regionsOf, type Value } from "../../graph/graph.js";
 import { indices, invert, isIdentity, permute } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { asArray } from "../../ops/definition.js";
@@ -140,45 +140,19 @@ function ruleFor(planner: Planner): Rule {
   const restore = (b: Builder, value: Value, old: Value) =>
     value.list ? value : b.transpose(value, invert(permOfProduced(old)));
 
-  /** The region with transposes just inside its edges. */
-  const wrapped = (region: Graph): Graph => {
-    const transpose = (x: Value, y: Value, perm: Perm): Node => ({
-      op: "transpose",
-      attrs: { perm },
-      inputs: [x],
-      outputs: [y],
-      name: "",
-    });
-    const [before, after]: Node[][] = [[], []];
-    const inputs = region.inputs.map((old) => {
-      if (isIdentity(permOfProduced(old))) return old;
-      const parameter = new Value(old);
-      before.push(transpose(parameter, old, invert(permOfProduced(old))));
-      return parameter;
-    });
-    const outputs = [...region.outputs];
-    for (const place of planner.slots.get(region) ?? []) {
-      const { value, reader } = place.port;
-      const result = new Value(value);
-      after.push(transpose(value, result, planner.permAt(place, value.rank)));
-      outputs[reader?.slot ?? 0] = result;
-    }
-    // Only the nodes matter: the region is typed afresh when it is copied.
-    return new Graph(inputs, [...before, ...region.nodes, ...after], outputs, region.symbolCount);
+  /** Copies a region, with transposes just inside its edges. */
+  const copyRegion = (b: Builder, region: Graph, parameters: readonly Value[]) => {
+    const inputs = parameters.map((value, i) => restore(b, value, region.inputs[i]));
+    return toOrder(b, region, b.inline(region, inputs, rule));
   };
 
   const rule: Rule = (b, call, node) => {
-    const joints = planner.joints.get(node)?.filter((joint) => planner.orders.has(joint)) ?? [];
-    if (joints.length === 0) return undefined;
+    const joint = planner.joints.get(node)?.find((candidate) => planner.orders.has(candidate));
+    if (!joint) return undefined;
     const inputs = toOrder(b, node, call.inputs);
-    const [{ build }] = joints;
-    const attributes = Object.entries(call.attrs).map(([key, value]) => [
-      key,
-      value instanceof Graph ? wrapped(value) : value,
-    ]);
-    const results = build
-      ? asArray(build(b, inputs, planner.orders.get(joints[0]) ?? [], call))
-      : b.copy({ op: call.op, inputs, attrs: Object.fromEntries(attributes) } as Call, rule);
+    const results = isControl(call)
+      ? b.rebuild({ ...call, inputs }, (region, parameters) => copyRegion(b, region, parameters))
+      : asArray(joint.build?.(b, inputs, planner.orders.get(joint) ?? [], call) ?? []);
     return results.map((value, i) => restore(b, value, node.outputs[i]));
   };
   return rule;

@@ -1,19 +1,28 @@
 /** What the loop passes know about a body: which values count, and which stay the same. */
 import { isInteger } from "../../graph/dtype.js";
-import { type Call, Graph, producedBy, splatOf, type Value } from "../../graph/graph.js";
+import { type Call, type Graph, producedBy, splatOf, type Value } from "../../graph/graph.js";
+import { indices } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
+import { regionEnds } from "../../ops/control.js";
 import { definitionOf } from "../../ops/index.js";
 
 export type Loop = Call<"while" | "scan">;
 
-/** A loop's carried values, each as its operand, its body's parameter, and what the body makes of it. */
-export function carriedOf(loop: Loop): { initial: Value; parameter: Value; next: Value }[] {
-  const { body, carried } = loop.attrs;
-  const [parameters, results] =
-    loop.op === "scan" ? [body.inputs.slice(1), body.outputs] : [body.inputs, body.outputs.slice(1)];
-  return parameters
-    .slice(0, carried)
-    .map((parameter, i) => ({ initial: loop.inputs[1 + i], parameter, next: results[i] }));
+/** A carried value as the loop's operand, its body's parameter, and what the body makes of it. */
+export interface Carried {
+  readonly initial: Value;
+  readonly parameter: Value;
+  readonly next: Value;
+}
+
+export function carriedOf(loop: Loop): Carried[] {
+  const { body } = loop.attrs;
+  const { carried, firstParameter, firstResult } = regionEnds(loop);
+  return indices(carried).map((i) => ({
+    initial: loop.inputs[1 + i],
+    parameter: body.inputs[firstParameter + i],
+    next: body.outputs[firstResult + i],
+  }));
 }
 
 /** An integer scalar as `base + offset`. Casts between int32 and int64 are taken to keep a counter's value. */
@@ -61,22 +70,10 @@ export function dependents(body: Graph, roots: readonly Value[]): Set<Value> {
   return found;
 }
 
-/** The part of a body that computes `outputs` from `inputs`, which may be any of its values. */
-export function partOf(body: Graph, inputs: readonly Value[], outputs: readonly Value[]): Graph {
-  const given = new Set(inputs);
-  const needed = new Set(outputs);
-  const nodes = body.nodes.toReversed().filter((node) => {
-    if (!node.outputs.some((value) => needed.has(value) && !given.has(value))) return false;
-    for (const value of node.inputs) needed.add(value);
-    return true;
-  });
-  return new Graph(inputs, nodes.reverse(), outputs, body.symbolCount);
-}
-
 /** Builds, outside the loop, values of its body that depend only on its whole operands. */
 export function computeOutside(b: Builder, loop: Loop, values: readonly Value[]): readonly Value[] {
   const { body } = loop.attrs;
   const count = loop.inputs.length - 1 - loop.attrs.carried - (loop.op === "scan" ? loop.attrs.sliced : 0);
   const whole = (list: readonly Value[]) => list.slice(list.length - count);
-  return b.inline(partOf(body, whole(body.inputs), values), whole(loop.inputs));
+  return b.inline(body.part(whole(body.inputs), values), whole(loop.inputs));
 }

@@ -15,7 +15,7 @@ import { loopValues } from "../../ops/builder/regions.js";
 import { scanOperands } from "../../ops/control.js";
 import { definitionOf } from "../../ops/index.js";
 import { type Rule, rulePass } from "../rewrite.js";
-import { computeOutside, dependents, partOf } from "./counters.js";
+import { computeOutside, dependents } from "./counters.js";
 import { firstRows } from "./raise-scans.js";
 
 const isLoop = (node: Node) => node.op === "while" || node.op === "scan";
@@ -133,8 +133,7 @@ function hoistSteps(products: boolean): Rule {
     const staying = body.nodes.filter((node) => !planned.has(node));
     const used = new Set([...staying.flatMap((node) => node.inputs), ...body.outputs]);
     const slices = [...rows].filter(([value]) => used.has(value) && value !== parameters.count);
-    const work = partOf(
-      body,
+    const work = body.part(
       [parameters.count, ...parameters.initial, ...slices.map(([value]) => value), ...parameters.whole],
       body.outputs,
     );

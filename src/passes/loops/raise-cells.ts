@@ -7,7 +7,7 @@
  */
 import * as D from "../../graph/dim.js";
 import { EvaluationError } from "../../graph/errors.js";
-import { type Call, Graph, type Node, producedBy, splatOf, type Value } from "../../graph/graph.js";
+import { type Call, producedBy, splatOf, type Value } from "../../graph/graph.js";
 import { Tensor } from "../../graph/tensor.js";
 import { interpret } from "../../interpreter/interpreter.js";
 import { Builder } from "../../ops/builder/builder.js";
@@ -137,7 +137,7 @@ function raise(b: Builder, loop: Scan): Value[] | undefined {
 const [STEPS, BATCH] = [3, 2];
 
 /** Whether the scan and its replacement agree on a few steps of made-up numbers. */
-function confirmed(loop: Scan, node: Node): boolean {
+function confirmed(loop: Scan): boolean {
   const b = new Builder();
   const made = ({ dtype, shape }: Value, leading: number[], seed: number) => {
     const sizes = [...leading, ...shape.slice(leading.length).map(Number)];
@@ -158,7 +158,8 @@ function confirmed(loop: Scan, node: Node): boolean {
   const results = raise(b, { ...loop, inputs });
   if (!results) return false;
   try {
-    const want = interpret(new Graph([], [{ ...node, inputs }], node.outputs, 0), []);
+    const original = new Builder({ verbatim: true, after: loop.attrs.body });
+    const want = interpret(original.finish(original.emit({ ...loop, inputs })), []);
     return interpret(b.finish(results), []).every((got, i) => agree(got, want[i]));
   } catch (error) {
     if (error instanceof EvaluationError) return false;
@@ -183,8 +184,8 @@ function isCandidate(node: Call): node is Scan {
   return whole.length === 0 && initial.every((state) => isRows(state, 2)) && sliced.every((rows) => isRows(rows, 3));
 }
 
-export const raiseCells = rulePass("raise cells", isCandidate, () => (b, call, node) => {
+export const raiseCells = rulePass("raise cells", isCandidate, () => (b, call) => {
   if (!isCandidate(call)) return undefined;
   const results = raise(b, call);
-  return results && confirmed(call, node) ? results : undefined;
+  return results && confirmed(call) ? results : undefined;
 });

@@ -11,7 +11,7 @@ import type { Builder } from "../../ops/builder/builder.js";
 import { loopValues } from "../../ops/builder/regions.js";
 import { scanOperands, whileOperands } from "../../ops/control.js";
 import { type Rule, rulePass } from "../rewrite.js";
-import { carriedOf, computeOutside, countersOf, dependents, offsetFrom, partOf } from "./counters.js";
+import { carriedOf, computeOutside, countersOf, dependents, offsetFrom } from "./counters.js";
 
 function conjuncts(condition: Value): Value[] {
   const parts = new Set([condition]);
@@ -64,7 +64,7 @@ const raiseWhile: Rule = (b, loop) => {
         : state[others.indexOf(entry)];
     });
   const { body } = loop.attrs;
-  const work = partOf(body, body.inputs, [...others.map(({ next }) => next), ...body.outputs.slice(1 + all.length)]);
+  const work = body.part(body.inputs, [...others.map(({ next }) => next), ...body.outputs.slice(1 + all.length)]);
   const { whole } = whileOperands(loop.inputs, loop.attrs);
   const { carried, stacked } = b.scan({ count, carried: others.map(({ initial }) => initial) }, (step) =>
     loopValues(b.inline(work, [...withCounters(step.index, step.carried), ...whole], raiseWhile), others.length),
@@ -107,7 +107,7 @@ const sliceRows: Rule = (b, loop) => {
     reads.map(({ inputs }) => inputs[0]),
   );
   const rows = sources.map((x, i) => b.transpose(x, movingAxis(x.rank, reads[i].attrs.axis, 0)));
-  const work = partOf(body, [...body.inputs, ...reads.map(({ outputs }) => outputs[0])], body.outputs);
+  const work = body.part([...body.inputs, ...reads.map(({ outputs }) => outputs[0])], body.outputs);
   const { carried, stacked } = b.scan({ count, carried: initial, sliced: [...sliced, ...rows], reverse }, (step) => {
     const inputs = [
       step.index,

@@ -8,11 +8,12 @@
  * Rows are stacked only if they all have one shape: their sizes do not change in the loop, or the list is stacked anyway.
  */
 import * as D from "../../graph/dim.js";
-import { type Call, Graph, type Node, producedBy, splatOf, Uses, Value } from "../../graph/graph.js";
+import { type Call, type Graph, type Node, producedBy, splatOf, Uses, Value } from "../../graph/graph.js";
 import { isStatic, repeated, type Shape } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
+import { regionEnds } from "../../ops/control.js";
 import { type Rule, rulePass } from "../rewrite.js";
-import { carriedOf, isIteration, type Loop, partOf } from "./counters.js";
+import { type Carried, carriedOf, isIteration, type Loop } from "./counters.js";
 
 const carriesList = (node: Call): node is Loop =>
   (node.op === "while" || node.op === "scan") && carriedOf(node).some(({ parameter }) => parameter.list);
@@ -109,33 +110,33 @@ function ruleFor(graph: Graph): Rule {
     if (!carriesList(loop) || writes.length === 0) return undefined;
     const { body } = loop.attrs;
     const all = carriedOf(loop);
-    const joins: Node[] = [];
-    const carried = all.flatMap((entry, position) => {
+    const carried = all.flatMap((entry, position): (Carried & { position: number; axis?: number })[] => {
       const write = writes.find((other) => other.position === position);
       if (!write) return [{ ...entry, position }];
       if (!write.first) return [];
-      const [parameter, { row, axis }] = [new Value(write.row), write];
-      const next = axis === undefined ? row : new Value(row);
-      if (axis !== undefined)
-        joins.push({ op: "concat", attrs: { axis }, inputs: [parameter, row], outputs: [next], name: old.name });
-      return [{ initial: write.first, parameter, next, position }];
+      return [{ initial: write.first, parameter: new Value(write.row), next: write.row, position, axis: write.axis }];
     });
     const stacking = writes.filter((write) => !write.first);
-    const [index, condition] = loop.op === "scan" ? [body.inputs.slice(0, 1), []] : [[], body.outputs.slice(0, 1)];
-    const rows = body.outputs.slice(condition.length + all.length);
-    const inputs = [
-      ...index,
-      ...carried.map(({ parameter }) => parameter),
-      ...body.inputs.slice(index.length + all.length),
-    ];
-    const outputs = [...condition, ...carried.map(({ next }) => next), ...rows, ...stacking.map(({ row }) => row)];
-    const attrs = {
-      ...loop.attrs,
-      body: partOf(new Graph(inputs, [...body.nodes, ...joins], outputs, body.symbolCount), inputs, outputs),
-      carried: carried.length,
-    };
-    const operands = [loop.inputs[0], ...carried.map(({ initial }) => initial), ...loop.inputs.slice(1 + all.length)];
-    const results = b.copy({ op: loop.op, attrs, inputs: operands } as Loop, rule);
+    const { firstParameter, firstResult } = regionEnds(loop);
+    const rows = body.outputs.slice(firstResult + all.length);
+    const step = body.part(
+      body.inputs.toSpliced(firstParameter, all.length, ...carried.map(({ parameter }) => parameter)),
+      [
+        ...body.outputs.slice(0, firstResult),
+        ...carried.map(({ next }) => next),
+        ...rows,
+        ...stacking.map(({ row }) => row),
+      ],
+    );
+    const attrs = { ...loop.attrs, body: step, carried: carried.length };
+    const operands = loop.inputs.toSpliced(1, all.length, ...carried.map(({ initial }) => initial));
+    const results = b.rebuild({ op: loop.op, attrs, inputs: operands } as Loop, (_, parameters) =>
+      b.inline(step, parameters, rule).map((result, i) => {
+        const slot = i - firstResult;
+        const axis = carried[slot]?.axis;
+        return axis === undefined ? result : b.concat([parameters[firstParameter + slot], result], axis);
+      }),
+    );
 
     const finals = all.map((_, position) => {
       const write = writes.find((other) => other.position === position);

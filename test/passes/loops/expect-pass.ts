@@ -1,9 +1,8 @@
 import { expect } from "vitest";
 import { allNodes, type Model, type Value } from "../../../src/graph/graph.js";
 import type { Builder } from "../../../src/ops/builder/builder.js";
-import { checkGraph } from "../../../src/ops/checker.js";
 import type { Pass } from "../../../src/passes/capabilities.js";
-import { runPasses } from "../../../src/passes/pipeline.js";
+import { runPasses } from "../../../src/passes/runner.js";
 import { countOps, interpretModel, randomFeed } from "../../harness/models.js";
 import { expectOutputs, type Feed, random } from "../../harness/tensors.js";
 
@@ -19,7 +18,7 @@ export const feedsOf = (model: Model, times = [4, 1, 0]): Feed[] =>
 
 /** Runs passes, expects the same answers after them, and gives the ops that are left: all, and those inside loops. */
 export function expectSameAfter(passes: readonly Pass[], model: Model, feeds = feedsOf(model)) {
-  const after = runPasses(model, passes, { onPass: (_, graph) => checkGraph(graph) });
+  const after = runPasses(model, passes);
   expect(feeds.length).toBeGreaterThan(0);
   for (const feed of feeds) {
     const [got, want] = [interpretModel(after, feed), interpretModel(model, feed)];

@@ -1,6 +1,6 @@
 import * as D from "../../../graph/dim.js";
 import { refuse, UsageError } from "../../../graph/errors.js";
-import { Graph, type Model, Value } from "../../../graph/graph.js";
+import { type Model, Value } from "../../../graph/graph.js";
 import type { Type } from "../../../graph/type.js";
 import { Builder } from "../../../ops/builder/builder.js";
 import { customOpNotes } from "../../custom-ops.js";
@@ -174,11 +174,9 @@ class Session {
     const used = new Set([...graph.nodes.flatMap((node) => node.inputs), ...graph.outputs]);
     const inputs = [...this.inputs].filter(([, value]) => used.has(value) || !this.optional.has(value));
     return {
-      graph: new Graph(
+      graph: graph.part(
         inputs.map(([, value]) => value),
-        graph.nodes,
         graph.outputs,
-        graph.symbolCount,
       ),
       inputs: inputs.map(([name]) => name),
       outputs: names,

@@ -1,5 +1,5 @@
 import { UNKNOWN } from "../../../../graph/dim.js";
-import { Graph, type Node, Value } from "../../../../graph/graph.js";
+import { type Node, Value } from "../../../../graph/graph.js";
 import { isStatic } from "../../../../graph/shape.js";
 import type { SubgraphWriter } from "../subgraph.js";
 import type { OpTable } from "../table.js";
@@ -13,8 +13,8 @@ function handedOver(w: SubgraphWriter, inputs: readonly Value[]): readonly Value
 /** WHILE carries all its operands, so the condition is one more of them, and the body passes on those it only reads. */
 function loop(w: SubgraphWriter, { inputs, attrs: { body, carried } }: Node<"while">): Value[] {
   const parameters = [new Value({ dtype: "bool", shape: [] }), ...body.inputs];
-  const test = new Graph(parameters, [], [parameters[0]], body.symbolCount);
-  const step = new Graph(parameters, body.nodes, [...body.outputs, ...body.inputs.slice(carried)], body.symbolCount);
+  const test = body.part(parameters, [parameters[0]]);
+  const step = body.part(parameters, [...body.outputs, ...body.inputs.slice(carried)]);
   const condSubgraphIndex = w.file.subgraph("condition", (region) => region.body(test));
   const bodySubgraphIndex = w.file.subgraph("body", (region) => region.body(step));
   return w
@@ -35,9 +35,9 @@ function branch(w: SubgraphWriter, { inputs, outputs, attrs }: Node<"if">): Valu
   // Circle's importer wants branches to take something, so those that need nothing take the condition too.
   const takesCondition = deferred || inputs.length === 1;
   const [thenSubgraphIndex, elseSubgraphIndex] = (["then", "else"] as const).map((role) => {
-    const { inputs: captured, nodes, outputs: results, symbolCount } = attrs[role];
+    const { inputs: captured, outputs: results } = attrs[role];
     const condition = new Value({ dtype: "bool", shape: [] });
-    const graph = new Graph(takesCondition ? [...captured, condition] : captured, nodes, results, symbolCount);
+    const graph = attrs[role].part(takesCondition ? [...captured, condition] : captured, results);
     return w.file.subgraph(role, (region) =>
       region.branch(graph, () => deferred && deferPreparation(region, condition)),
     );
