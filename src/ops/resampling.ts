@@ -50,12 +50,21 @@ declare module "../graph/graph.js" {
   interface OpAttributes extends Attributes {}
 }
 
-/** In float32, as the runtimes compute them. */
-function coordinates(b: Builder, from: Value, to: Value, factor: number | undefined, attrs: Resize): Value {
+/**
+ * Where each of `to` output positions reads among `from` input positions. It is in float32, as the runtimes compute it.
+ * Without a `factor`, that is the ratio of the sizes.
+ */
+export function sourcePositions(
+  b: Builder,
+  coordinates: Resize["coordinates"],
+  from: Value,
+  to: Value,
+  factor?: Value,
+): Value {
   const [i, old, size] = [b.range(to), from, to].map((value) => b.cast(value, "float32"));
-  const scale = factor === undefined ? b.div(size, old) : b.scalar(factor, "float32");
+  const scale = factor ?? b.div(size, old);
   const centre = b.div(b.add(i, 0.5), scale);
-  switch (attrs.coordinates) {
+  switch (coordinates) {
     case "asymmetric":
       return b.div(i, scale);
     case "tf_half_pixel_for_nn":
@@ -72,19 +81,25 @@ function coordinates(b: Builder, from: Value, to: Value, factor: number | undefi
 }
 
 /** Keys's kernel, at distances up to 1 and from 1 to 2. */
-const cubicNear = (b: Builder, d: Value, a: number) => b.add(b.mul(b.mul(b.sub(b.mul(d, a + 2), a + 3), d), d), 1);
-const cubicFar = (b: Builder, d: Value, a: number) => b.mul(b.sub(b.mul(b.add(b.mul(b.sub(d, 5), d), 8), d), 4), a);
+export const cubicNear = (b: Builder, d: Value, a: number): Value =>
+  b.add(b.mul(b.mul(b.sub(b.mul(d, a + 2), a + 3), d), d), 1);
+export const cubicFar = (b: Builder, d: Value, a: number): Value =>
+  b.mul(b.sub(b.mul(b.add(b.mul(b.sub(d, 5), d), 8), d), 4), a);
+
+/** The whole position that `nearest` reads, still as a float. */
+export function nearestPosition(b: Builder, position: Value, rounding: Resize["rounding"]): Value {
+  const shift = { floor: 0, ceil: 0, round_prefer_floor: -0.5, round_prefer_ceil: 0.5 }[rounding];
+  const up = rounding === "ceil" || rounding === "round_prefer_floor";
+  return b.op(up ? "ceil" : "floor", [b.add(position, shift)]);
+}
 
 function resizeAxis(b: Builder, x: Value, axis: number, size: Value, factor: number | undefined, attrs: Resize): Value {
-  const position = coordinates(b, b.size(x, axis), size, factor, attrs);
+  const scale = factor === undefined ? undefined : b.scalar(factor, "float32");
+  const position = sourcePositions(b, attrs.coordinates, b.size(x, axis), size, scale);
   const last = b.cast(b.sub(b.size(x, axis), 1), "float32");
   const inside = (tap: Value) => b.min(b.max(tap, 0), last);
   const read = (tap: Value) => b.gather(x, b.cast(inside(tap), "int32"), axis);
-  if (attrs.mode === "nearest") {
-    const shift = { floor: 0, ceil: 0, round_prefer_floor: -0.5, round_prefer_ceil: 0.5 }[attrs.rounding];
-    const up = attrs.rounding === "ceil" || attrs.rounding === "round_prefer_floor";
-    return read(b.op(up ? "ceil" : "floor", [b.add(position, shift)]));
-  }
+  if (attrs.mode === "nearest") return read(nearestPosition(b, position, attrs.rounding));
   const along = (weights: Value) => b.unsqueeze(b.cast(weights, x.dtype), indices(x.rank - axis).slice(1));
   const low = b.floor(position);
   const t = b.sub(position, low);

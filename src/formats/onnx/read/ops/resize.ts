@@ -3,7 +3,7 @@ import { ensure } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
-import type { Resize } from "../../../../ops/resampling.js";
+import { nearestPosition, type Resize, sourcePositions } from "../../../../ops/resampling.js";
 import { missing, type OnnxNode, type Translators } from "../node.js";
 import { cubicWeight } from "./sampling.js";
 
@@ -27,7 +27,8 @@ const float = (b: Builder, value: Value) => b.cast(value, "float32");
 function byScales(b: Builder, x: Value, axes: readonly number[], scales: Value): Target[] {
   ensure(scales.rank === 1 && scales.shape[0] === axes.length, "there has to be one scale for each axis");
   return axes.map((axis, i) => {
-    const [scale, old] = [b.gather(float(b, scales), i), b.size(x, axis)];
+    const scale = b.gather(float(b, scales), i);
+    const old = b.size(x, axis);
     const fixed = scale.constant?.numeric[0];
     ensure(fixed === undefined || fixed > 0, "a scale is not positive");
     // Whole factors, and halvings, are exact in floats, so the size can stay symbolic.
@@ -51,25 +52,12 @@ function bySizes(
   return axes.map((axis, i) => ({ axis, scale, size: b.cast(b.add(b.mul(b.gather(olds, i), scale), 0.5), "int64") }));
 }
 
-/** Where each output position reads. `span` is the part of the axis that `tf_crop_and_resize` takes. */
-function sourcePlaces(
-  b: Builder,
-  old: Value,
-  { size, scale: given }: Target,
-  { coordinates }: Options,
-  span: readonly Value[],
-): Value {
-  const [i, count] = [float(b, b.range(size)), float(b, size)];
-  const [scale, last, steps] = [given ?? b.div(count, old), b.sub(old, 1), b.max(b.sub(count, 1), 1)];
-  const centre = b.div(b.add(i, 0.5), scale);
-  if (coordinates === "asymmetric") return b.div(i, scale);
-  if (coordinates === "tf_half_pixel_for_nn") return centre;
-  if (coordinates === "align_corners") return b.div(b.mul(i, last), steps);
-  if (coordinates === "half_pixel") return b.sub(centre, 0.5);
-  if (coordinates === "pytorch_half_pixel") return b.select(b.greater(count, 1), b.sub(centre, 0.5), 0);
-  if (coordinates === "half_pixel_symmetric")
-    return b.add(b.sub(centre, 0.5), b.mul(b.sub(old, b.div(count, scale)), 0.5));
-  const [start, end] = span;
+/** Where each output position reads, in the part of an axis that `tf_crop_and_resize` takes. */
+function croppedPositions(b: Builder, old: Value, size: Value, [start, end]: readonly Value[]): Value {
+  const i = float(b, b.range(size));
+  const count = float(b, size);
+  const last = b.sub(old, 1);
+  const steps = b.max(b.sub(count, 1), 1);
   const spread = b.add(b.mul(start, last), b.div(b.mul(b.mul(i, b.sub(end, start)), last), steps));
   return b.select(b.greater(count, 1), spread, b.mul(b.mul(b.add(start, end), 0.5), last));
 }
@@ -89,25 +77,24 @@ function filter(b: Builder, x: Value, axis: number, places: Value, narrowing: Va
 }
 
 function nearest(b: Builder, x: Value, axis: number, places: Value, { rounding }: Options): Value {
-  const shifted = b.add(places, { floor: 0, ceil: 0, round_prefer_floor: -0.5, round_prefer_ceil: 0.5 }[rounding]);
-  const at = b.cast(
-    b.op(rounding === "ceil" || rounding === "round_prefer_floor" ? "ceil" : "floor", [shifted]),
-    "int64",
-  );
+  const at = b.cast(nearestPosition(b, places, rounding), "int64");
   return b.gather(x, b.min(b.max(at, 0), b.sub(b.size(x, axis), 1)), axis);
 }
 
 /** What the core op lacks: antialiasing, crops, and factors that are computed when the model runs. */
 function resizeByTaps(b: Builder, image: Value, targets: readonly Target[], options: Options): Value {
-  const { region, outside = 0 } = options;
-  let [x, within] = [image, b.scalar(true, "bool")];
-  for (const [i, target] of targets.entries()) {
-    const { axis, size, scale } = target;
+  const { coordinates, region, outside = 0 } = options;
+  let x = image;
+  let within = b.scalar(true, "bool");
+  for (const [i, { axis, size, scale }] of targets.entries()) {
     const span = region ? [i, i + targets.length].map((bound) => b.gather(float(b, region), bound)) : [];
     const whole = span.every((bound, end) => bound.constant?.numeric[0] === end);
     if (whole && size === b.size(x, axis) && (!scale || scale.constant?.numeric[0] === 1)) continue;
     const old = float(b, b.size(x, axis));
-    const places = sourcePlaces(b, old, target, options, span);
+    const places =
+      coordinates === "tf_crop_and_resize"
+        ? croppedPositions(b, old, size, span)
+        : sourcePositions(b, coordinates, b.size(x, axis), size, scale);
     const narrowing = options.antialias ? b.min(scale ?? b.div(float(b, size), old), 1) : b.scalar(1, "float32");
     x =
       options.mode === "nearest"

@@ -4,6 +4,7 @@ import { ensure } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { fixedSize, indices, movingAxis, repeated } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
+import { cubicFar, cubicNear } from "../../../../ops/resampling.js";
 import type { OnnxNode, Translators } from "../node.js";
 import { elementsOf } from "./slicing.js";
 
@@ -19,8 +20,8 @@ const extent = (b: Builder, x: Value, axis: number) => b.cast(b.size(x, axis), x
 
 /** Keys' cubic kernel at these distances, which are not negative. */
 export function cubicWeight(b: Builder, distance: Value, a: number): Value {
-  const near = b.add(b.mul(b.mul(b.sub(b.mul(distance, a + 2), a + 3), distance), distance), 1);
-  const far = b.mul(b.sub(b.mul(b.add(b.mul(b.sub(distance, 5), distance), 8), distance), 4), a);
+  const near = cubicNear(b, distance, a);
+  const far = cubicFar(b, distance, a);
   return b.select(b.lessEqual(distance, 1), near, b.select(b.less(distance, 2), far, 0));
 }
 
