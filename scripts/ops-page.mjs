@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { ops } from "../dist/index.js";
 
 const path = "docs/ops.md";
-const { readers, core } = await ops();
+const { readers, formats, core } = await ops();
 const row = (cells) => `| ${cells.join(" | ")} |`;
 const mark = (way) => (way === "native" ? "●" : "○");
 
@@ -20,9 +20,9 @@ Readers translate into these ${core.length} core ops.
 - ● The target has the op. Dtypes, ranks and attributes that it lacks are rewritten.
 - ○ The op is rewritten into others. A use that has no such form is refused.
 
-${row(["Core op", "ONNX", "SavedModel", "TFLite", "Circle"])}
-${row(Array(5).fill("---"))}
-${core.map(({ name, targets }) => row([`\`${name}\``, ...Object.values(targets).map(mark)])).join("\n")}
+${row(["Core op", ...formats.map(({ label }) => label)])}
+${row(Array(1 + formats.length).fill("---"))}
+${core.map(({ name, targets }) => row([`\`${name}\``, ...formats.map((format) => mark(targets[format.name]))])).join("\n")}
 `;
 
 if (!process.argv.includes("--check")) writeFileSync(path, page);

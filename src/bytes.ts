@@ -14,7 +14,7 @@ export interface VerifyOptions extends TaskOptions, CheckOptions {}
 
 /** Converts a model, to the same bytes as the command gives. */
 export async function convert(model: ModelBytes, options: ConvertOptions): Promise<ConvertResult> {
-  return convertBytes(openBytes(model, options), options);
+  return convertBytes(await openBytes(model, options), options);
 }
 
 /** Compares two models' answers. A mismatch is a result with `ok: false`. Options for reading apply to `source`. */
@@ -24,18 +24,18 @@ export async function verify(
   options: VerifyOptions = {},
 ): Promise<Verification> {
   const { verifyModels } = await import("./tasks/verify.js");
-  return verifyModels(openBytes(source, options), openBytes(converted, {}), [], options);
+  return verifyModels(await openBytes(source, options), await openBytes(converted, {}), [], options);
 }
 
 /** Describes a model, and tries every target on it. */
 export async function inspect(model: ModelBytes, options: InspectOptions = {}): Promise<Inspection> {
   const { inspectModel } = await import("./tasks/inspect.js");
-  return inspectModel(openBytes(model, options), options);
+  return inspectModel(await openBytes(model, options), options);
 }
 
 /** Runs a model once. */
 export async function run(model: ModelBytes, inputs: Inputs, options: RunOptions = {}): Promise<RunResult> {
   const { runModel } = await import("./tasks/run.js");
-  const { tensors: _, ...result } = await runModel(openBytes(model, options), inputs, [], options);
+  const { tensors: _, ...result } = await runModel(await openBytes(model, options), inputs, [], options);
   return result;
 }

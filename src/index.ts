@@ -35,20 +35,23 @@ export async function convert(path: string, options: ConvertOptions): Promise<Co
 export async function verify(source: string, converted: string, options: VerifyOptions = {}): Promise<Verification> {
   const { verifyModels } = await import("./tasks/verify.js");
   const { engines, data } = await runtimeSettings(options);
-  return verifyModels(openModel(source, options).file, openModel(converted, {}).file, engines, { ...options, data });
+  const original = await openModel(source, options);
+  const result = await openModel(converted, {});
+  return verifyModels(original.file, result.file, engines, { ...options, data });
 }
 
 /** Describes a model, and tries every target on it. */
 export async function inspect(path: string, options: InspectOptions = {}): Promise<Inspection> {
   const { inspectModel } = await import("./tasks/inspect.js");
-  return inspectModel(openModel(path, options).file, options);
+  const model = await openModel(path, options);
+  return inspectModel(model.file, options);
 }
 
 /** Runs a model once. */
 export async function run(path: string, inputs: Data, options: RunOptions = {}): Promise<RunResult> {
   const [{ runModel }, { writeNpz }] = await Promise.all([import("./tasks/run.js"), import("./tasks/data/npy.js")]);
   const { engines, data = {}, save } = await runtimeSettings({ ...options, data: inputs });
-  const model = openModel(path, options);
+  const model = await openModel(path, options);
   const { tensors, ...result } = await runModel(model.file, data, engines, options);
   if (options.output) await save(options.output, writeNpz(tensors), model.inputs());
   return result;
@@ -58,7 +61,7 @@ export async function run(path: string, inputs: Data, options: RunOptions = {}):
 export async function profile(paths: string | readonly string[], options: ProfileOptions = {}): Promise<Profile> {
   const { chromeTrace, profileModels } = await import("./tasks/profile.js");
   const { engines, data, save } = await runtimeSettings(options);
-  const models = [paths].flat().map((path, index) => openModel(path, index === 0 ? options : {}));
+  const models = await Promise.all([paths].flat().map((path, index) => openModel(path, index === 0 ? options : {})));
   const { profile, spans } = await profileModels(
     models.map(({ file }) => file),
     engines,

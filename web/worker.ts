@@ -6,6 +6,7 @@ import { describeError } from "../src/tasks/errors.js";
 import { inspectModel } from "../src/tasks/inspect.js";
 import { openBytes } from "../src/tasks/open-bytes.js";
 import type { Files } from "./files.js";
+import { describeFormats, describeOutput } from "./formats.js";
 import { type Diagram, diagramOf } from "./graph/diagram.js";
 
 export type Options = Pick<ConvertOptions, "to" | "output" | "dims" | "signature" | "unroll" | "weights">;
@@ -24,15 +25,15 @@ const blobOf = (bytes: Uint8Array) => new Blob([bytes as Uint8Array<ArrayBuffer>
 
 const tasks = {
   async inspect({ files, options }: { files: Files; options: Options }) {
-    const source = openBytes(await load(files), options);
+    const source = await openBytes(await load(files), options);
     const inspection = await inspectModel(source, { ...options, onProgress });
     const model = await source.modelIfSupported();
-    return { ...inspection, diagram: model && diagramOf(model) };
+    return { ...inspection, ...describeFormats(inspection), diagram: model && diagramOf(model) };
   },
 
   async convert({ files, options }: { files: Files; options: Options }) {
     let diagram: Diagram = [];
-    const source = openBytes(await load(files), options);
+    const source = await openBytes(await load(files), options);
     const { files: written, ...summary } = await convertBytes(
       source,
       { ...options, onProgress },
@@ -46,7 +47,7 @@ const tasks = {
     const download = single
       ? { name: summary.output, blob: blobOf(single) }
       : { name: `${summary.output}.zip`, blob: blobOf(zipSync(Object.fromEntries(written), { level: 0 })) };
-    return { ...summary, diagram, download };
+    return { ...summary, ...describeOutput(summary), diagram, download };
   },
 
   async verify({ files, converted, options }: { files: Files; converted: Blob; options: Options }) {

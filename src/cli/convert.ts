@@ -1,6 +1,8 @@
 import { type Command, Option } from "commander";
-import { formatNames, targetFormats } from "../formats/registry.js";
+import { formatNamed, writableFormats } from "../formats/registry.js";
+import { weightTypes } from "../formats/write-options.js";
 import type { ConvertOptions, ConvertResult, FileAdaptations } from "../node/convert-file.js";
+import type { Phase } from "../tasks/convert.js";
 import {
   addExamples,
   addReadOptions,
@@ -14,15 +16,17 @@ import { formatBytes, formatCount, noteLines, paint, report, safe, showProgress 
 import { describeVerification } from "./verify.js";
 
 export function registerConvert(program: Command): void {
+  const labels = writableFormats.map(({ label }) => label);
+  const names = writableFormats.map(({ name }) => name);
   const command = program
     .command("convert")
-    .description("convert a model to ONNX, SavedModel, TFLite or Circle")
+    .description(`convert a model to ${labels.slice(0, -1).join(", ")} or ${labels.at(-1)}`)
     .argument("<model>", "a model file or SavedModel folder; its format comes from its content")
     .requiredOption("-o, --output <path>", "the file or folder to write")
-    .addOption(new Option("--to <format>", "the target (default: from the output's name)").choices(targetFormats))
+    .addOption(new Option("--to <format>", "the target (default: from the output's name)").choices(names))
     .option("--opset <number>", "the ONNX opset (default: 18)", wholeNumber)
     .option("--unroll", "write out the steps of every loop whose length is known")
-    .addOption(new Option("--weights <type>", "store large float weights in this type").choices(["float16", "int8"]))
+    .addOption(new Option("--weights <type>", "store large float weights in this type").choices(weightTypes))
     .option("--contrib-ops", "allow the ops of onnxruntime-extensions, which hash strings");
   addReadOptions(command).option("--verify", "compare the result with the source, and write it only if they agree");
   addVerifyOptions(command).action((model: string, flags: ReadFlags & ConvertOptions) =>
@@ -46,26 +50,28 @@ export async function convertAndReport(
   const interrupt = new AbortController();
   const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
   const abort = () => interrupt.abort();
-  const onProgress = (step: string) => {
+  const onPhase = (phase: Phase) => {
     // Until the writing starts there is nothing to clean up, and a handler would only keep Ctrl-C waiting.
-    if (step === "Writing") for (const signal of signals) process.once(signal, abort);
-    showProgress(step);
+    if (phase === "write") for (const signal of signals) process.once(signal, abort);
   };
-  const result = await convertFile(model, { ...options, onProgress, signal: interrupt.signal }, adaptations);
+  const settings = { ...options, onPhase, onProgress: showProgress, signal: interrupt.signal };
+  const result = await convertFile(model, settings, adaptations);
   for (const signal of signals) process.off(signal, abort);
   report({ ...result, notes: [...notes, ...result.notes] }, json, (summary) => describeConversion(model, summary));
 }
 
 function describeConversion(model: string, result: ConvertResult): string[] {
-  const { from, to, output, files, verification } = result;
-  const sideFiles = to === "savedmodel" ? [] : files.slice(1).map((file) => safe(`Keep ${file.path} beside it.`));
+  const { output, files, verification } = result;
+  const from = formatNamed(result.from);
+  const to = formatNamed(result.to);
+  const sideFiles = to.folder ? [] : files.slice(1).map((file) => safe(`Keep ${file.path} beside it.`));
   const figures = [
     `${formatBytes(result.sourceBytes)} → ${formatBytes(result.bytes)}`,
     formatCount(result.nodes, "node"),
     `${result.seconds.toFixed(2)} s`,
   ];
   return [
-    `${paint("green", "Converted")} ${safe(`${model} (${formatNames[from]}) to ${output || "nothing on disk"} (${formatNames[to]})`)}`,
+    `${paint("green", "Converted")} ${safe(`${model} (${from.label}) to ${output || "nothing on disk"} (${to.label})`)}`,
     ...describePorts(result),
     `  ${figures.join(", ")}`,
     ...sideFiles,

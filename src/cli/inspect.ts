@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { type OpCount, totalCount } from "../formats/op-counts.js";
-import { formatNames } from "../formats/registry.js";
+import { formatNamed } from "../formats/registry.js";
 import { type Blocker, UnsupportedError } from "../graph/errors.js";
 import { type Inspection, type InspectOptions, inspect } from "../index.js";
 import { addExamples, addReadOptions, libraryOptions, type ReadFlags } from "./options.js";
@@ -43,7 +43,7 @@ function describeInspection(model: string, result: Inspection): string[] {
     verdict(blockers).map((line, index) => [index === 0 ? format : "", line.trim()]),
   );
   return [
-    `${paint("bold", model)}: ${[formatNames[result.format], formatBytes(result.bytes), ...counts].join(", ")}`,
+    `${paint("bold", model)}: ${[formatNamed(result.format).label, formatBytes(result.bytes), ...counts].join(", ")}`,
     ...section(
       "Signatures",
       table(result.signatures.map(({ key, tags }) => [key, tags.length > 0 ? `tag ${tags}` : ""])),

@@ -1,10 +1,11 @@
 import { Argument, type Command } from "commander";
+import { formats } from "../formats/registry.js";
 import { type OpSupport, ops } from "../index.js";
 import { addExamples } from "./options.js";
 import { paint, report, table, wrap } from "./terminal.js";
 
 export function registerOps(program: Command): void {
-  const parts = ["onnx", "tensorflow", "keras", "tflite", "targets"];
+  const parts = [...new Set(formats.map(({ sourceOps }) => sourceOps.name.toLowerCase())), "targets"];
   const command = program
     .command("ops")
     .description("list the ops that each reader takes and each target has")

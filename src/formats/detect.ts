@@ -1,17 +1,17 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: the patterns match binary files
 import { InvalidModelError } from "../graph/errors.js";
+import type { Format } from "./descriptor.js";
 import { normalizePath } from "./folder.js";
 import type { Folder, Source } from "./format.js";
-import { openZip } from "./zip.js";
-
-export type SourceFormat = "onnx" | "savedmodel" | "graphdef" | "checkpoint" | "keras" | "tflite" | "circle";
+import { formats, type SourceFormat } from "./registry.js";
 
 export interface DetectedSource extends Source {
   readonly format: SourceFormat;
 }
 
-const savedModelFile = "saved_model.pb";
-const formats = "an ONNX, SavedModel, GraphDef, checkpoint, Keras, TFLite or Circle model";
+const labels = formats.map(({ label }) => label);
+const anyModel = `an ${labels.slice(0, -1).join(", ")} or ${labels.at(-1)} model`;
+const layouts = formats.flatMap(({ folder }) => folder ?? []);
 const exportFromTorch = "export it to ONNX first, with torch.onnx.export";
 
 /** Files that are often passed by mistake, by their first bytes read as Latin-1. */
@@ -26,63 +26,88 @@ const lookalikes: [RegExp, string][] = [
   [/^\x93NUMPY/, "a NumPy array, not a model"],
   [/^.{4}ORTM/s, "an ONNX Runtime .ort file: pass the .onnx file that it was made from"],
   [/^\s*(node|saved_model_schema_version|meta_info_def|ir_version)\s*[{:]/, "a text protobuf: save it in binary form"],
-  [/^\s*\{\s*"/, `a JSON file, not ${formats}`],
+  [/^\s*\{\s*"/, `a JSON file, not ${anyModel}`],
 ];
 
+/** What makes a folder a model of its own, or a PyTorch file that has been unpacked. */
+const PICKLE = "data.pkl";
+const markers = [...layouts.map(({ mainFile }) => mainFile), PICKLE];
+
 /** Finds the model in the file `file` of `folder`, or in the folder itself, by content. `label` names it in errors. */
-export function detect(folder: Folder, file: string | undefined, label: string): DetectedSource {
+export function detect(folder: Folder, file: string | undefined, label: string): Promise<DetectedSource> {
   return file === undefined ? detectInFolder(folder, label) : detectFile(folder, file, label);
 }
 
-function detectFile(folder: Folder, file: string, label: string): DetectedSource {
+/** The main files of the models that go by the name `prefix`. */
+export const mainFilesNamed = (prefix: string): string[] =>
+  formats.flatMap(({ detection: { siblings } }) => (siblings ? prefix + siblings.main : []));
+
+/** The main files of the models that `file` may be a part of. */
+const mainFilesOf = (file: string): string[] =>
+  formats.flatMap(({ detection: { siblings } }) =>
+    siblings?.parts.test(file) ? file.replace(siblings.parts, siblings.main) : [],
+  );
+
+async function detectFile(folder: Folder, file: string, label: string): Promise<DetectedSource> {
   const size = folder.size(file);
   if (size === 0) throw new InvalidModelError(`${label} is empty`);
   const head = String.fromCharCode(...folder.read(file, 0, Math.min(size, 1024)));
-  const found = (format: SourceFormat) => ({ format, folder, file });
+  const found = ({ name }: Format<SourceFormat>) => ({ format: name, folder, file });
 
-  if (head.startsWith("TFL3", 4)) return found("tflite");
-  if (head.startsWith("CIR0", 4)) return found("circle");
-  if (head.startsWith("\x89HDF") || head.startsWith("\x89HDF", 512)) return found("keras");
+  const marked = formats.find(({ detection }) => detection.hasMagic?.(head));
+  if (marked) return found(marked);
   if (head.startsWith("PK\x03\x04")) {
-    const archive = openZip(folder.read(file), label);
-    if (archive.has("config.json") && !archive.has(savedModelFile)) return found("keras");
-    return detectInFolder(archive, label);
+    const { openZip } = await import("./zip.js");
+    const contents = await openZip(folder.read(file), label);
+    const isZippedFolder = layouts.some(({ mainFile }) => contents.has(mainFile));
+    const archived = formats.find(({ detection: { archive } }) => archive && contents.has(archive.mainFile));
+    return archived && !isZippedFolder ? found(archived) : detectInFolder(contents, label);
   }
   const lookalike = lookalikes.find(([pattern]) => pattern.test(head));
   if (lookalike) throw new InvalidModelError(`${label} is ${lookalike[1]}`);
 
-  const graphFile = file.replace(/\.(index|data-\d+-of-\d+)$/, ".meta");
-  if (graphFile !== file && folder.has(graphFile)) return detectFile(folder, graphFile, label);
+  const mainFile = mainFilesOf(file).find((name) => folder.has(name));
+  if (mainFile) return detectFile(folder, mainFile, label);
 
-  const format = protobufFormat(head);
-  if (!format) throw new InvalidModelError(`${label} is not ${formats}`);
+  const protobuf = formats.find(({ detection }) => detection.firstFields?.test(head));
+  if (!protobuf) throw new InvalidModelError(`${label} is not ${anyModel}`);
   checkComplete(folder, file, label);
-  return found(format);
+  return found(protobuf);
 }
 
-function detectInFolder(folder: Folder, label: string): DetectedSource {
+function isNamedLikeModel(file: string): boolean {
+  if (layouts.some(({ parts }) => parts.includes(file))) return false;
+  const extensions = formats.flatMap((format) => (format.folder ? [] : format.extensions));
+  return extensions.some((extension) => file.toLowerCase().endsWith(`.${extension}`));
+}
+
+async function detectInFolder(folder: Folder, label: string): Promise<DetectedSource> {
   // The second pattern is what macOS adds to archives and to copies on other file systems.
   const entries = folder.list().filter((name) => !/^\.|^__MACOSX$/.test(name));
+  const has = (name: string) => entries.includes(name);
   const inside = (file: string) => detectFile(folder, file, `${label}/${file}`);
-  if (entries.includes(savedModelFile)) return inside(savedModelFile);
-  if (entries.includes("saved_model.pbtxt")) return inside("saved_model.pbtxt");
-  if (entries.includes("config.json") && entries.includes("model.weights.h5")) {
-    return { format: "keras", folder, file: "config.json" };
-  }
-  if (entries.includes("data.pkl")) throw new InvalidModelError(`${label} is a PyTorch file: ${exportFromTorch}`);
 
-  const parts = /^(fingerprint|keras_metadata)\.pb$/;
-  const models = entries.filter(
-    (name) => /\.(onnx|tflite|circle|keras|h5|hdf5|meta|pb)$/i.test(name) && !parts.test(name),
-  );
-  const folders = entries.filter((name) => folder.has(`${name}/${savedModelFile}`) || folder.has(`${name}/data.pkl`));
+  // The text form of a main file is looked at too, so that the error can say what it is.
+  const main = layouts.flatMap(({ mainFile }) => [mainFile, `${mainFile}txt`]).find(has);
+  if (main) return inside(main);
+  for (const { name, detection } of formats) {
+    const { archive } = detection;
+    if (archive && has(archive.mainFile) && archive.parts.every(has)) {
+      return { format: name, folder, file: archive.mainFile };
+    }
+  }
+  if (has(PICKLE)) throw new InvalidModelError(`${label} is a PyTorch file: ${exportFromTorch}`);
+
+  const models = entries.filter(isNamedLikeModel);
+  const folders = entries.filter((name) => markers.some((marker) => folder.has(`${name}/${marker}`)));
   const candidates = [...models, ...folders];
   if (candidates.length > 1) {
     throw new InvalidModelError(`${label} holds several models; name one of them: ${candidates.join(", ")}`);
   }
   if (models.length === 1) return inside(models[0]);
   if (folders.length === 1) return detectInFolder(subfolder(folder, folders[0]), `${label}/${folders[0]}`);
-  throw new InvalidModelError(`${label} holds no ${savedModelFile} and no other model`);
+  const mainFiles = layouts.map(({ mainFile }) => mainFile);
+  throw new InvalidModelError(`${label} holds no ${mainFiles.join(", no ")} and no other model`);
 }
 
 function subfolder(parent: Folder, name: string): Folder {
@@ -93,21 +118,6 @@ function subfolder(parent: Folder, name: string): Folder {
     size: (path) => parent.size(under(path)),
     read: (path, offset, length) => parent.read(under(path), offset, length),
   };
-}
-
-/** Protobuf has no magic number, but each of these messages starts with fields of its own. */
-function protobufFormat(head: string): SourceFormat | undefined {
-  const varint = "[\\x80-\\xff]{0,9}[\\0-\\x7f]";
-  const starts = (pattern: string) => new RegExp(`^${pattern}`, "s").test(head);
-  // An optional schema version, then a meta graph that opens with a nested message. ONNX has its producer's name there.
-  if (starts(`(\\x08\\x01)?\\x12${varint}\\n${varint}[\\n\\x12"]`)) return "savedmodel";
-  // The IR version, then any other field of a ModelProto.
-  if (starts(`\\x08[\\x01-\\x7f][\\x12\\x1a"(2:Br]`)) return "onnx";
-  // A node: its name, then its op.
-  if (starts(`\\n${varint}\\n${varint}[ -~]+\\x12[\\x01-\\x7f][A-Z_]`)) return "graphdef";
-  // The meta info: an optional version, then the op list or a tag.
-  if (starts(`\\n${varint}(\\n${varint}[ -~]+)?(\\x12${varint}\\n|["*][\\x01-\\x1f]\\w)`)) return "checkpoint";
-  return undefined;
 }
 
 /** Walks the first top-level fields, which hold nearly all of a model, to see that the file is as long as they say. */

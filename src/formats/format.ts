@@ -59,6 +59,7 @@ export interface OutputFile {
 }
 
 export interface Written {
+  /** The main file is first. */
   readonly files: OutputFile[];
   /** The operators that the files hold, by the format's own names. Those of a loop count once. */
   readonly operators: OpCount[];

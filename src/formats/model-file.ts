@@ -1,9 +1,10 @@
 import { UnsupportedError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
-import type { DetectedSource, SourceFormat } from "./detect.js";
+import type { Format } from "./descriptor.js";
+import type { DetectedSource } from "./detect.js";
 import { normalizePath } from "./folder.js";
 import type { Folder, ReadOptions, Source } from "./format.js";
-import { readers } from "./registry.js";
+import { formatNamed, type SourceFormat } from "./registry.js";
 
 /** A model whose format is known, with the options to read it by. */
 export class ModelFile {
@@ -38,12 +39,16 @@ export class ModelFile {
     size(file);
   }
 
+  get descriptor(): Format<SourceFormat> {
+    return formatNamed(this.format);
+  }
+
   get bytes(): number {
     return [...this.used.values()].reduce((sum, size) => sum + size, 0);
   }
 
   async read(options = this.options): Promise<Model> {
-    return (await readers[this.format]())(this.source, options);
+    return (await this.descriptor.reader())(this.source, options);
   }
 
   /** The model, read once. */

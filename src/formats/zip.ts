@@ -1,4 +1,5 @@
 import { inflateSync } from "fflate";
+import { createCRC32 } from "hash-wasm";
 import { InvalidModelError } from "../graph/errors.js";
 import { memoryFolder, missingFile, normalizePath } from "./folder.js";
 import type { Folder } from "./format.js";
@@ -18,7 +19,9 @@ interface Entry {
 }
 
 /** The files of a zip archive. Each is unpacked and checked when it is first read; a stored one stays a view. */
-export function openZip(archive: Uint8Array, label: string): Folder {
+export async function openZip(archive: Uint8Array, label: string): Promise<Folder> {
+  const hasher = await createCRC32();
+  const crc32 = (bytes: Uint8Array) => Number.parseInt(hasher.init().update(bytes).digest("hex"), 16);
   const damaged = () => new InvalidModelError(`${label} is a damaged or cut-off zip archive`);
   const orDamaged = <T>(work: () => T): T => {
     try {
@@ -73,7 +76,9 @@ function readDirectory(archive: Uint8Array, label: string): Entry[] {
   let at = zip64 ? u64(zip64 + 48) : u32(end + 16);
   return Array.from({ length: count }, () => {
     if (u32(at) !== 0x02014b50) throw new RangeError("no directory entry");
-    const [flags, method, crc] = [u16(at + 8), u16(at + 10), u32(at + 16)];
+    const flags = u16(at + 8);
+    const method = u16(at + 10);
+    const crc = u32(at + 16);
     if (flags & 1 || (method !== 0 && method !== 8)) {
       throw new InvalidModelError(`${label} is encrypted, or compressed in an unusual way: unpack it first`);
     }
@@ -90,15 +95,4 @@ function readDirectory(archive: Uint8Array, label: string): Entry[] {
     const start = header + 30 + u16(header + 26) + u16(header + 28);
     return { name, deflated: method === 8, crc, size, packed: archive.subarray(start, start + packedSize) };
   });
-}
-
-function crc32(bytes: Uint8Array): number {
-  const table = Int32Array.from({ length: 256 }, (_, byte) => {
-    let remainder = byte;
-    for (let bit = 0; bit < 8; bit++) remainder = (remainder >>> 1) ^ (remainder & 1 ? 0xedb88320 : 0);
-    return remainder;
-  });
-  let crc = -1;
-  for (let i = 0; i < bytes.length; i++) crc = (crc >>> 8) ^ table[(crc ^ bytes[i]) & 255];
-  return ~crc >>> 0;
 }

@@ -1,13 +1,7 @@
 import { basename, resolve } from "node:path";
 import { UsageError } from "../graph/errors.js";
-import {
-  type Adaptations,
-  type ConversionOptions,
-  chooseTarget,
-  convertModel,
-  gather,
-  type Summary,
-} from "../tasks/convert.js";
+import { chooseTarget } from "../tasks/choose-target.js";
+import { type Adaptations, type ConversionOptions, convertModel, gather, type Summary } from "../tasks/convert.js";
 import { beginStep } from "../tasks/task.js";
 import { type DataOptions, readData } from "./data-files.js";
 import type { EngineOptions } from "./engines.js";
@@ -41,8 +35,8 @@ export async function convertFile(
   if (options.python && !verify) throw new UsageError("--python needs --verify");
   const settings = { ...options, data: options.data ? readData(options.data) : undefined };
   const to = chooseTarget(settings, /[/\\]$/.test(output) ? "" : basename(resolve(output)));
-  const source = openModel(path, options, dataFolder);
-  const place = dryRun ? undefined : destination(output, to === "savedmodel", source.inputs());
+  const source = await openModel(path, options, dataFolder);
+  const place = dryRun ? undefined : destination(output, source.inputs(), to);
   const name = basename(place?.path ?? output);
 
   const conversion = await convertModel(source.file, to, name, settings, adaptations);
@@ -53,6 +47,7 @@ export async function convertFile(
   let { files } = conversion;
   let verification: ConvertResult["verification"];
   if (verify) {
+    options.onPhase?.("verify");
     const [{ verifyConversion }, { engines }] = await Promise.all([
       import("../tasks/verify.js"),
       import("./engines.js"),
@@ -61,6 +56,7 @@ export async function convertFile(
     verification = await verifyConversion(source.file, whole, name, engines(options), settings);
     files = [...whole].map(([path, bytes]) => ({ path, chunks: [bytes] }));
   }
+  options.onPhase?.("write");
   beginStep(options, "Writing");
   const written = await writeOutput(place, files, source.inputs(), options.signal);
   const bytes = written.reduce((sum, file) => sum + file.bytes, 0);

@@ -1,8 +1,9 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { detect } from "../formats/detect.js";
+import { detect, mainFilesNamed } from "../formats/detect.js";
 import type { Folder, ReadOptions } from "../formats/format.js";
 import { ModelFile } from "../formats/model-file.js";
+import { formats } from "../formats/registry.js";
 import { didYouMean } from "../formats/suggest.js";
 import { InvalidModelError, UsageError } from "../graph/errors.js";
 import { DiskFolder, reading } from "./disk-folder.js";
@@ -14,11 +15,11 @@ export interface DiskModel {
 }
 
 /** Finds the model at `path`. With `dataFolder`, the files that it names lie there and not beside it. */
-export function openModel(path: string, options: ReadOptions, dataFolder?: string): DiskModel {
+export async function openModel(path: string, options: ReadOptions, dataFolder?: string): Promise<DiskModel> {
   if (typeof path !== "string" || path === "") throw new UsageError("The model's path is missing");
   if (!existsSync(path)) {
-    // TensorFlow names a checkpoint by the prefix of its files.
-    if (existsSync(`${path}.meta`)) return openModel(`${path}.meta`, options);
+    const mainFile = mainFilesNamed(path).find(existsSync);
+    if (mainFile) return openModel(mainFile, options);
     const siblings = statSync(dirname(path), { throwIfNoEntry: false })?.isDirectory()
       ? folderAt(dirname(path)).list()
       : [];
@@ -26,8 +27,8 @@ export function openModel(path: string, options: ReadOptions, dataFolder?: strin
   }
   const name = reading(path, () => statSync(path)).isDirectory() ? undefined : basename(path);
   const root = resolve(name === undefined ? path : dirname(path));
-  const disk = folderAt(root, name ?? "saved_model.pb");
-  const detected = detect(disk, name, path);
+  const disk = folderAt(root, name === undefined ? formats.flatMap(({ folder }) => folder?.mainFile ?? []) : [name]);
+  const detected = await detect(disk, name, path);
   const data = dataFolder === undefined ? disk : folderAt(dataFolder);
   const from = (file: string) => (file === detected.file ? detected.folder : data);
   const split: Folder = {
@@ -44,9 +45,10 @@ export function openModel(path: string, options: ReadOptions, dataFolder?: strin
 }
 
 /** Where the main file is itself a link, as in a download cache, the folder that it leads to is the model's too. */
-function folderAt(root: string, main?: string): DiskFolder {
+function folderAt(root: string, mainFiles: readonly string[] = []): DiskFolder {
   return reading(root, () => {
-    const linked = main !== undefined && existsSync(join(root, main)) ? [dirname(realpathSync(join(root, main)))] : [];
+    const present = mainFiles.map((file) => join(root, file)).filter(existsSync);
+    const linked = present.map((path) => dirname(realpathSync(path)));
     return new DiskFolder(root, [realpathSync(root), ...linked]);
   });
 }

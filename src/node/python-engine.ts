@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import type { Engine, Span, Tensors } from "../engines/engine.js";
 import type { ModelFile } from "../formats/model-file.js";
-import { formatNames } from "../formats/registry.js";
 import type { DType } from "../graph/dtype.js";
 import { EvaluationError, UsageError } from "../graph/errors.js";
 import { Tensor } from "../graph/tensor.js";
@@ -40,7 +39,7 @@ export function pythonEngine(python: string): Engine {
       const { engine, inputs, traces, missing } = await load(server, file);
       if (missing) {
         await server.close();
-        return `${python} lacks the module ${missing}, which it needs to run ${formatNames[file.format]} models.`;
+        return `${python} lacks the module ${missing}, which it needs to run ${file.descriptor.label} models.`;
       }
       return {
         engine,

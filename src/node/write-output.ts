@@ -1,13 +1,12 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import type { FolderLayout, Format } from "../formats/descriptor.js";
 import { OutputError, UsageError } from "../graph/errors.js";
 import type { FileContents } from "../tasks/convert.js";
 import { isWithin } from "./disk-folder.js";
 import { systemReason } from "./system-error.js";
 
-/** What makes up a SavedModel. Replacing one replaces all of these, and leaves whatever else its folder holds. */
-const savedModelEntries = ["assets", "fingerprint.pb", "keras_metadata.pb", "variables", "saved_model.pb"];
 const stagingPrefix = ".tensorferry-";
 const bufferSize = 2 ** 20;
 const largestCall = 2 ** 26;
@@ -17,26 +16,35 @@ export interface Destination {
   readonly label: string;
   /** With links followed. */
   readonly path: string;
-  readonly isFolder: boolean;
+  /** Set where the output is a folder. */
+  readonly layout?: FolderLayout;
 }
 
+/** Replacing a model replaces all of these, and leaves whatever else its folder holds. The main file is last. */
+const entriesOf = ({ parts, mainFile }: FolderLayout) => [...parts, mainFile];
+
 /** Checks, before any work is done, that writing to `output` would destroy nothing but an earlier output. */
-export function destination(output: string, isFolder: boolean, inputs: readonly string[]): Destination {
+export function destination(output: string, inputs: readonly string[], format?: Format): Destination {
+  const layout = format?.folder;
   try {
-    if (!existsSync(output)) return { label: output, path: resolve(output), isFolder };
+    if (!existsSync(output)) return { label: output, path: resolve(output), layout };
     const path = realpathSync(output);
     const stats = statSync(path);
-    if (isFolder ? !stats.isDirectory() : !stats.isFile()) {
+    if (!layout) {
+      if (!stats.isFile()) throw new UsageError(`${output} exists and is not a regular file: choose another output`);
+      spareInputs(output, [path], inputs);
+      return { label: output, path };
+    }
+    if (!stats.isDirectory()) throw new UsageError(`${output} exists and is not a folder: choose another output`);
+    const entries = readdirSync(path).filter((name) => !name.startsWith(stagingPrefix));
+    if (entries.length > 0 && !entries.includes(layout.mainFile)) {
       throw new UsageError(
-        `${output} exists and is not a ${isFolder ? "folder" : "regular file"}: choose another output`,
+        `${output} is a folder that is not a ${format.label}, and stays as it is: choose another output`,
       );
     }
-    const entries = isFolder ? readdirSync(path).filter((name) => !name.startsWith(stagingPrefix)) : [];
-    if (entries.length > 0 && !entries.includes("saved_model.pb")) {
-      throw new UsageError(`${output} is a folder that is not a SavedModel, and stays as it is: choose another output`);
-    }
-    spareInputs(output, isFolder ? savedModelEntries.map((name) => join(path, name)) : [path], inputs);
-    return { label: output, path, isFolder };
+    const replaced = entriesOf(layout).map((name) => join(path, name));
+    spareInputs(output, replaced, inputs);
+    return { label: output, path, layout };
   } catch (error) {
     throw cannotWrite(output, error);
   }
@@ -47,16 +55,18 @@ export function destination(output: string, isFolder: boolean, inputs: readonly 
  * that was there is touched, and they are undone if one fails. Returns each file's path and size.
  */
 export async function writeOutput(
-  { label, path, isFolder }: Destination,
+  { label, path, layout }: Destination,
   files: readonly FileContents[],
   inputs: readonly string[],
   signal?: AbortSignal,
 ): Promise<{ path: string; bytes: number }[]> {
-  const [parent, name] = [dirname(path), basename(path)];
+  const parent = dirname(path);
+  const name = basename(path);
+  const isFolder = layout !== undefined;
   const intoFolder = isFolder && existsSync(path);
   const beside = files.map((file) => file.path).filter((file) => !isFolder && file !== name);
   // The file that names the others goes last.
-  const entries = intoFolder ? savedModelEntries.map((entry) => join(name, entry)) : [...beside, name];
+  const entries = intoFolder ? entriesOf(layout).map((entry) => join(name, entry)) : [...beside, name];
   let staging: string | undefined;
   try {
     const replaced = entries.map((entry) => join(parent, entry)).filter(existsSync);
@@ -82,7 +92,7 @@ export async function writeOutput(
 }
 
 export async function writeOneFile(output: string, bytes: Uint8Array, inputs: readonly string[]): Promise<void> {
-  const place = destination(output, false, inputs);
+  const place = destination(output, inputs);
   await writeOutput(place, [{ path: basename(place.path), chunks: [bytes] }], inputs);
 }
 

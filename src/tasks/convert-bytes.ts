@@ -1,13 +1,7 @@
 import type { ModelFile } from "../formats/model-file.js";
 import { UsageError } from "../graph/errors.js";
-import {
-  type Adaptations,
-  type ConversionOptions,
-  chooseTarget,
-  convertModel,
-  gather,
-  type Summary,
-} from "./convert.js";
+import { chooseTarget, targetNamed } from "./choose-target.js";
+import { type Adaptations, type ConversionOptions, convertModel, gather, type Summary } from "./convert.js";
 
 export interface ConvertOptions extends ConversionOptions {
   /** The name of the output's file or folder. Without `to`, it gives the target. The default is like `model.onnx`. */
@@ -20,18 +14,27 @@ export interface ConvertResult extends Summary {
   files: Map<string, Uint8Array>;
 }
 
+function outputName({ to, output }: ConvertOptions): string {
+  if (output) return output;
+  if (!to) throw new UsageError("Pass `to`, or an `output` whose name tells the target");
+  const { folder, extensions } = targetNamed(to);
+  return folder?.name ?? `model.${extensions[0]}`;
+}
+
 export async function convertBytes(
   source: ModelFile,
   options: ConvertOptions,
   adaptations?: Adaptations,
 ): Promise<ConvertResult> {
-  if (!options.to && !options.output) throw new UsageError("Pass `to`, or an `output` whose name tells the target");
-  const output = options.output ?? (options.to === "savedmodel" ? "saved_model" : `model.${options.to}`);
+  const output = outputName(options);
   const conversion = await convertModel(source, chooseTarget(options, output), output, options, adaptations);
   const files = gather(conversion.files);
   const bytes = [...files.values()].reduce((sum, file) => sum + file.length, 0);
-  const verification = options.verify
-    ? await (await import("./verify.js")).verifyConversion(source, files, output, [], options)
-    : undefined;
+  let verification: Summary["verification"];
+  if (options.verify) {
+    options.onPhase?.("verify");
+    const { verifyConversion } = await import("./verify.js");
+    verification = await verifyConversion(source, files, output, [], options);
+  }
   return { ...conversion.summarize(bytes, verification), output, files };
 }

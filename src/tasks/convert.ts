@@ -1,20 +1,23 @@
-import type { SourceFormat } from "../formats/detect.js";
+import type { WritableFormat } from "../formats/descriptor.js";
 import type { Chunk, ReadOptions, WriteOptions } from "../formats/format.js";
 import type { ModelFile } from "../formats/model-file.js";
 import { type OpCount, totalCount } from "../formats/op-counts.js";
-import { formatNames, type TargetFormat, targetFormats, targets } from "../formats/registry.js";
-import { didYouMean } from "../formats/suggest.js";
-import { UsageError } from "../graph/errors.js";
+import type { SourceFormat, TargetFormat } from "../formats/registry.js";
 import type { Model } from "../graph/graph.js";
 import { prepare } from "../passes/pipeline.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
 import { beginStep, type TaskOptions } from "./task.js";
 import type { CheckOptions, Verification } from "./verify.js";
 
+/** The phases of a conversion, in order. Only `verify` runs models, and only `write` touches the output's place on disk. */
+export type Phase = "read" | "optimize" | "serialize" | "verify" | "write";
+
 export interface ConversionOptions extends TaskOptions, WriteOptions, CheckOptions {
   to?: TargetFormat;
   /** Compares the result with the source, and throws a `VerificationError` unless they agree. */
   verify?: boolean;
+  /** Called as each phase begins. The text that `onProgress` gets is for people, and this is for programs. */
+  onPhase?: (phase: Phase) => void;
 }
 
 export interface Summary extends ModelInterface {
@@ -51,62 +54,35 @@ export interface Conversion {
   summarize(bytes: number, verification?: Verification): Summary;
 }
 
-/** Checks the options before any file is read, and gives the target: `to`, or what the output's name implies. */
-export function chooseTarget(options: ConversionOptions, name: string): TargetFormat {
-  const extension = /\.([a-z][^.]*)$/i.exec(name)?.[1].toLowerCase() ?? "savedmodel";
-  const to = targetFormats.find(
-    (format) => format === (options.to ?? extension.replace(/^(tf|saved_model)$/, "savedmodel")),
-  );
-  if (!to) {
-    const problem = options.to ? `There is no target "${options.to}"` : `The name ${name} does not tell the target`;
-    const hint = didYouMean(options.to ?? extension, targetFormats);
-    throw new UsageError(`${problem}${hint}. Pass --to with one of ${targetFormats.join(", ")}`);
-  }
-  const onlyFor = (flag: string, used: unknown, ...formats: TargetFormat[]) => {
-    if (!used || formats.includes(to)) return;
-    throw new UsageError(
-      `${flag} applies only to ${formats.map((format) => formatNames[format]).join(" and ")} output`,
-    );
-  };
-  onlyFor("--opset", options.opset !== undefined, "onnx");
-  onlyFor("--contrib-ops", options.contribOps, "onnx");
-  onlyFor("--weights", options.weights, "onnx", "tflite");
-  if (options.weights && !["float16", "int8"].includes(options.weights)) {
-    throw new UsageError(`--weights takes float16 or int8, not "${options.weights}"`);
-  }
-  const check = (["data", "seed", "tolerance"] as const).find((key) => options[key] !== undefined);
-  if (check && !options.verify) throw new UsageError(`--${check} needs --verify`);
-  return to;
-}
-
 /** Reads, lowers and serialises a model. `name` is the output's file or folder name. */
 export async function convertModel(
   source: ModelFile,
-  to: TargetFormat,
+  to: WritableFormat<TargetFormat>,
   name: string,
   options: ConversionOptions,
   adaptations: Adaptations = {},
 ): Promise<Conversion> {
   const start = performance.now();
-  const target = await targets[to]();
+  const target = await to.output.target(options);
   const capabilities = target.capabilities(options);
-  beginStep(options, `Reading the ${formatNames[source.format]} model`);
+  options.onPhase?.("read");
+  beginStep(options, `Reading the ${source.descriptor.label} model`);
   const model = await (adaptations.read?.(source, options) ?? source.model());
-  const step = `Optimising for ${formatNames[to]}`;
+  options.onPhase?.("optimize");
+  const step = `Optimising for ${to.label}`;
   beginStep(options, step);
   const onPass = (pass: string) => beginStep(options, `${step}: after ${pass}`);
   const lowered = prepare(model, capabilities, { ...options, onPass });
   adaptations.lowered?.(lowered);
+  options.onPhase?.("serialize");
   beginStep(options, "Serialising");
   const written = await target.write(lowered, name, options);
-  const files = written.files
-    .toSorted((a, b) => Number(b.path === name) - Number(a.path === name))
-    .map(({ path, chunks }) => ({ path, chunks: bytesOf(chunks) }));
+  const files = written.files.map(({ path, chunks }) => ({ path, chunks: bytesOf(chunks) }));
   return {
     files: adaptations.pack?.(files, name) ?? files,
     summarize: (bytes, verification) => ({
       from: source.format,
-      to,
+      to: to.name,
       ...interfaceOf(lowered),
       sourceBytes: source.bytes,
       bytes,

@@ -1,14 +1,7 @@
-import type { SourceFormat } from "../formats/detect.js";
+import type { Output } from "../formats/descriptor.js";
 import type { ModelFile } from "../formats/model-file.js";
 import type { OpCount } from "../formats/op-counts.js";
-import {
-  formatNames,
-  operatorLists,
-  signatureLists,
-  type TargetFormat,
-  targetFormats,
-  targets,
-} from "../formats/registry.js";
+import { type SourceFormat, type TargetFormat, writableFormats } from "../formats/registry.js";
 import { type Blocker, UnsupportedError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
 import { printGraph } from "../graph/printer.js";
@@ -36,7 +29,7 @@ export interface Inspection extends ModelInterface, Census {
 
 /** A model that its reader refuses is described by its signatures, operators and blockers alone. */
 export async function inspectModel(file: ModelFile, options: InspectOptions): Promise<Inspection> {
-  beginStep(options, `Reading the ${formatNames[file.format]} model`);
+  beginStep(options, `Reading the ${file.descriptor.label} model`);
   // With no option given, a usage error is the reader asking for one, such as which signature to take.
   const asking = !(["dims", "shapes", "inputs", "outputs", "tag", "signature"] as const).some((key) => options[key]);
   const blockersOf = (error: unknown): readonly Blocker[] => {
@@ -47,13 +40,13 @@ export async function inspectModel(file: ModelFile, options: InspectOptions): Pr
   const unread = await file.model().then(() => undefined, blockersOf);
   const model = unread ? undefined : await file.model();
   const verdicts = [];
-  for (const format of targetFormats) {
-    beginStep(options, `Trying ${formatNames[format]}`);
-    const blockers = model ? await tryTarget(model, format).catch(blockersOf) : unread;
-    verdicts.push({ format, converts: !blockers, blockers: blockers ?? [] });
+  for (const { name, label, output } of writableFormats) {
+    beginStep(options, `Trying ${label}`);
+    const blockers = model ? await tryTarget(model, output).catch(blockersOf) : unread;
+    verdicts.push({ format: name, converts: !blockers, blockers: blockers ?? [] });
   }
-  const graphs = (await signatureLists[file.format]?.(file.source)) ?? [];
-  const operators = await operatorLists[file.format]?.(file.source);
+  const graphs = (await file.descriptor.signatures?.(file.source)) ?? [];
+  const operators = await file.descriptor.operators?.(file.source);
   return {
     format: file.format,
     bytes: file.bytes,
@@ -67,7 +60,7 @@ export async function inspectModel(file: ModelFile, options: InspectOptions): Pr
   };
 }
 
-async function tryTarget(model: Model, format: TargetFormat): Promise<undefined> {
-  const target = await targets[format]();
+async function tryTarget(model: Model, output: Output): Promise<undefined> {
+  const target = await output.target({});
   await target.write(prepare(model, target.capabilities({}), {}), "model", {});
 }

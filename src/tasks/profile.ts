@@ -105,7 +105,7 @@ export async function profileModels(
 /** The user's data, or else the first made-up sample that the model takes, at batch size 1. */
 async function chooseSample(files: readonly ModelFile[], session: Session, options: TimingOptions): Promise<Sample> {
   const model = await files[0].model();
-  const given = options.data && bindInputs(model, options.data);
+  const given = options.data && (await bindInputs(model, options.data));
   if (given) return { sizes: describeSizes(model, given), feed: given };
   const sampler = new Sampler(model, await files[1]?.modelIfSupported(), options.seed);
   let reason = "";

@@ -1,8 +1,8 @@
 /** What the library on files and the library on bytes both export. */
 import type { OpSupport } from "./ops.js";
 
-export type { SourceFormat } from "../formats/detect.js";
-export type { TargetFormat } from "../formats/registry.js";
+export type { OpCount } from "../formats/op-counts.js";
+export type { SourceFormat, TargetFormat } from "../formats/registry.js";
 export type { DType } from "../graph/dtype.js";
 export {
   type Blocker,
@@ -13,6 +13,7 @@ export {
   UnsupportedError,
   UsageError,
 } from "../graph/errors.js";
+export type { Phase } from "./convert.js";
 export type { Inputs, TensorData } from "./data/inputs.js";
 export { VerificationError } from "./errors.js";
 export type { Inspection, InspectOptions } from "./inspect.js";

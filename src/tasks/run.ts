@@ -18,7 +18,7 @@ export async function runModel(
 ): Promise<RunResult & { tensors: Tensors }> {
   beginStep(options, "Loading the model");
   const model = await file.model();
-  const feed = bindInputs(model, inputs);
+  const feed = await bindInputs(model, inputs);
   const notes: string[] = [];
   // A runtime that keeps the state to itself could neither take nor give it.
   const session = await openSession(file, model.states.length > 0 ? [] : engines, notes);

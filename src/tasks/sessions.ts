@@ -6,7 +6,7 @@ import type { ModelFile } from "../formats/model-file.js";
 export async function openSession(file: ModelFile, engines: readonly Engine[], notes: string[]): Promise<Session> {
   // Reading comes first, so that no runtime sees a file that is damaged or names a path outside its folder.
   const model = await file.modelIfSupported();
-  const takesCuts = file.format === "graphdef" || file.format === "checkpoint";
+  const takesCuts = file.descriptor.hasOpenInterface;
   for (const engine of engines) {
     const session = await engine(file);
     if (typeof session === "string") notes.push(session);

@@ -1,14 +1,13 @@
 import type { Engine } from "../engines/engine.js";
 import { INTERPRETER } from "../engines/interpreter.js";
-import { detect } from "../formats/detect.js";
-import { memoryFolder } from "../formats/folder.js";
 import type { WriteOptions } from "../formats/format.js";
-import { ModelFile } from "../formats/model-file.js";
+import type { ModelFile } from "../formats/model-file.js";
 import { EvaluationError } from "../graph/errors.js";
 import type { Difference } from "./compare.js";
 import { bindInputs, type DataFile, type Inputs } from "./data/inputs.js";
 import { VerificationError } from "./errors.js";
 import { type FirstDifference, firstDifference } from "./first-difference.js";
+import { openOutput } from "./open-bytes.js";
 import { commonScales, describeSizes, Sampler, type Scale } from "./samples/sampler.js";
 import { openSession } from "./sessions.js";
 import { beginStep, type TaskOptions } from "./task.js";
@@ -58,11 +57,7 @@ export async function verifyConversion(
   engines: readonly Engine[],
   options: TaskOptions & CheckOptions & WriteOptions,
 ): Promise<Verification> {
-  const converted = new ModelFile(
-    detect(memoryFolder(files), files.has(name) ? name : `${name}/saved_model.pb`, name),
-    name,
-    {},
-  );
+  const converted = await openOutput(files, name);
   const verification = await verifyModels(source, converted, engines, options);
   if (!verification.ok) throw new VerificationError(verification);
   return verification;
@@ -76,7 +71,7 @@ export async function verifyModels(
 ): Promise<Verification> {
   beginStep(options, "Loading the models to verify");
   const [model, partner] = [await sourceFile.model(), await convertedFile.modelIfSupported()];
-  const given = options.data && bindInputs(model, options.data);
+  const given = options.data && (await bindInputs(model, options.data));
   const tolerance = options.tolerance ?? defaultTolerance([model, ...(partner ? [partner] : [])], options.weights);
   const notes: string[] = [];
   const opened = await Promise.allSettled([sourceFile, convertedFile].map((file) => openSession(file, engines, notes)));

@@ -1,4 +1,3 @@
-import { formatNames } from "../../src/formats/registry.js";
 import type { ModelInterface, Port } from "../../src/tasks/model-interface.js";
 import { type Content, counted, fileSize, html, present } from "../dom.js";
 import type { Diagram } from "../graph/diagram.js";
@@ -47,7 +46,7 @@ export function showModel(
   panel.replaceChildren(
     ...present([
       html("h2", {}, name),
-      html("p", { className: "muted" }, [formatNames[model.format], fileSize(model.bytes), ...sizes].join(" · ")),
+      html("p", { className: "muted" }, [model.label, fileSize(model.bytes), ...sizes].join(" · ")),
       keys.length > 1 && html("label", { className: "field" }, "Signature", signatures),
       portTable(model),
       model.diagram && layerList(model.diagram),

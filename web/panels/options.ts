@@ -1,4 +1,4 @@
-import { formatNames, type TargetFormat } from "../../src/formats/registry.js";
+import { weightTypes } from "../../src/formats/write-options.js";
 import { UnsupportedError } from "../../src/graph/errors.js";
 import { html, present } from "../dom.js";
 import type { Options, Result } from "../worker.js";
@@ -6,29 +6,31 @@ import { outputName } from "./code.js";
 
 type Model = Result<"inspect">;
 
-const WEIGHTS = [undefined, "float16", "int8"] as const;
-const hasSmallerWeights = (target: TargetFormat) => target === "onnx" || target === "tflite";
+type Target = Model["targets"][number];
 
-function targetChoice({ format, converts, blockers }: Model["targets"][number]) {
-  const radio = html("input", { type: "radio", name: "target", value: format });
-  const needsSizes = !converts && blockers.every(({ remedy }) => remedy?.includes("--dim"));
-  const [className, verdict] = converts
-    ? ["good", "converts"]
-    : needsSizes
-      ? ["warn", "needs sizes"]
-      : ["bad", "blocked"];
-  const label = html("label", {}, radio, html("b", {}, formatNames[format]), html("span", { className }, verdict));
-  const reasons = converts ? [] : new UnsupportedError(blockers).message.split("\n").slice(1);
+const WEIGHTS = [undefined, ...weightTypes];
+
+function verdictOf({ converts, blockers }: Target): HTMLElement {
+  if (converts) return html("span", { className: "good" }, "converts");
+  const needsSizes = blockers.every(({ remedy }) => remedy?.includes("--dim"));
+  return needsSizes
+    ? html("span", { className: "warn" }, "needs sizes")
+    : html("span", { className: "bad" }, "blocked");
+}
+
+function targetChoice(target: Target) {
+  const radio = html("input", { type: "radio", name: "target", value: target.format });
+  const label = html("label", {}, radio, html("b", {}, target.label), verdictOf(target));
+  const reasons = target.converts ? [] : new UnsupportedError(target.blockers).message.split("\n").slice(1);
   const list = html("ul", { className: "blockers" }, ...reasons.map((line) => html("li", {}, line.trim())));
-  return { format, converts, radio, label, list };
+  return { ...target, radio, label, list };
 }
 
 export function showOptions(form: HTMLFormElement, name: string, model: Model, onConvert: (options: Options) => void) {
   const targets = model.targets.map(targetChoice);
   const usable = targets.filter(({ converts }) => converts);
-  const suggested = model.format === "onnx" ? "tflite" : "onnx";
-  (usable.find(({ format }) => format === suggested) ?? usable[0] ?? targets[0]).radio.checked = true;
-  const chosen = () => (targets.find(({ radio }) => radio.checked) ?? targets[0]).format;
+  (usable.find(({ isSuggested }) => isSuggested) ?? usable[0] ?? targets[0]).radio.checked = true;
+  const chosen = () => targets.find(({ radio }) => radio.checked) ?? targets[0];
 
   const dynamic = model.inputs.flatMap(({ shape }) => shape.filter((size) => typeof size === "string"));
   const sizes = new Map(
@@ -40,7 +42,8 @@ export function showOptions(form: HTMLFormElement, name: string, model: Model, o
   const unroll = html("input", { type: "checkbox" });
 
   const update = () => {
-    weights.disabled = !hasSmallerWeights(chosen());
+    weights.disabled = !chosen().options.includes("weights");
+    unroll.disabled = !chosen().options.includes("unroll");
     for (const { radio, list, converts } of targets) list.hidden = converts || !radio.checked;
   };
   update();
@@ -49,11 +52,11 @@ export function showOptions(form: HTMLFormElement, name: string, model: Model, o
     event.preventDefault();
     const fixed = [...sizes].filter(([, input]) => input.value !== "");
     onConvert({
-      to: chosen(),
-      output: outputName(name, chosen()),
+      to: chosen().format,
+      output: outputName(name, chosen().suffix),
       dims: Object.fromEntries(fixed.map(([dim, input]) => [dim, input.valueAsNumber])),
       weights: weights.disabled ? undefined : WEIGHTS[weights.selectedIndex],
-      unroll: unroll.checked,
+      unroll: !unroll.disabled && unroll.checked,
     });
   };
 

@@ -1,7 +1,6 @@
-import { formatNames } from "../../src/formats/registry.js";
 import { button, counted, fileSize, html, present } from "../dom.js";
 import type { Options, Result } from "../worker.js";
-import { commandLine, pythonLines } from "./code.js";
+import { commandLine } from "./code.js";
 import { noteList, table } from "./model.js";
 
 function snippet(title: string, code: string): HTMLElement {
@@ -36,7 +35,7 @@ export function showResult(
   const verdict = html("div", { id: "verdict", role: "status" });
   const verify = () => onVerify((verification) => verdict.replaceChildren(...describeVerification(verification)));
   const figures = [
-    formatNames[result.to],
+    result.label,
     fileSize(result.bytes),
     counted(result.nodes, "node"),
     `${result.seconds.toFixed(2)} s`,
@@ -58,7 +57,7 @@ export function showResult(
       noteList(result.notes),
       verdict,
       snippet("The same from the command line", commandLine(source, result.output, options)),
-      snippet("Run it in Python", pythonLines(result)),
+      snippet("Run it in Python", result.python),
     ]),
   );
 }

@@ -35,8 +35,11 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** A tensor for each of the model's inputs. State that is not given starts at zero. */
-export function bindInputs(model: Model, data: Inputs | readonly DataFile[]): Tensors {
-  const given = new Map(isFiles(data) ? data.flatMap((file) => entriesOf(file, model)) : Object.entries(data));
+export async function bindInputs(model: Model, data: Inputs | readonly DataFile[]): Promise<Tensors> {
+  const entries = isFiles(data)
+    ? await Promise.all(data.map((file) => entriesOf(file, model)))
+    : [Object.entries(data)];
+  const given = new Map(entries.flat());
   for (const name of given.keys()) {
     if (model.inputs.includes(name)) continue;
     const known = model.inputs.slice(0, 20).join(", ");
@@ -63,10 +66,10 @@ export function bindInputs(model: Model, data: Inputs | readonly DataFile[]): Te
   return feed;
 }
 
-function entriesOf({ label, bytes, input }: DataFile, { inputs, states }: Model): [string, unknown][] {
+async function entriesOf({ label, bytes, input }: DataFile, { inputs, states }: Model): Promise<[string, unknown][]> {
   const magic = String.fromCharCode(...bytes.subarray(0, 6));
   const read = magic === "\x93NUMPY" ? readNpy : magic.startsWith("PK") ? readNpz : readJson;
-  const contents = read(bytes, label);
+  const contents = await read(bytes, label);
   if (input !== undefined && !(contents instanceof Map)) return [[input, contents]];
   const named =
     contents instanceof Map

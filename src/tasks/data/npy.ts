@@ -47,8 +47,8 @@ export function readNpy(bytes: Uint8Array, label: string): Tensor {
   return Tensor.generate(dtype, shape, (index) => stored.data[offset(index)]);
 }
 
-export function readNpz(bytes: Uint8Array, label: string): Map<string, Tensor> {
-  const archive = openZip(bytes, label);
+export async function readNpz(bytes: Uint8Array, label: string): Promise<Map<string, Tensor>> {
+  const archive = await openZip(bytes, label);
   // A `/` in an array's name makes a folder.
   const paths = archive.list();
   for (const path of paths) paths.push(...archive.list(path).map((name) => `${path}/${name}`));

@@ -18,10 +18,10 @@ export interface KerasFile {
 const CONFIG = "config.json";
 
 /** Opens an `.h5` file, a `.keras` archive, or the `config.json` of an unpacked one. */
-export function openKerasFile({ folder, file }: Source): KerasFile {
+export async function openKerasFile({ folder, file }: Source): Promise<KerasFile> {
   if (file.split("/").pop() === CONFIG) return openArchive(folder, file.slice(0, -CONFIG.length));
   const bytes = folder.read(file);
-  return isHdf5(bytes) ? openLegacy(bytes, file) : openArchive(openZip(bytes, file), "");
+  return isHdf5(bytes) ? openLegacy(bytes, file) : openArchive(await openZip(bytes, file), "");
 }
 
 function parseVersion(text: string, backend = "tensorflow"): Version {

@@ -19,8 +19,8 @@ export const supportedOps: readonly string[] = [
   ...Array.from(tensorflowOperations.keys(), (name) => `tf.${name}`),
 ].sort();
 
-export const readKeras: Reader = (source, options) => {
-  const file = openKerasFile(source);
+export const readKeras: Reader = async (source, options) => {
+  const file = await openKerasFile(source);
   const { model, version } = file;
   if (!model.network) {
     const reason = "a subclassed model is Python code, which is never run";

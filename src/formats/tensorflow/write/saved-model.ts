@@ -4,6 +4,7 @@ import type { Tensor } from "../../../graph/tensor.js";
 import { encode } from "../../encode.js";
 import type { Written } from "../../format.js";
 import { countOps } from "../../op-counts.js";
+import { savedModelLayout } from "../descriptor.js";
 import { dataTypes } from "../dtypes.js";
 import { DataType, GraphDefSchema, SavedModelSchema } from "../schema/generated/tensorflow_pb.js";
 import { writeBundle } from "./bundle.js";
@@ -86,7 +87,7 @@ export async function writeSavedModel(model: Model, folder: string, library: Lib
   const checkpoint = new Map(weights.map((weight, i) => [checkpointKey(i), weight]));
   const files = [
     {
-      path: `${folder}/saved_model.pb`,
+      path: `${folder}/${savedModelLayout.mainFile}`,
       chunks: [encode(SavedModelSchema, { savedModelSchemaVersion: 1n, metaGraphs: [metaGraph] })],
     },
     ...(await writeBundle(`${folder}/variables/variables`, checkpoint, tracked)),

@@ -1,0 +1,22 @@
+import type { WritableFormat } from "../descriptor.js";
+
+const reading = () => import("./read/index.js");
+
+export const tflite: WritableFormat<"tflite"> = {
+  name: "tflite",
+  label: "TFLite",
+  extensions: ["tflite"],
+  detection: { hasMagic: (head) => head.startsWith("TFL3", 4) },
+  reader: async () => (await reading()).readTflite,
+  sourceOps: { name: "TFLite", list: async () => (await reading()).supportedOps },
+  signatures: async (source) => (await reading()).listSignatures(source),
+  operators: async (source) => (await import("./operator-counts.js")).countOperators(source),
+  output: {
+    options: ["unroll", "weights"],
+    target: async () => (await import("./write/index.js")).tfliteTarget,
+    python: {
+      imports: "from ai_edge_litert.interpreter import Interpreter",
+      run: (path) => [`outputs = Interpreter(${path}).get_signature_runner()(**inputs)`],
+    },
+  },
+};

@@ -1,0 +1,11 @@
+import type { WriteOptions } from "./format.js";
+
+export const weightTypes = ["float16", "int8"] as const satisfies readonly WriteOptions["weights"][];
+
+/** Each option of writing, with its flag. A format's descriptor says which of them it takes. */
+export const writeFlags = new Map<keyof WriteOptions, string>([
+  ["opset", "--opset"],
+  ["contribOps", "--contrib-ops"],
+  ["weights", "--weights"],
+  ["unroll", "--unroll"],
+]);

@@ -1,0 +1,49 @@
+import type { WritableFormat } from "../formats/descriptor.js";
+import type { WriteOptions } from "../formats/format.js";
+import { type TargetFormat, writableFormats } from "../formats/registry.js";
+import { didYouMean } from "../formats/suggest.js";
+import { weightTypes, writeFlags } from "../formats/write-options.js";
+import { UsageError } from "../graph/errors.js";
+import type { ConversionOptions } from "./convert.js";
+
+/** Checks the options before any file is read, and gives the target: `to`, or what the output's name implies. */
+export function chooseTarget(options: ConversionOptions, name: string): WritableFormat<TargetFormat> {
+  const format = options.to ? targetNamed(options.to) : targetOfOutput(name);
+  checkWriteOptions(format, options);
+  const check = (["data", "seed", "tolerance"] as const).find((key) => options[key] !== undefined);
+  if (check && !options.verify) throw new UsageError(`--${check} needs --verify`);
+  return format;
+}
+
+export function targetNamed(name: string): WritableFormat<TargetFormat> {
+  const format = writableFormats.find((candidate) => candidate.name === name);
+  if (!format) throw unknownTarget(`There is no target "${name}"`, name);
+  return format;
+}
+
+/** A name without an extension is that of a folder. */
+function targetOfOutput(name: string): WritableFormat<TargetFormat> {
+  const extension = /\.([a-z][^.]*)$/i.exec(name)?.[1].toLowerCase();
+  const format = writableFormats.find(({ extensions, folder }) =>
+    extension ? extensions.includes(extension) : folder,
+  );
+  if (!format) throw unknownTarget(`The name ${name} does not tell the target`, extension ?? name);
+  return format;
+}
+
+function unknownTarget(problem: string, word: string): UsageError {
+  const names = writableFormats.map(({ name }) => name);
+  return new UsageError(`${problem}${didYouMean(word, names)}. Pass --to with one of ${names.join(", ")}`);
+}
+
+function checkWriteOptions(format: WritableFormat, options: WriteOptions): void {
+  for (const [option, flag] of writeFlags) {
+    const isUsed = Boolean(options[option]) || options[option] === 0;
+    if (!isUsed || format.output.options.includes(option)) continue;
+    const takers = writableFormats.filter(({ output }) => output.options.includes(option));
+    throw new UsageError(`${flag} applies only to ${takers.map(({ label }) => label).join(" and ")} output`);
+  }
+  if (options.weights && !weightTypes.includes(options.weights)) {
+    throw new UsageError(`--weights takes ${weightTypes.join(" or ")}, not "${options.weights}"`);
+  }
+}
