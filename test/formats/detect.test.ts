@@ -24,7 +24,7 @@ describe("a model's format comes from its content", () => {
     ["keras", zipSync({ "config.json": bytes("{}"), "model.weights.h5": bytes("") })],
     ["tflite", bytes("\x1c\0\0\0TFL3")],
     ["circle", bytes("\x1c\0\0\0CIR0")],
-  ])("%s", (format, content) => expect(inFile(content).format).toBe(format));
+  ])("%s", async (format, content) => expect((await inFile(content)).format).toBe(format));
 
   test.each([
     ["is empty", bytes("")],
@@ -37,16 +37,16 @@ describe("a model's format comes from its content", () => {
     ["cut-off zip", zipSync({ "saved_model.pb": savedModel }).subarray(0, 60)],
     ["is not an ONNX", bytes("\x89PNG\r\n")],
     ["is not an ONNX", bytes("\n\n\nsome notes")],
-  ])("the error says: %s", (message, content) => {
-    expect(() => inFile(content)).toThrow(InvalidModelError);
-    expect(() => inFile(content)).toThrow(message);
+  ])("the error says: %s", async (message, content) => {
+    await expect(inFile(content)).rejects.toThrow(InvalidModelError);
+    await expect(inFile(content)).rejects.toThrow(message);
   });
 
-  test("a folder has to hold one model", () => {
-    expect(inFolder({ "a.onnx": onnx, "a.onnx.data": onnx }).file).toBe("a.onnx");
-    expect(inFolder({ "1/saved_model.pb": savedModel }).folder.size("saved_model.pb")).toBe(savedModel.length);
-    expect(() => inFolder({ "1/saved_model.pb": savedModel, "2/saved_model.pb": savedModel })).toThrow("1, 2");
-    expect(() => inFolder({ "notes.txt": onnx })).toThrow("no saved_model.pb");
+  test("a folder has to hold one model", async () => {
+    expect((await inFolder({ "a.onnx": onnx, "a.onnx.data": onnx })).file).toBe("a.onnx");
+    expect((await inFolder({ "1/saved_model.pb": savedModel })).folder.size("saved_model.pb")).toBe(savedModel.length);
+    await expect(inFolder({ "1/saved_model.pb": savedModel, "2/saved_model.pb": savedModel })).rejects.toThrow("1, 2");
+    await expect(inFolder({ "notes.txt": onnx })).rejects.toThrow("no saved_model.pb");
   });
 });
 
@@ -57,16 +57,17 @@ test("a path stays in its folder", () => {
 });
 
 describe("an archive", () => {
-  test("with a changed byte is refused", () => {
+  test("with a changed byte is refused", async () => {
     const archive = zipSync({ weights: new Uint8Array(100) }, { level: 0 });
     archive[80] = 1;
-    expect(() => openZip(archive, "a").read("weights")).toThrow("damaged");
+    const folder = await openZip(archive, "a");
+    expect(() => folder.read("weights")).toThrow("damaged");
   });
 
-  test("that claims a huge size is refused before it is unpacked", () => {
+  test("that claims a huge size is refused before it is unpacked", async () => {
     const archive = zipSync({ weights: new Uint8Array(100) });
     const view = new DataView(archive.buffer);
     view.setUint32(view.getUint32(archive.length - 6, true) + 24, 2 ** 31, true);
-    expect(() => openZip(archive, "a")).toThrow("limit");
+    await expect(openZip(archive, "a")).rejects.toThrow("limit");
   });
 });

@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { savedModel } from "../../src/formats/tensorflow/descriptor.js";
 import { OutputError, UsageError } from "../../src/graph/errors.js";
 import { openModel } from "../../src/node/open-model.js";
 import { destination, writeOutput } from "../../src/node/write-output.js";
@@ -27,34 +28,37 @@ const file = (path: string, text = "new") => ({ path, chunks: [Buffer.from(text)
 describe("reading", () => {
   const model = readFileSync(example);
 
-  test("no link leads out of the model's folder", () => {
+  test("no link leads out of the model's folder", async () => {
     const root = folderWith({ "model/m.onnx": model, "model/real": "in", "other/weights": "out" });
     symlinkSync("real", join(root, "model/near"));
     symlinkSync("../other/weights", join(root, "model/far"));
     symlinkSync("../other", join(root, "model/assets"));
-    const { folder } = openModel(join(root, "model/m.onnx"), {}).file.source;
+    const { folder } = (await openModel(join(root, "model/m.onnx"), {})).file.source;
     expect(String(Buffer.from(folder.read("near")))).toBe("in");
     for (const path of ["far", "assets/weights", "../other/weights", join(root, "other/weights")]) {
       expect(() => folder.read(path)).toThrow("outside the model's folder");
     }
   });
 
-  test("a download cache, whose files all link to one store, is a folder", () => {
+  test("a download cache, whose files all link to one store, is a folder", async () => {
     const root = folderWith({ "blobs/1": model, "blobs/2": "weights", "snapshot/readme": "" });
     symlinkSync("../blobs/1", join(root, "snapshot/m.onnx"));
     symlinkSync("../blobs/2", join(root, "snapshot/m.data"));
-    expect(openModel(join(root, "snapshot/m.onnx"), {}).file.source.folder.size("m.data")).toBe(7);
+    expect((await openModel(join(root, "snapshot/m.onnx"), {})).file.source.folder.size("m.data")).toBe(7);
   });
 
-  test("a range is checked before anything is allocated", () => {
-    const { folder } = openModel(join(folderWith({ "m.onnx": model, data: "abcdef" }), "m.onnx"), {}).file.source;
+  test("a range is checked before anything is allocated", async () => {
+    const { folder } = (await openModel(join(folderWith({ "m.onnx": model, data: "abcdef" }), "m.onnx"), {})).file
+      .source;
     expect(String(Buffer.from(folder.read("data", 2, 3)))).toBe("cde");
     expect(() => folder.read("data", 0, 2 ** 40)).toThrow("cut off");
     expect(() => folder.read("absent")).toThrow("missing");
   });
 
-  test("a mistyped name gets a suggestion", () => {
-    expect(() => openModel(join(folderWith({ "model.onnx": model }), "modle.onnx"), {})).toThrow('"model.onnx"?');
+  test("a mistyped name gets a suggestion", async () => {
+    await expect(openModel(join(folderWith({ "model.onnx": model }), "modle.onnx"), {})).rejects.toThrow(
+      '"model.onnx"?',
+    );
   });
 });
 
@@ -63,7 +67,7 @@ describe("writing", () => {
 
   test("a file and its side file are replaced together", async () => {
     const root = folderWith(old);
-    await writeOutput(destination(join(root, "m.onnx"), false, []), [file("m.onnx"), file("m.onnx.data")], []);
+    await writeOutput(destination(join(root, "m.onnx"), []), [file("m.onnx"), file("m.onnx.data")], []);
     expect(contents(root)).toEqual({ "m.onnx": "new", "m.onnx.data": "new" });
   });
 
@@ -78,7 +82,7 @@ describe("writing", () => {
         yield new Uint8Array(1);
       }
       const files = [file("m.onnx"), { path: "m.onnx.data", chunks: chunks() }];
-      return writeOutput(destination(join(root, "m.onnx"), false, []), files, [], interrupt.signal);
+      return writeOutput(destination(join(root, "m.onnx"), []), files, [], interrupt.signal);
     };
     const fail = () => {
       throw full;
@@ -96,24 +100,24 @@ describe("writing", () => {
       "s/fingerprint.pb": "old",
       "s/notes": "mine",
     });
-    await writeOutput(destination(join(root, "s"), true, []), [file("s/saved_model.pb")], []);
+    await writeOutput(destination(join(root, "s"), [], savedModel), [file("s/saved_model.pb")], []);
     expect(contents(root)).toEqual({ "s/saved_model.pb": "new", "s/notes": "mine" });
   });
 
   test("no other folder is replaced", () => {
     const root = folderWith({ "photos/cat": "mine" });
-    expect(() => destination(join(root, "photos"), true, [])).toThrow("not a SavedModel");
-    expect(() => destination(join(root, "photos"), false, [])).toThrow(UsageError);
-    expect(() => destination(join(root, "photos/cat"), true, [])).toThrow(UsageError);
+    expect(() => destination(join(root, "photos"), [], savedModel)).toThrow("not a SavedModel");
+    expect(() => destination(join(root, "photos"), [])).toThrow(UsageError);
+    expect(() => destination(join(root, "photos/cat"), [], savedModel)).toThrow(UsageError);
   });
 
   test("no input is replaced, under any name", async () => {
     const root = folderWith({ "a.onnx": "input", "b.onnx.data": "input" });
     const inputs = [join(root, "a.onnx"), join(root, "b.onnx.data")];
     symlinkSync("a.onnx", join(root, "link"));
-    expect(() => destination(join(root, "link"), false, inputs)).toThrow("overwrite the input");
+    expect(() => destination(join(root, "link"), inputs)).toThrow("overwrite the input");
     const writing = writeOutput(
-      destination(join(root, "b.onnx"), false, inputs),
+      destination(join(root, "b.onnx"), inputs),
       [file("b.onnx"), file("b.onnx.data")],
       inputs,
     );

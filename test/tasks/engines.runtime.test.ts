@@ -83,7 +83,7 @@ test("inspect lists signatures, tables, state and what blocks each target", asyn
 });
 
 test("arrays come from NumPy in each of its forms, and go back", async () => {
-  const arrays = readNpz(readFileSync(await smallModel("arrays.npz")), "arrays");
+  const arrays = await readNpz(readFileSync(await smallModel("arrays.npz")), "arrays");
   const described = (tensors) =>
     Object.fromEntries([...tensors].map(([name, x]) => [name, `${x.dtype}[${x.shape}] ${[...x.data]}`]));
   expect(described(arrays)).toEqual({

@@ -4,9 +4,10 @@ import { bindInputs } from "../../src/tasks/data/inputs.js";
 import { layerNamer } from "../../src/tasks/layers.js";
 import { buildModel } from "../harness/models.js";
 
-function read(type: string, json: string) {
+async function read(type: string, json: string) {
   const model = buildModel({ value: type }, (_, { value }) => ({ y: value }));
-  return [...bindInputs(model, [{ label: "in.json", bytes: Buffer.from(json) }]).get("value").data];
+  const feed = await bindInputs(model, [{ label: "in.json", bytes: Buffer.from(json) }]);
+  return [...feed.get("value").data];
 }
 
 test.each([
@@ -15,7 +16,7 @@ test.each([
   ["string[n]", '["NaN", "a\\"12345678901234567890"]', ["NaN", 'a"12345678901234567890']],
   ["bool[2, 1]", '{"value": {"shape": [2, 1], "data": [true, 0]}}', [1, 0]],
   ["int32[]", "7", [7]],
-])("JSON for %s: %s", (type, json, expected) => expect(read(type, json)).toEqual(expected));
+])("JSON for %s: %s", async (type, json, expected) => expect(await read(type, json)).toEqual(expected));
 
 test.each([
   ["int32[n]", "[1.5]", "element 0 is 1.5"],
@@ -26,9 +27,9 @@ test.each([
   ["float32[n]", '{"valeu": [1]}', 'did you mean "value"?'],
   ["float32[n]", "{}", "No value"],
   ["float32[n]", "[1,", "in.json is not"],
-])("JSON for %s is refused: %s", (type, json, message) => {
-  expect(() => read(type, json)).toThrow(UsageError);
-  expect(() => read(type, json)).toThrow(message);
+])("JSON for %s is refused: %s", async (type, json, message) => {
+  await expect(read(type, json)).rejects.toThrow(UsageError);
+  await expect(read(type, json)).rejects.toThrow(message);
 });
 
 test("a node's layer is the first scope that the model's nodes do not share", () => {

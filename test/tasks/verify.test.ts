@@ -12,6 +12,7 @@ import { buildModel } from "../harness/models.js";
 /** Stands for a file that has been read. */
 const file = (model: Model) => ({
   label: "m",
+  descriptor: {},
   options: {},
   model: async () => model,
   modelIfSupported: async () => model,
