@@ -3,29 +3,54 @@
  * Keras 2 makes the first state of a ConvLSTM like this:
  *
  *   conv(reduce_sum(broadcast(0, shape(x)), time), zeros)  →  broadcast(0, [batch, height, width, filters])
- *
- * A product of zeros counts as zeros only with constant weights, which are taken to be finite.
  */
 import * as D from "../graph/dim.js";
-import { type Call, type Node, type OpName, producedBy, splatOf } from "../graph/graph.js";
+import { type Call, type Node, producedBy, splatOf } from "../graph/graph.js";
 import { inferTypes } from "../ops/infer.js";
-import { rulePass } from "./rewrite.js";
+import { broadcast, op } from "./match/ops.js";
+import { constant } from "./match/pattern.js";
+import { patternPass, rule } from "./match/rule.js";
+import { isFiniteThroughout } from "./rounding.js";
 
-const REARRANGING: readonly OpName[] = ["reshape", "squeeze", "unsqueeze", "transpose", "tile", "slice", "reverse"];
-const LINEAR: readonly OpName[] = ["reduce_sum", "conv", "matmul"];
+const filled = broadcast()
+  .as("x")
+  .with(({ x }) => {
+    const fill = splatOf(x);
+    return fill === undefined ? undefined : { fill };
+  });
 
-const readsFill = ({ op, inputs }: Node) =>
-  (REARRANGING.includes(op) || LINEAR.includes(op)) && !!producedBy(inputs[0], "broadcast");
+const zeros = filled.where(({ fill }) => fill === 0);
 
-function fillOf({ op, inputs: [x, weights, bias] }: Call): number | undefined {
-  if (!x || !producedBy(x, "broadcast")) return undefined;
-  if (REARRANGING.includes(op)) return splatOf(x);
-  return LINEAR.includes(op) && splatOf(x) === 0 && (!weights || weights.constant) && !bias ? 0 : undefined;
+/** The type of a call's result, if its sizes are known without running it. */
+function knownResult({ call }: { call: Call }) {
+  const [result] = inferTypes(call);
+  return result.shape.every(D.isKnown) ? { result } : undefined;
 }
 
-export const foldFills = rulePass("fold fills", readsFill, () => (b, call) => {
-  const fill = fillOf(call);
-  if (fill === undefined) return undefined;
-  const [{ shape, dtype }] = inferTypes(call);
-  return shape.every(D.isKnown) ? b.full(shape, fill, dtype) : undefined;
+const rearrangedFill = rule("rearranged fill", {
+  match: op(["reshape", "squeeze", "unsqueeze", "transpose", "tile", "slice", "reverse"], [filled])
+    .call("call")
+    .with(knownResult),
+  replace: (b, { fill, result }) => b.full(result.shape, fill, result.dtype),
 });
+
+const sumOfZeros = rule("sum of zeros", {
+  match: op("reduce_sum", [zeros]).call("call").with(knownResult),
+  replace: (b, { result }) => b.zeros(result.shape, result.dtype),
+});
+
+const productOfZeros = rule("product of zeros", {
+  match: op(["conv", "matmul"], [zeros, constant("weights")], ({ inputs }) => inputs.length === 2)
+    .call("call")
+    .with(knownResult),
+  // Zero times infinity is NaN.
+  when: ({ weights }) => isFiniteThroughout(weights.constant),
+  replace: (b, { result }) => b.zeros(result.shape, result.dtype),
+});
+
+const rules = [rearrangedFill, sumOfZeros, productOfZeros];
+
+const readsBroadcast = ({ op, inputs }: Node) =>
+  rules.some(({ roots }) => roots.includes(op)) && !!producedBy(inputs[0], "broadcast");
+
+export const foldFills = patternPass("fold fills", rules, readsBroadcast);

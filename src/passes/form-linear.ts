@@ -2,32 +2,39 @@
  * For a target that has `linear`: a product with a matrix of weights, and the constant vector that is added to it.
  *
  *   matmul(x, w) + bias  →  linear(x, w, bias)
+ *
+ * A kernel may start its sum from the bias, which is safe where that is modest: see `rounding.ts`.
  */
-import { producedBy, Uses } from "../graph/graph.js";
+import type { Call } from "../graph/graph.js";
 import { sameShape } from "../graph/shape.js";
-import type { Capabilities, Pass } from "./capabilities.js";
+import type { Capabilities } from "./capabilities.js";
 import { isLegal } from "./lower.js";
-import { rulePass } from "./rewrite.js";
+import { add, op } from "./match/ops.js";
+import { constant, value } from "./match/pattern.js";
+import { type PatternPass, patternPass, rule } from "./match/rule.js";
+import { isModestBias } from "./rounding.js";
 
-export const formLinear = (capabilities: Capabilities): Pass =>
-  rulePass(
-    "form linear",
-    ({ op }) => op === "matmul" && !!capabilities.ops.linear,
-    (graph) => {
-      const uses = new Uses(graph);
-      return (b, call, node, mapped) => {
-        if (call.op !== "add") return undefined;
-        const side = node.inputs[0].constant ? 1 : 0;
-        const [product, bias] = [producedBy(node.inputs[side], "matmul"), node.inputs[1 - side]];
-        if (!product || product.attrs.transposeA || product.inputs[1].rank !== 2 || !uses.only(product.outputs[0]))
-          return undefined;
-        if (!bias.constant || !sameShape(bias.shape, product.outputs[0].shape.slice(-1))) return undefined;
-        const inputs = [...product.inputs, bias];
-        const attrs = { transposeB: product.attrs.transposeB };
-        b.origin = product.name;
-        return isLegal({ ...node, op: "linear", inputs, attrs }, capabilities)
-          ? b.op("linear", inputs.map(mapped), attrs)
-          : undefined;
-      };
+const byMatrix = op("matmul", [value("x"), value("weights")], ({ attrs }) => !attrs.transposeA)
+  .where(({ weights }) => weights.rank === 2)
+  .call("product")
+  .as("y");
+
+const withBias = add(byMatrix.single(), constant("bias"))
+  .call("sum")
+  .where(({ y, bias }) => sameShape(bias.shape, y.shape.slice(-1)))
+  .with(({ x, weights, bias, product }): { linear: Call<"linear"> } => ({
+    linear: { op: "linear", inputs: [x, weights, bias], attrs: { transposeB: product.attrs.transposeB } },
+  }));
+
+export function formLinear(capabilities: Capabilities): PatternPass {
+  const linear = rule("linear", {
+    match: withBias,
+    when: ({ weights, bias }) => isModestBias(bias.constant.numeric, { weights, channels: bias.constant.size }),
+    replace(b, { linear, y, sum }, { node }) {
+      // The layer goes by its product's name, also where the target's table keeps it as two ops.
+      b.origin = y.producer?.name ?? b.origin;
+      return b.emit(isLegal({ ...node, ...linear }, capabilities) ? linear : sum);
     },
-  );
+  });
+  return patternPass("form linear", [linear], ({ op }) => op === "matmul" && !!capabilities.ops.linear);
+}

@@ -4,117 +4,156 @@
  *
  *   (conv(pad(x), w, c) - mean) · scale  →  conv(x, w·scale, (c - mean)·scale, with pads)
  *
- * It is valid where the constant has one element for each channel, and done where nothing else reads the value between.
+ * A scale or shift has one element for each channel, or one for all. It is folded where nothing else reads the value
+ * between, and within the bounds that `rounding.ts` gives.
  */
 import { isFloat } from "../graph/dtype.js";
-import { type Call, contents, type Graph, type Node, producedBy, splatOf, Uses, type Value } from "../graph/graph.js";
+import { contents, type Value } from "../graph/graph.js";
 import { indices, isStatic, repeated } from "../graph/shape.js";
 import type { Builder } from "../ops/builder/builder.js";
 import { channelAxis, spatialOf } from "../ops/windows.js";
-import { type Rule, rulePass } from "./rewrite.js";
+import { add, div, matmul, mul, op, sub } from "./match/ops.js";
+import { type Constant, constant, either, filledWith, type Pattern, value } from "./match/pattern.js";
+import { patternPass, rule } from "./match/rule.js";
+import { isModestBias, mayJoinShifts, mayScaleWeights, type Weighing } from "./rounding.js";
 
-/** A constant that varies only along one axis of `x`, as a vector. */
-function along(b: Builder, constant: Value, x: Value, axis: number): Value | undefined {
-  const extra = x.rank - constant.rank;
-  const fits =
-    extra >= 0 && constant.shape.every((size, i) => size === 1 || (i + extra === axis && size === x.shape[axis]));
-  return fits && typeof x.shape[axis] === "number"
-    ? b.broadcast(b.reshape(constant, [-1]), [x.shape[axis]])
-    : undefined;
+/** The result `y` of a convolution or a product, and its axis of channels. */
+interface Weighed {
+  readonly y: Value;
+  readonly axis: number;
+  readonly weights: Value;
 }
+
+/** What each channel is shifted or scaled by. */
+interface PerChannel {
+  readonly weighing: Weighing;
+  readonly amounts: readonly number[];
+  /** The amounts as a constant. */
+  readonly vector: (b: Builder) => Value;
+}
+
+/** How an op's constant operand gives the amounts: on numbers, and in the graph. */
+interface Amounts {
+  ofNumber(operand: number): number;
+  ofValue(b: Builder, operand: Value): Value;
+}
+
+const AS_GIVEN: Amounts = { ofNumber: (operand) => operand, ofValue: (_, operand) => operand };
+const NEGATED: Amounts = { ofNumber: (operand) => -operand, ofValue: (b, operand) => b.neg(operand) };
+const INVERTED: Amounts = { ofNumber: (operand) => 1 / operand, ofValue: (b, operand) => b.div(1, operand) };
+
+const MAX_CHANNELS = 1 << 20;
+
+/** The amounts in a float operand that varies only along the channels, and does not broadcast `y`. */
+function perChannel({ ofNumber, ofValue }: Amounts) {
+  return ({ y, axis, weights, operand }: Weighed & { operand: Constant }): PerChannel | undefined => {
+    const channels = y.shape[axis];
+    const missing = y.rank - operand.rank;
+    if (!isFloat(y.dtype) || missing < 0 || typeof channels !== "number" || channels > MAX_CHANNELS) return undefined;
+    if (!operand.shape.every((size, i) => size === 1 || (i + missing === axis && size === channels))) return undefined;
+    const given = operand.constant.numbers().map(ofNumber);
+    return {
+      weighing: { weights, channels },
+      amounts: given.length === 1 ? repeated(given[0], channels) : given,
+      vector: (b) => b.broadcast(b.reshape(ofValue(b, operand), [-1]), [channels]),
+    };
+  };
+}
+
+const operand = constant("operand");
+
+const shifted = <C extends Weighed>(y: Pattern<C>) =>
+  either(add(y.single(), operand).with(perChannel(AS_GIVEN)), sub(y.single(), operand).with(perChannel(NEGATED)));
+
+const scaled = <C extends Weighed>(y: Pattern<C>) =>
+  either(mul(y.single(), operand).with(perChannel(AS_GIVEN)), div(y.single(), operand).with(perChannel(INVERTED)));
 
 /** Scales slices of weights along their first axis. */
 const scaleRows = (b: Builder, w: Value, scale: Value) => b.mul(w, b.unsqueeze(scale, indices(w.rank).slice(1)));
 
-type Step = { readonly op: "add" | "mul"; readonly constant: Value };
+const convolution = op(["conv", "conv_transpose"], [value("x"), value("weights")])
+  .call("conv")
+  .as("y")
+  .with(({ conv, y }) => ({ axis: channelAxis(conv.attrs.layout, y.rank), bias: conv.inputs.at(2) }))
+  .where(({ bias }) => !bias || !!bias.constant);
 
-function intoConvolution(b: Builder, conv: Node<"conv" | "conv_transpose">, { op, constant }: Step): Value | undefined {
-  const [x, w, bias] = conv.inputs;
-  const [y] = conv.outputs;
-  const axis = channelAxis(conv.attrs.layout, y.rank);
-  const vector = along(b, constant, y, axis);
-  if (!vector || (bias && !bias.constant)) return undefined;
-  const shifted = bias ? [b.op(op, [bias, vector])] : op === "add" ? [vector] : [];
-  if (op === "add") return b.emit({ ...conv, inputs: [x, w, ...shifted] })[0];
-  if (!w.constant || (conv.op === "conv_transpose" && conv.attrs.groups > 1)) return undefined;
-  const scaled =
-    conv.op === "conv" ? scaleRows(b, w, vector) : b.mul(w, b.reshape(vector, repeated(1, w.rank).with(axis, -1)));
-  return b.emit({ ...conv, inputs: [x, scaled, ...shifted] })[0];
-}
+const shiftIntoConvolution = rule("shift into convolution", {
+  match: shifted(convolution),
+  when: ({ bias, amounts, weighing }) =>
+    bias?.constant ? mayJoinShifts(bias.constant, amounts, weighing) : isModestBias(amounts, weighing),
+  replace(b, { conv, x, weights, bias, vector }) {
+    return b.emit({ ...conv, inputs: [x, weights, bias ? b.add(bias, vector(b)) : vector(b)] });
+  },
+});
 
-/** A product with a constant matrix, and the constant that is added to it, if there is one. */
-function productOf(value: Value, alone: (value: Value) => boolean) {
-  const sum = producedBy(value, "add");
-  const [y, bias] = sum?.inputs[1].constant && alone(sum.inputs[0]) ? sum.inputs : [value];
-  const product = producedBy(y, "matmul");
-  return product?.inputs[1].constant && product.inputs[1].rank === 2 ? { product, bias } : undefined;
-}
+const scaleIntoConvolution = rule("scale into convolution", {
+  // The weights of a grouped transposed convolution have no axis for all the channels that it gives.
+  match: scaled(convolution.where(({ conv }) => conv.op === "conv" || conv.attrs.groups === 1)),
+  when: ({ bias, amounts, weighing }) => mayScaleWeights(amounts, weighing, bias?.constant ? [bias.constant] : []),
+  replace(b, { conv, x, weights, bias, axis, vector }) {
+    const factors = vector(b);
+    const newBias = bias ? [b.mul(bias, factors)] : [];
+    const newWeights =
+      conv.op === "conv"
+        ? scaleRows(b, weights, factors)
+        : b.mul(weights, b.reshape(factors, repeated(1, weights.rank).with(axis, -1)));
+    return b.emit({ ...conv, inputs: [x, newWeights, ...newBias] });
+  },
+});
 
-function intoProduct(
-  b: Builder,
-  value: Value,
-  { op, constant }: Step,
-  alone: (value: Value) => boolean,
-): Value | undefined {
-  const found = productOf(value, alone);
-  const vector = found && along(b, constant, value, value.rank - 1);
-  if (!found || !vector) return undefined;
-  const { product, bias } = found;
-  const [x, w] = product.inputs;
-  if (op === "add") return b.add(product.outputs[0], bias ? b.add(bias, vector) : vector);
-  const y = b.op("matmul", [x, product.attrs.transposeB ? scaleRows(b, w, vector) : b.mul(w, vector)], product.attrs);
-  return bias ? b.add(y, b.mul(bias, vector)) : y;
-}
+const byMatrix = matmul(value("x"), constant("weights"))
+  .where(({ weights }) => weights.rank === 2)
+  .call("product");
 
-/** An arithmetic op as a shift or a scale of one operand by a constant. */
-function stepOf(b: Builder, { op, inputs }: Call): (Step & { side: number }) | undefined {
-  const side = inputs[1].constant ? 0 : 1;
-  const constant = inputs[1 - side];
-  if (!constant.constant || !isFloat(constant.dtype) || constant.constant.size > MAX_CHANNELS) return undefined;
-  if (op === "add") return { op, constant, side };
-  if (op === "sub") return side === 0 ? { op: "add", constant: b.neg(constant), side } : undefined;
-  const factor = op === "mul" ? constant : side === 0 ? b.div(1, constant) : undefined;
-  // An infinite factor would turn the weights' zeros into NaN, and 16-bit weights could overflow or vanish.
-  const safe = constant.dtype !== "float16" && factor?.constant?.numbers().every(Number.isFinite);
-  return factor && safe ? { op: "mul", constant: factor, side } : undefined;
-}
+const lastAxis = ({ y }: { y: Value }) => ({ axis: y.rank - 1 });
+const bareProduct = byMatrix.as("y").with(lastAxis);
+const biasedProduct = add(byMatrix.as("unbiased").single(), constant("bias")).as("y").with(lastAxis);
 
-const MAX_CHANNELS = 1 << 20;
+/** Exact. It gives the shift the form in which `linear` takes a bias. */
+const shiftAsBias = rule("shift as bias", {
+  match: shifted(bareProduct),
+  replace: (b, { y, vector }) => b.add(y, vector(b)),
+});
 
-function withPadding(b: Builder, conv: Call<"conv">): Value | undefined {
-  const { layout, pads: own } = conv.attrs;
-  const pad = producedBy(conv.inputs[0], "pad");
-  if (pad?.attrs.mode !== "constant" || splatOf(pad.inputs[2]) !== 0 || own === "same") return undefined;
-  const [x, operand] = pad.inputs;
-  const amounts = contents(operand);
-  if (!isStatic(amounts)) return undefined;
-  const sides = [amounts.slice(0, x.rank), amounts.slice(x.rank)];
-  if (sides.some((side) => side[0] !== 0 || side[channelAxis(layout, x.rank)] !== 0)) return undefined;
-  const pads = sides.flatMap((side) => spatialOf(side, layout)).map((amount, i) => amount + own[i]);
-  return b.op("conv", conv.inputs.with(0, x), { ...conv.attrs, pads });
-}
+const shiftIntoBias = rule("shift into bias", {
+  match: shifted(biasedProduct),
+  when: ({ bias, amounts, weighing }) => mayJoinShifts(bias.constant, amounts, weighing),
+  replace: (b, { unbiased, bias, vector }) => b.add(unbiased, b.add(bias, vector(b))),
+});
 
-function ruleFor(graph: Graph): Rule {
-  const uses = new Uses(graph);
-  // New values that stand for old ones with several readers.
-  const shared = new Set<Value>();
-  const alone = (value: Value) => !shared.has(value);
-  const fused = (b: Builder, call: Call): Value | undefined => {
-    if (call.op === "conv") return withPadding(b, call);
-    const step = ["add", "sub", "mul", "div"].includes(call.op) ? stepOf(b, call) : undefined;
-    const value = step && call.inputs[step.side];
-    if (!step || !value || !alone(value) || b.isOuter(value)) return undefined;
-    const conv = producedBy(value, "conv", "conv_transpose");
-    return conv ? intoConvolution(b, conv, step) : intoProduct(b, value, step, alone);
-  };
-  return (b, call, node) => {
-    for (const [i, old] of node.inputs.entries()) if (uses.count(old) > 1) shared.add(call.inputs[i]);
-    return fused(b, call);
-  };
-}
+const scaleIntoProduct = rule("scale into product", {
+  match: either(scaled(biasedProduct), scaled(bareProduct.with(() => ({ bias: undefined })))),
+  when: ({ bias, amounts, weighing }) => mayScaleWeights(amounts, weighing, bias ? [bias.constant] : []),
+  replace(b, { product, x, weights, bias, vector }) {
+    const factors = vector(b);
+    const newWeights = product.attrs.transposeB ? scaleRows(b, weights, factors) : b.mul(weights, factors);
+    const y = b.op("matmul", [x, newWeights], product.attrs);
+    return bias ? b.add(y, b.mul(bias, factors)) : y;
+  },
+});
 
-export const fuseWeights = rulePass(
+/** The amounts are split into those before each axis and those after. */
+const zeroPadded = op("pad", [value("x"), value("pads"), filledWith(0)], ({ attrs }) => attrs.mode === "constant").with(
+  ({ x, pads }) => {
+    const amounts = contents(pads);
+    return isStatic(amounts) ? { sides: [amounts.slice(0, x.rank), amounts.slice(x.rank)] } : undefined;
+  },
+);
+
+const paddingIntoConvolution = rule("padding into convolution", {
+  match: op("conv", [zeroPadded])
+    .call("conv")
+    .with(({ conv: { attrs } }) => (attrs.pads === "same" ? undefined : { own: attrs.pads })),
+  when: ({ x, conv, sides }) =>
+    sides.every((side) => side[0] === 0 && side[channelAxis(conv.attrs.layout, x.rank)] === 0),
+  replace(b, { x, conv, sides, own }) {
+    const pads = sides.flatMap((side) => spatialOf(side, conv.attrs.layout)).map((amount, i) => amount + own[i]);
+    return b.op("conv", conv.inputs.with(0, x), { ...conv.attrs, pads });
+  },
+});
+
+export const fuseWeights = patternPass(
   "fuse weights",
+  [shiftIntoConvolution, scaleIntoConvolution, shiftAsBias, shiftIntoBias, scaleIntoProduct, paddingIntoConvolution],
   ({ op }) => op === "conv" || op === "conv_transpose" || op === "matmul",
-  ruleFor,
 );

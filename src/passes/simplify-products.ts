@@ -3,63 +3,102 @@
  *
  *   reshape(matmul(reshape(x[b, t, k], [b·t, k]), w), [b, t, n])  →  matmul(x, w)
  *   matmul(transpose(matmul(x, w) + bias), keys) · s               →  matmul(transpose(matmul(x, w·s) + bias·s), keys)
- *
- * A scale goes into the weights only where nothing else reads the values on the way there.
  */
-import { type Call, type Graph, type Node, producedBy, splatOf, Uses, type Value } from "../graph/graph.js";
+import type { Call } from "../graph/graph.js";
 import { sameShape } from "../graph/shape.js";
-import type { Builder } from "../ops/builder/builder.js";
 import { inferTypes } from "../ops/infer.js";
-import { type Rule, rulePass } from "./rewrite.js";
+import { add, div, matmul, mul, op, reshape } from "./match/ops.js";
+import { anything, constant, either, number, type Pattern, value } from "./match/pattern.js";
+import { patternPass, rule } from "./match/rule.js";
+import { mayScaleWeights, type Weighing } from "./rounding.js";
 
-function unflattened(b: Builder, call: Call<"reshape">): Value | undefined {
-  const sum = producedBy(call.inputs[0], "add");
-  const [y, bias] = sum?.inputs[1].constant && sum.inputs[1].rank === 1 ? sum.inputs : call.inputs.slice(0, 1);
-  const product = producedBy(y, "matmul");
-  const x = product && producedBy(product.inputs[0], "reshape")?.inputs[0];
-  if (!product || !x || x.rank < 2 || product.attrs.transposeA || product.inputs[1].rank !== 2) return undefined;
-  const [{ shape }] = inferTypes(call);
-  const keepsRows = sameShape(x.shape.slice(-1), product.inputs[0].shape.slice(-1));
-  if (!keepsRows || !sameShape(shape, [...x.shape.slice(0, -1), ...y.shape.slice(-1)])) return undefined;
-  const whole = b.op("matmul", [x, product.inputs[1]], product.attrs);
-  return bias ? b.add(whole, bias) : whole;
+const flatProduct = op(
+  "matmul",
+  [reshape(value("x")).as("rows"), value("w")],
+  ({ attrs, inputs }) => !attrs.transposeA && inputs[1].rank === 2,
+)
+  .call("product")
+  .as("y");
+
+const withAnyBias = either(
+  add(flatProduct, constant("bias")).where(({ bias }) => bias.rank === 1),
+  flatProduct.with(() => ({ bias: undefined })),
+);
+
+const flattenedRows = rule("flattened rows", {
+  match: reshape(withAnyBias.single()).call("restore"),
+  when({ x, rows, y, restore }) {
+    const keepsRows = x.rank >= 2 && sameShape(x.shape.slice(-1), rows.shape.slice(-1));
+    return keepsRows && sameShape(inferTypes(restore)[0].shape, [...x.shape.slice(0, -1), ...y.shape.slice(-1)]);
+  },
+  replace(b, { x, w, product, bias }) {
+    const whole = b.op("matmul", [x, w], product.attrs);
+    return bias ? b.add(whole, bias) : whole;
+  },
+});
+
+/** A product with constant weights, and the ops after it, each of which is linear in its first operand. */
+interface Path {
+  readonly product: Call<"matmul">;
+  readonly weighing: Weighing;
+  readonly after: readonly Call[];
+}
+
+const weighted = matmul(anything, constant("weights"))
+  .call("product")
+  .as("y")
+  .with(({ product, weights, y }) => {
+    const weighing = { weights, channels: Number(y.shape.at(-1)) };
+    return { path: { product, weighing, after: [] } };
+  })
+  .only("path");
+
+/** Whether a scale of the first operand comes out as a scale of the result, once a constant addend is scaled too. */
+function passesScale({ op, inputs }: Call): boolean {
+  if (op === "add") return !!inputs[1].constant;
+  // A scale goes into the nearest weights.
+  return op !== "matmul" || !inputs[1].constant;
+}
+
+/** A path of at most this many ops, on which nothing else reads a value. */
+function pathFromWeights(length: number): Pattern<{ path: Path }> {
+  if (length === 1) return weighted.single();
+  const earlier = pathFromWeights(length - 1)
+    .with(({ path }) => ({ before: path }))
+    .only("before");
+  const longer = op(["reshape", "transpose", "squeeze", "unsqueeze", "matmul", "add"], [earlier], passesScale)
+    .call("last")
+    .with(({ before, last }) => ({ path: { ...before, after: [...before.after, last] } }))
+    .only("path");
+  return either(weighted, longer).single();
 }
 
 /** As far as a scale travels in attention: from the scores to the queries' weights. */
-const MAX_STEPS = 8;
+const path = pathFromWeights(8);
 
-/** The nodes from `value` back to a product with constant weights, along first operands, if all are linear in them. */
-function pathToWeights(value: Value, uses: Uses): Node[] | undefined {
-  const path: Node[] = [];
-  for (let current = value; path.length < MAX_STEPS && uses.only(current); ) {
-    const node = producedBy(current, "reshape", "transpose", "squeeze", "unsqueeze", "matmul", "add");
-    if (!node || (node.op === "add" && !node.inputs[1].constant)) return undefined;
-    path.push(node);
-    if (node.op === "matmul" && node.inputs[1].constant) return path;
-    [current] = node.inputs;
-  }
-  return undefined;
-}
+const biasesOn = ({ after }: Path) => after.flatMap(({ op, inputs }) => (op === "add" && inputs[1].constant) || []);
 
-function scaledWeights(b: Builder, node: Node, uses: Uses, mapped: (old: Value) => Value): Value | undefined {
-  const [x, y] = node.inputs;
-  const number = y.rank <= x.rank && y.constant?.size === 1 && x.dtype === "float32" ? splatOf(y) : undefined;
-  const scale = number && (node.op === "div" ? 1 / number : number);
-  const path = scale && Number.isFinite(scale) ? pathToWeights(x, uses) : undefined;
-  if (!scale || !path) return undefined;
-  return path.toReversed().reduce((earlier: Value | undefined, step) => {
-    const [first, ...rest] = step.inputs.map(mapped);
-    const scales = step.op === "add" || !earlier;
-    return b.emit({ ...step, inputs: [earlier ?? first, ...(scales ? [b.mul(rest[0], scale)] : rest)] })[0];
-  }, undefined);
-}
+/** Safe within the bounds of `mayScaleWeights`. */
+const scaleIntoEarlierWeights = rule("scale into earlier weights", {
+  match: either(
+    mul(path, number("scale")),
+    div(path, number("divisor")).with(({ divisor }) => ({ scale: 1 / divisor })),
+  ),
+  when: ({ path, scale }) =>
+    path.weighing.weights.dtype === "float32" && scale !== 0 && mayScaleWeights([scale], path.weighing, biasesOn(path)),
+  replace(b, { path: { product, after }, scale }) {
+    const [x, weights] = product.inputs;
+    let y = b.op("matmul", [x, b.mul(weights, scale)], product.attrs);
+    for (const call of after) {
+      const others = call.op === "add" ? [b.mul(call.inputs[1], scale)] : call.inputs.slice(1);
+      [y] = b.emit({ ...call, inputs: [y, ...others] });
+    }
+    return y;
+  },
+});
 
-function ruleFor(graph: Graph): Rule {
-  const uses = new Uses(graph);
-  return (b, call, node, mapped) => {
-    if (call.op === "reshape") return uses.only(node.inputs[0]) && unflattened(b, call);
-    return call.op === "mul" || call.op === "div" ? scaledWeights(b, node, uses, mapped) : undefined;
-  };
-}
-
-export const simplifyProducts = rulePass("simplify products", ({ op }) => op === "matmul", ruleFor);
+export const simplifyProducts = patternPass(
+  "simplify products",
+  [flattenedRows, scaleIntoEarlierWeights],
+  ({ op }) => op === "matmul",
+);
