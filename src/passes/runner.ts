@@ -3,6 +3,11 @@ import type { Graph, Model } from "../graph/graph.js";
 import { checkGraph } from "../ops/checker.js";
 import type { Pass } from "./capabilities.js";
 
+interface PassOver<G> {
+  readonly name: string;
+  run(graph: G): G;
+}
+
 export interface RunOptions {
   /** Called after each pass. */
   readonly onPass?: (name: string, graph: Graph) => void;
@@ -12,15 +17,24 @@ export interface RunOptions {
 export function runPasses(model: Model, passes: readonly Pass[], { onPass }: RunOptions = {}): Model {
   let { graph } = model;
   for (const pass of passes) {
-    const next = run(pass, graph);
-    if (next !== graph) check(pass, graph, next);
-    graph = next;
+    graph = runPass(pass, graph, checkResult);
     onPass?.(pass.name, graph);
   }
   return { ...model, graph };
 }
 
-function run(pass: Pass, graph: Graph): Graph {
+/** Runs one pass over any kind of graph, and has `check` look at a new one. A failure names the pass. */
+export function runPass<G>(pass: PassOver<G>, graph: G, check: (after: G, before: G) => void): G {
+  const next = run(pass, graph);
+  try {
+    if (next !== graph) check(next, graph);
+  } catch (error) {
+    throw bug(pass, "left a broken graph", error);
+  }
+  return next;
+}
+
+function run<G>(pass: PassOver<G>, graph: G): G {
   try {
     return pass.run(graph);
   } catch (error) {
@@ -31,13 +45,9 @@ function run(pass: Pass, graph: Graph): Graph {
   }
 }
 
-function check(pass: Pass, before: Graph, after: Graph): void {
-  try {
-    checkGraph(after);
-    checkInterface(before, after);
-  } catch (error) {
-    throw bug(pass, "left a broken graph", error);
-  }
+function checkResult(after: Graph, before: Graph): void {
+  checkGraph(after);
+  checkInterface(before, after);
 }
 
 function checkInterface(before: Graph, after: Graph): void {
@@ -47,6 +57,6 @@ function checkInterface(before: Graph, after: Graph): void {
   }
 }
 
-function bug({ name }: Pass, what: string, cause: unknown): Error {
+function bug({ name }: Pick<Pass, "name">, what: string, cause: unknown): Error {
   return new Error(`The pass "${name}" ${what}: ${cause instanceof Error ? cause.message : cause}`, { cause });
 }

@@ -207,10 +207,3 @@ export const lowerRank: Lowering = (b, call, node, { ops }) => {
   if (highestRank(node) <= limit) return undefined;
   return definitionOf(call).elementwise ? elementwise(b, call, limit) : ruleFor(call.op)?.(b, call, limit);
 };
-
-/** For targets that drop reduced axes only at some ranks. */
-export const keepReducedAxes: Lowering = (b, call) => {
-  if (!("keepDims" in call.attrs) || call.attrs.keepDims) return undefined;
-  const [kept] = b.emit({ ...call, attrs: { ...call.attrs, keepDims: true } } as Call);
-  return b.squeeze(kept, call.attrs.axes);
-};

@@ -1,7 +1,7 @@
 /** Restates convolutions and pooling for targets that have only their plain two-dimensional forms. */
-import { type Call, producedBy, type Value } from "../../graph/graph.js";
+import type { Call } from "../../graph/graph.js";
 import { repeated } from "../../graph/shape.js";
-import { channelAxis, isUnpadded, padSpatial, spatialAxes, type Window } from "../../ops/windows.js";
+import { channelAxis, isUnpadded, spatialAxes, type Window } from "../../ops/windows.js";
 import type { Lowering } from "../capabilities.js";
 
 type Windowed = Call<"conv" | "conv_transpose" | "max_pool" | "average_pool">;
@@ -61,20 +61,4 @@ export const cropTransposed: Lowering = (b, call) => {
     (y, axis, i) => b.slice(y, axis, pads[i], excess[i] < 0 ? excess[i] : undefined),
     b.op("conv_transpose", call.inputs, attrs),
   );
-};
-
-function neverNegative(x: Value): boolean {
-  const source = producedBy(x, "unsqueeze", "reshape", "transpose")?.inputs[0] ?? x;
-  return !!producedBy(source, "relu") || (producedBy(source, "clip")?.attrs.min ?? -1) >= 0;
-}
-
-/** After a ReLU, a maximum may pad with zeros, which delegates take, in place of -∞. */
-export const padMaximaWithZeros: Lowering = (b, call) => {
-  if (call.op !== "max_pool" || call.attrs.pads === "same" || call.attrs.ceil || isUnpadded(call.attrs))
-    return undefined;
-  const { pads, layout } = call.attrs;
-  const [x] = call.inputs;
-  return neverNegative(x)
-    ? b.op("max_pool", [padSpatial(b, x, pads, layout)], { ...call.attrs, pads: pads.map(() => 0) })
-    : undefined;
 };

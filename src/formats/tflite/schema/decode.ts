@@ -14,6 +14,8 @@ export interface ModelFile extends Omit<typeof tables.model.absent, "buffers"> {
   readonly identifier: string;
   /** The bytes of a buffer, in whichever form the file holds them. */
   buffer(index: number): Uint8Array;
+  /** The number of those bytes, without reading them. */
+  bufferSize(index: number): number;
   /** The options of an operator that is a `name`, with the schema's defaults for what is left out. */
   options<Name extends Builtin>(operator: FileOperator, name: Name): Decoded<OptionFields<Name>>;
   /** The error to throw for anything else that is wrong with the file. */
@@ -38,21 +40,22 @@ export function decodeModel(file: Ranges): ModelFile {
   const identifier = String.fromCharCode(...decoder.bytes(4, 4));
   const model = tables.model.read(decoder, 0);
   checkIndices(decoder, model);
+  const locate = (index: number) => {
+    const { data, offset, size } = model.buffers[index] ?? tables.buffer.absent;
+    if (size < 0) throw decoder.damaged(`buffer ${index} has the size ${size}`);
+    // An offset of 1 is the placeholder that TensorFlow leaves in a buffer without data.
+    const isInline = offset === 0 || offset === 1;
+    return isInline ? { size: data.length, read: () => data } : { size, read: () => decoder.bytes(offset, size) };
+  };
   return {
     ...model,
     identifier,
-    buffer(index) {
-      const { data, offset, size } = model.buffers[index] ?? tables.buffer.absent;
-      if (size < 0) throw decoder.damaged(`buffer ${index} has the size ${size}`);
-      // An offset of 1 is the placeholder that TensorFlow leaves in a buffer without data.
-      return offset === 0 || offset === 1 ? data : decoder.bytes(offset, size);
-    },
+    buffer: (index) => locate(index).read(),
+    bufferSize: (index) => locate(index).size,
     options<Name extends Builtin>(operator: FileOperator, name: Name) {
       const options = builtins[name][1];
-      const [type, read] =
-        options.union === 1
-          ? [operator.builtinOptionsType, operator.builtinOptions]
-          : [operator.builtinOptions2Type, operator.builtinOptions2];
+      const type = options.union === 1 ? operator.builtinOptionsType : operator.builtinOptions2Type;
+      const read = options.union === 1 ? operator.builtinOptions : operator.builtinOptions2;
       // Runtimes take the defaults when the table is of another type.
       const values = type === options.type ? read(options as Table<Fields>) : options.absent;
       return values as Decoded<OptionFields<Name>>;

@@ -1,14 +1,19 @@
 import type { DType } from "../../../graph/dtype.js";
 import type { Node, OpName, Value } from "../../../graph/graph.js";
 import type { Support } from "../../../passes/capabilities.js";
-import type { SubgraphWriter } from "./subgraph.js";
+import type { Selector } from "./selector.js";
 
-/** When a runtime has an op, and the builtins that it is written as. `write` gives the tensors that hold the results. */
+/** When a runtime has an op, and the builtins that it is selected as. `select` gives the tensors that hold the results. */
 export interface Entry<K extends OpName> extends Support<K> {
-  write(w: SubgraphWriter, node: Node<K>): Value | readonly Value[];
+  select(s: Selector, node: Node<K>): Value | readonly Value[];
 }
 
 export type OpTable = { readonly [K in OpName]?: Entry<K> };
+
+/** The entry within a runtime's own limits. Its condition holds besides the entry's. */
+export function narrowed<K extends OpName>(entry: Entry<K>, limits: Support<K>): Entry<K> {
+  return { ...entry, ...limits, when: (node) => (entry.when?.(node) ?? true) && (limits.when?.(node) ?? true) };
+}
 
 export const FLOAT: readonly DType[] = ["float32"];
 export const FLOAT_OR_INT32: readonly DType[] = ["float32", "int32"];
@@ -17,5 +22,5 @@ export const ARITHMETIC: readonly DType[] = ["float32", "int32", "int64"];
 /** What every kernel that only moves elements takes. */
 export const MOVABLE: readonly DType[] = [...ARITHMETIC, "int8", "uint8", "bool"];
 
-/** The highest rank that XNNPACK takes. It claims nodes of a higher one too, and then fails the whole model. */
+/** The highest rank that the kernels for arithmetic and for moving elements are built for. */
 export const MAX_RANK = 6;

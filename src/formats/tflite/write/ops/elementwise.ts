@@ -2,31 +2,17 @@ import { BYTES, DTYPES, type DType, isInteger } from "../../../../graph/dtype.js
 import type { Node, OpName, Value } from "../../../../graph/graph.js";
 import { sameShape } from "../../../../graph/shape.js";
 import type { Builtin } from "../../schema/builtins.js";
-import { operandsOf } from "../broadcasts.js";
-import { fusibleActivation, type SubgraphWriter } from "../subgraph.js";
+import type { Selector } from "../selector.js";
 import { ARITHMETIC, type Entry, FLOAT, FLOAT_OR_INT32, MAX_RANK, MOVABLE, type OpTable } from "../table.js";
 
 const BOOL: readonly DType[] = ["bool"];
 const BITS: readonly DType[] = ["int8", "uint8", "int16", "uint16", "int32", "uint32"];
 
 /** A builtin that takes the node's operands as they are. Past `maxRank`, broadcasts abort or give wrong values. */
-export const direct = <K extends OpName>(name: Builtin, dtypes = FLOAT, maxRank = MAX_RANK): Entry<K> => ({
+const direct = <K extends OpName>(name: Builtin, dtypes = FLOAT, maxRank = MAX_RANK): Entry<K> => ({
   dtypes,
   maxRank,
-  write: (w, { inputs, outputs }) => w.op(name, operandsOf(w, inputs, outputs[0]), outputs[0]),
-});
-
-const fusing = <K extends "add" | "sub" | "mul" | "div">(
-  name: Uppercase<K>,
-  dtypes: readonly DType[],
-  maxRank: number,
-): Entry<K> => ({
-  dtypes,
-  maxRank,
-  write: (w, node) =>
-    w.op<"DIV" | "ADD" | "SUB" | "MUL">(name, operandsOf(w, node.inputs, node.outputs[0]), node.outputs[0], {
-      fusedActivationFunction: w.activation(node as Node),
-    }),
+  select: (s, { inputs, outputs }) => s.op(name, inputs, outputs[0]),
 });
 
 const sameWidthIntegers = (from: DType, to: DType) => isInteger(from) && isInteger(to) && BYTES[from] === BYTES[to];
@@ -36,25 +22,16 @@ function castable({ inputs: [{ dtype }], attrs: { to } }: Node<"cast">): boolean
   return (dtype !== "uint64" && to !== "uint64") || sameWidthIntegers(dtype, to);
 }
 
-function cast(w: SubgraphWriter, { inputs: [x], outputs: [y] }: Node<"cast">): Value {
-  return x.dtype === "uint64" || y.dtype === "uint64" ? w.op("BITCAST", [x], y) : w.cast(x, y.dtype);
+function cast(s: Selector, { inputs: [x], outputs: [y] }: Node<"cast">): Value {
+  return x.dtype === "uint64" || y.dtype === "uint64" ? s.op("BITCAST", [x], y) : s.cast(x, y.dtype);
 }
 
 /** An int64 is two int32s on a new last axis. */
-function bitXor(w: SubgraphWriter, { inputs, outputs: [y] }: Node<"bit_xor">): Value {
-  if (y.dtype !== "int64") return w.op("BITWISE_XOR", inputs, y);
+function bitXor(s: Selector, { inputs, outputs: [y] }: Node<"bit_xor">): Value {
+  if (y.dtype !== "int64") return s.op("BITWISE_XOR", inputs, y);
   const halves = ({ shape }: Value) => ({ dtype: "int32" as const, shape: [...shape, 2] });
-  return w.op(
-    "BITCAST",
-    [
-      w.op(
-        "BITWISE_XOR",
-        inputs.map((x) => w.op("BITCAST", [x], halves(x))),
-        halves(y),
-      ),
-    ],
-    y,
-  );
+  const operands = inputs.map((x) => s.op("BITCAST", [x], halves(x)));
+  return s.op("BITCAST", [s.op("BITWISE_XOR", operands, halves(y))], y);
 }
 
 /** PRELU broadcasts a slope only along the last axis in every kernel. */
@@ -63,11 +40,14 @@ function hasChannelSlope({ inputs: [x, slope] }: Node<"prelu">): boolean {
   return x.rank > 0 && slope.constant?.size === channels && slope.shape.at(-1) === channels && slope.rank <= x.rank;
 }
 
+const isRelu6 = ({ attrs }: Node<"clip">) => attrs.min === 0 && attrs.max === 6;
+const isUnitClip = ({ attrs }: Node<"clip">) => attrs.min === -1 && attrs.max === 1;
+
 export const elementwiseOps = {
-  add: fusing("ADD", ARITHMETIC, MAX_RANK),
-  sub: fusing("SUB", ARITHMETIC, MAX_RANK),
-  mul: fusing("MUL", ARITHMETIC, MAX_RANK),
-  div: fusing("DIV", FLOAT_OR_INT32, 5),
+  add: direct("ADD", ARITHMETIC, MAX_RANK),
+  sub: direct("SUB", ARITHMETIC, MAX_RANK),
+  mul: direct("MUL", ARITHMETIC, MAX_RANK),
+  div: direct("DIV", FLOAT_OR_INT32, 5),
   floor_div: direct("FLOOR_DIV", FLOAT_OR_INT32, 4),
   mod: direct("FLOOR_MOD", ARITHMETIC, 4),
   pow: direct("POW", FLOAT, 4),
@@ -87,7 +67,7 @@ export const elementwiseOps = {
   xor: direct("NOT_EQUAL", BOOL, 4),
   not: direct("LOGICAL_NOT", BOOL),
   select: direct("SELECT_V2", MOVABLE, 5),
-  bit_xor: { dtypes: [...BITS, "int64"], maxRank: 3, write: bitXor },
+  bit_xor: { dtypes: [...BITS, "int64"], maxRank: 3, select: bitXor },
 
   neg: direct("NEG", ARITHMETIC),
   abs: direct("ABS", FLOAT_OR_INT32),
@@ -101,7 +81,7 @@ export const elementwiseOps = {
   sin: direct("SIN"),
   cos: direct("COS"),
   tanh: direct("TANH"),
-  cast: { dtypes: DTYPES.filter((dtype) => dtype !== "string"), when: castable, write: cast },
+  cast: { dtypes: DTYPES.filter((dtype) => dtype !== "string"), when: castable, select: cast },
 
   sigmoid: direct("LOGISTIC"),
   relu: direct("RELU"),
@@ -109,24 +89,24 @@ export const elementwiseOps = {
   clip: {
     dtypes: FLOAT,
     maxRank: MAX_RANK,
-    when: (node) => fusibleActivation(node) !== undefined,
-    write: (w, node) => w.op(node.attrs.max === 6 ? "RELU6" : "RELU_N1_TO_1", node.inputs, node.outputs[0]),
+    when: (node) => isRelu6(node) || isUnitClip(node),
+    select: (s, node) => s.op(isRelu6(node) ? "RELU6" : "RELU_N1_TO_1", node.inputs, node.outputs[0]),
   },
   leaky_relu: {
     dtypes: FLOAT,
     maxRank: MAX_RANK,
-    write: (w, { inputs, outputs, attrs }) => w.op("LEAKY_RELU", inputs, outputs[0], { alpha: attrs.alpha }),
+    select: (s, { inputs, outputs, attrs }) => s.op("LEAKY_RELU", inputs, outputs[0], { alpha: attrs.alpha }),
   },
   prelu: {
     dtypes: FLOAT,
     maxRank: 4,
     when: hasChannelSlope,
-    write: (w, { inputs: [x, slope], outputs }) => w.op("PRELU", [x, slope], outputs[0]),
+    select: (s, { inputs: [x, slope], outputs }) => s.op("PRELU", [x, slope], outputs[0]),
   },
   elu: { ...direct("ELU"), when: ({ attrs }) => attrs.alpha === 1 },
   gelu: {
     dtypes: FLOAT,
     maxRank: MAX_RANK,
-    write: (w, { inputs, outputs, attrs }) => w.op("GELU", inputs, outputs[0], { approximate: attrs.approximate }),
+    select: (s, { inputs, outputs, attrs }) => s.op("GELU", inputs, outputs[0], { approximate: attrs.approximate }),
   },
 } satisfies OpTable;

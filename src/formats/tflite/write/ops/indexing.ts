@@ -1,8 +1,8 @@
 import type { Node, Value } from "../../../../graph/graph.js";
-import type { SubgraphWriter } from "../subgraph.js";
+import type { Selector } from "../selector.js";
 import { ARITHMETIC, MOVABLE, type OpTable } from "../table.js";
 
-const positions = (w: SubgraphWriter, indices: Value) => (indices.constant ? w.int32(indices) : indices);
+const positions = (s: Selector, indices: Value) => (indices.constant ? s.int32(indices) : indices);
 
 /** SCATTER_ND adds into zeros. The other reductions are those of segments, and take rows of a matrix. */
 function hasNativeScatter({ inputs: [x, indices], attrs: { reduction, negative } }: Node<"scatter_nd">): boolean {
@@ -16,44 +16,41 @@ const SEGMENTS = {
   min: ["UNSORTED_SEGMENT_MIN", "MINIMUM"],
 } as const;
 
-function scatter(
-  w: SubgraphWriter,
-  { inputs: [x, indices, updates], attrs: { reduction } }: Node<"scatter_nd">,
-): Value {
+function scatter(s: Selector, { inputs: [x, indices, updates], attrs: { reduction } }: Node<"scatter_nd">): Value {
   if (reduction === "add" || reduction === "replace") {
-    return w.op("ADD", [x, w.op("SCATTER_ND", [w.int32(indices), updates, w.shapeOf(x)], x)], x);
+    return s.op("ADD", [x, s.op("SCATTER_ND", [s.int32(indices), updates, s.shapeOf(x)], x)], x);
   }
   const [segments, combine] = SEGMENTS[reduction];
-  const ids = w.reshape(w.int32(indices), [indices.shape[0]], [-1]);
-  const rows = w.op("GATHER", [w.shapeOf(x), w.ints(0)], { dtype: "int32", shape: [] });
-  return w.op(combine, [x, w.op(segments, [updates, ids, rows], x)], x);
+  const ids = s.reshape(s.int32(indices), [indices.shape[0]], [-1]);
+  const rows = s.op("GATHER", [s.shapeOf(x), s.ints(0)], { dtype: "int32", shape: [] });
+  return s.op(combine, [x, s.op(segments, [updates, ids, rows], x)], x);
 }
 
 export const indexingOps = {
   gather: {
     dtypes: [...MOVABLE, "float16"],
     when: ({ attrs }) => !attrs.negative,
-    write: (w, { inputs: [x, indices], outputs, attrs }) =>
-      w.op("GATHER", [x, positions(w, indices)], outputs[0], { axis: attrs.axis }),
+    select: (s, { inputs: [x, indices], outputs, attrs }) =>
+      s.op("GATHER", [x, positions(s, indices)], outputs[0], { axis: attrs.axis }),
   },
   gather_nd: {
     dtypes: MOVABLE,
     when: ({ attrs }) => !attrs.negative && attrs.batchDims === 0,
-    write: (w, { inputs: [x, indices], outputs }) => w.op("GATHER_ND", [x, positions(w, indices)], outputs[0]),
+    select: (s, { inputs: [x, indices], outputs }) => s.op("GATHER_ND", [x, positions(s, indices)], outputs[0]),
   },
-  scatter_nd: { dtypes: ARITHMETIC, when: hasNativeScatter, write: scatter },
+  scatter_nd: { dtypes: ARITHMETIC, when: hasNativeScatter, select: scatter },
   one_hot: {
     dtypes: MOVABLE,
-    write: (w, { inputs: [indices, depth, off, on], outputs }) =>
-      w.op("ONE_HOT", [indices, w.int32(depth), on, off], outputs[0], { axis: -1 }),
+    select: (s, { inputs: [indices, depth, off, on], outputs }) =>
+      s.op("ONE_HOT", [indices, s.int32(depth), on, off], outputs[0], { axis: -1 }),
   },
   non_zero: {
     when: ({ inputs }) => inputs[0].rank > 0,
-    write: (w, { inputs, outputs }) => w.op("WHERE", inputs, outputs[0]),
+    select: (s, { inputs, outputs }) => s.op("WHERE", inputs, outputs[0]),
   },
   reverse_sequence: {
     dtypes: [...ARITHMETIC, "uint8"],
-    write: (w, { inputs, outputs, attrs }) =>
-      w.op("REVERSE_SEQUENCE", inputs, outputs[0], { seqDim: attrs.timeAxis, batchDim: attrs.batchAxis }),
+    select: (s, { inputs, outputs, attrs }) =>
+      s.op("REVERSE_SEQUENCE", inputs, outputs[0], { seqDim: attrs.timeAxis, batchDim: attrs.batchAxis }),
   },
 } satisfies OpTable;

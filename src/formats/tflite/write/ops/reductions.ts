@@ -1,7 +1,7 @@
 import type { DType } from "../../../../graph/dtype.js";
 import type { Node, Value } from "../../../../graph/graph.js";
 import type { ReduceKind } from "../../../../ops/reductions.js";
-import type { SubgraphWriter } from "../subgraph.js";
+import type { Selector } from "../selector.js";
 import { ARITHMETIC, type Entry, FLOAT, FLOAT_OR_INT32, MAX_RANK, type OpTable } from "../table.js";
 
 type Reducer = "SUM" | "MEAN" | `REDUCE_${"PROD" | "MAX" | "MIN" | "ANY" | "ALL"}`;
@@ -9,21 +9,21 @@ type Reducer = "SUM" | "MEAN" | `REDUCE_${"PROD" | "MAX" | "MIN" | "ANY" | "ALL"
 const reduction = (name: Reducer, dtypes: readonly DType[]): Entry<`reduce_${ReduceKind}`> => ({
   dtypes,
   maxRank: MAX_RANK,
-  write: (w, { inputs: [x], outputs, attrs }) =>
-    w.op(name, [x, w.ints(attrs.axes)], outputs[0], { keepDims: attrs.keepDims }),
+  select: (s, { inputs: [x], outputs, attrs }) =>
+    s.op(name, [x, s.ints(attrs.axes)], outputs[0], { keepDims: attrs.keepDims }),
 });
 
 const extremePosition = (name: "ARG_MAX" | "ARG_MIN"): Entry<"arg_max" | "arg_min"> => ({
   dtypes: FLOAT_OR_INT32,
-  write: (w, { inputs: [x], outputs, attrs }) =>
-    w.op(name, [x, w.ints(attrs.axis)], outputs[0], { outputType: "INT64" }),
+  select: (s, { inputs: [x], outputs, attrs }) =>
+    s.op(name, [x, s.ints(attrs.axis)], outputs[0], { outputType: "INT64" }),
 });
 
 const onLastAxis = ({ inputs, attrs }: Node<"softmax" | "log_softmax" | "top_k">) => attrs.axis === inputs[0].rank - 1;
 
-function topK(w: SubgraphWriter, { inputs: [x, k], outputs: [y] }: Node<"top_k">): Value[] {
-  const [values, positions] = w.ops("TOPK_V2", [x, w.int32(k)], [y, { dtype: "int32", shape: y.shape }]);
-  return [values, w.cast(positions, "int64")];
+function topK(s: Selector, { inputs: [x, k], outputs: [y] }: Node<"top_k">): Value[] {
+  const [values, positions] = s.ops("TOPK_V2", [x, s.int32(k)], [y, { dtype: "int32", shape: y.shape }]);
+  return [values, s.cast(positions, "int64")];
 }
 
 export const reductionOps = {
@@ -38,19 +38,19 @@ export const reductionOps = {
   arg_min: extremePosition("ARG_MIN"),
   cum_sum: {
     dtypes: ARITHMETIC,
-    write: (w, { inputs: [x], outputs, attrs: { axis, exclusive, reverse } }) =>
-      w.op("CUMSUM", [x, w.ints(axis)], outputs[0], { exclusive, reverse }),
+    select: (s, { inputs: [x], outputs, attrs: { axis, exclusive, reverse } }) =>
+      s.op("CUMSUM", [x, s.ints(axis)], outputs[0], { exclusive, reverse }),
   },
-  top_k: { dtypes: ARITHMETIC, when: (node) => onLastAxis(node) && node.attrs.largest, write: topK },
+  top_k: { dtypes: ARITHMETIC, when: (node) => onLastAxis(node) && node.attrs.largest, select: topK },
   softmax: {
     dtypes: FLOAT,
     maxRank: MAX_RANK,
     when: onLastAxis,
-    write: (w, { inputs, outputs }) => w.op("SOFTMAX", inputs, outputs[0], { beta: 1 }),
+    select: (s, { inputs, outputs }) => s.op("SOFTMAX", inputs, outputs[0], { beta: 1 }),
   },
   log_softmax: {
     dtypes: FLOAT,
     when: onLastAxis,
-    write: (w, { inputs, outputs }) => w.op("LOG_SOFTMAX", inputs, outputs[0]),
+    select: (s, { inputs, outputs }) => s.op("LOG_SOFTMAX", inputs, outputs[0]),
   },
 } satisfies OpTable;

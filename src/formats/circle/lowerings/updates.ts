@@ -1,15 +1,17 @@
 /**
- * For targets whose slices take only constant bounds: where the sizes are fixed and only the place is computed,
+ * Circle's slices take only constant bounds. Where the sizes are fixed and only the place is computed,
  * a gather does the same.
  *
  *   update_slice(x[4], u[2], start = 1)   →   gather(concat(x, u), [0, 4, 5, 3])
  */
-import type { Lowering } from "../capabilities.js";
+import type { Lowering } from "../../../passes/capabilities.js";
 
 export const updateByGather: Lowering = (b, call) => {
   if (call.op !== "update_slice") return undefined;
-  const [[x, update, start], { axis }] = [call.inputs, call.attrs];
-  const [size, length] = [x.shape[axis], update.shape[axis]];
+  const [x, update, start] = call.inputs;
+  const { axis } = call.attrs;
+  const size = x.shape[axis];
+  const length = update.shape[axis];
   if (start.constant || typeof size !== "number" || typeof length !== "number") return undefined;
   const own = b.cast(b.range(size), "int32");
   const first = b.cast(start, "int32");

@@ -1,9 +1,9 @@
-/** For targets that compute on integers, but select and move only floats or int32. */
-import type { Value } from "../../graph/graph.js";
-import { definitionOf } from "../../ops/index.js";
-import { dataOperands } from "../../ops/infer.js";
-import type { Lowering } from "../capabilities.js";
-import { exactQuotient } from "./division.js";
+/** `onert` computes on integers, but selects only floats, and moves only floats and int32. */
+import type { Value } from "../../../graph/graph.js";
+import { definitionOf } from "../../../ops/index.js";
+import { dataOperands } from "../../../ops/infer.js";
+import type { Lowering } from "../../../passes/capabilities.js";
+import { exactQuotient } from "../../../passes/lowerings/division.js";
 
 /** y + condition·(x - y) is exact, because integers wrap. */
 export const selectByArithmetic: Lowering = (b, { op, inputs }, { outputs: [{ dtype }] }) => {

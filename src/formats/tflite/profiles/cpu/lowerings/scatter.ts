@@ -1,13 +1,13 @@
 /**
- * Restates `scatter_nd` for targets that can only reduce updates into the rows of a matrix, in linear time:
+ * Restates `scatter_nd` for builtins, which can only reduce updates into the rows of a matrix, in linear time:
  *
  *   scatter_nd(x[a, b, w…], indices[n…, 2], updates)   →   scatter_nd(x[a·b, W], rows[N, 1], updates[N, W])
  *
  * `replace` takes the highest number of an update that hits each row, and gathers that one. So it works for every
  * dtype, and of two updates to one row the later wins.
  */
-import { fixedSize, indices } from "../../graph/shape.js";
-import type { Lowering } from "../capabilities.js";
+import { fixedSize, indices } from "../../../../../graph/shape.js";
+import type { Lowering } from "../../../../../passes/capabilities.js";
 
 export const scatterRows: Lowering = (b, call) => {
   if (call.op !== "scatter_nd" || call.attrs.negative) return undefined;
@@ -21,7 +21,8 @@ export const scatterRows: Lowering = (b, call) => {
   );
   const strides = b.dims(indices(depth).map((axis) => b.count(x.shape.slice(axis + 1, depth))));
   const targets = b.sum(b.mul(b.reshape(b.cast(positions, "int64"), [count, depth]), strides), [1], true);
-  const [old, changes] = [b.reshape(x, [rows, width]), b.reshape(updates, [count, width])];
+  const old = b.reshape(x, [rows, width]);
+  const changes = b.reshape(updates, [count, width]);
   if (reduction !== "replace") return b.reshape(b.op("scatter_nd", [old, targets, changes], call.attrs), x.shape);
 
   // In `old` followed by `changes`, row r is number r and update i is number rows + i.

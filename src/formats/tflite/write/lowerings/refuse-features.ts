@@ -1,5 +1,5 @@
-import { refuse } from "../../../graph/errors.js";
-import type { Lowering } from "../../../passes/capabilities.js";
+import { refuse } from "../../../../graph/errors.js";
+import type { Lowering } from "../../../../passes/capabilities.js";
 
 /** Numeric tables, buckets and hashes are decomposed. The builtin hash tables are resources, so strings have no form. */
 export const refuseFeatures: Lowering = (_, call) => {

@@ -1,9 +1,9 @@
 /** A Circle graph may pass a dynamic size along, but can neither compute with it nor carry it through a loop. */
-import * as D from "../../graph/dim.js";
-import { refuse } from "../../graph/errors.js";
-import { allNodes, type Node } from "../../graph/graph.js";
-import { fixedSize, isStatic, type Shape } from "../../graph/shape.js";
-import type { Lowering, Pass } from "../../passes/capabilities.js";
+import * as D from "../../../graph/dim.js";
+import { refuse } from "../../../graph/errors.js";
+import { allNodes, type Node } from "../../../graph/graph.js";
+import { fixedSize, isStatic, type Shape } from "../../../graph/shape.js";
+import type { Lowering, Pass } from "../../../passes/capabilities.js";
 
 const LOOPS = new Set<Node["op"]>(["while", "scan", "lstm", "gru", "rnn"]);
 

@@ -1,12 +1,12 @@
 /**
- * Computes on uint64 with int64 ops, for targets that can only relabel the one as the other. Sums, products and
+ * Computes on uint64 with int64 ops, since builtins can only relabel the one as the other. Sums, products and
  * bits are the same in both. Adding 2^63 carries the unsigned order over to the signed one.
  */
-import { isFloat } from "../../graph/dtype.js";
-import type { Call, OpName, Value } from "../../graph/graph.js";
-import type { Builder } from "../../ops/builder/builder.js";
-import { definitionOf } from "../../ops/index.js";
-import type { Lowering } from "../capabilities.js";
+import { isFloat } from "../../../../../graph/dtype.js";
+import type { Call, OpName, Value } from "../../../../../graph/graph.js";
+import type { Builder } from "../../../../../ops/builder/builder.js";
+import { definitionOf } from "../../../../../ops/index.js";
+import type { Lowering } from "../../../../../passes/capabilities.js";
 
 const TOP_BIT = -(2n ** 63n);
 const SAME_BITS = new Set<OpName>([

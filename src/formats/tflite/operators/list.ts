@@ -1,0 +1,68 @@
+import { Tensor } from "../../../graph/tensor.js";
+import type { Builtin } from "../schema/builtins.js";
+import type { OptionValues } from "../schema/encode.js";
+import type { TensorType } from "../schema/options.js";
+import { type Operator, type OperatorTensor, type Quantization, type ShapedType, tensorTypeOf } from "./graph.js";
+
+type Operands = Operator["inputs"];
+
+export function constantTensor(data: Tensor, quantization?: Quantization): OperatorTensor {
+  return { name: "constant", type: tensorTypeOf(data.dtype), shape: data.shape, data, quantization };
+}
+
+/** Builds a run of operators, for a new subgraph or for one place in an old one. */
+export class OperatorList {
+  readonly operators: Operator[] = [];
+  /** Those that were made or read here, in that order. */
+  readonly tensors = new Set<OperatorTensor>();
+
+  /** New results are named `scope`. */
+  constructor(public scope: string) {}
+
+  declare(tensor: OperatorTensor): OperatorTensor {
+    this.tensors.add(tensor);
+    return tensor;
+  }
+
+  ops<Name extends Builtin>(
+    name: Name,
+    inputs: Operands,
+    results: readonly ShapedType[],
+    options: OptionValues<Name> = {},
+  ): OperatorTensor[] {
+    for (const input of inputs) if (input) this.declare(input);
+    const outputs = results.map(({ type, shape }) => this.declare({ name: this.scope, type, shape }));
+    // The types cannot follow that `options` are those of `name`.
+    this.operators.push({ name, options, version: 1, inputs, outputs } as Operator);
+    return outputs;
+  }
+
+  /** A builtin with one result. */
+  op<Name extends Builtin>(
+    name: Name,
+    inputs: Operands,
+    result: ShapedType,
+    options?: OptionValues<Name>,
+  ): OperatorTensor {
+    return this.ops(name, inputs, [result], options)[0];
+  }
+
+  int32(value: number): OperatorTensor {
+    return this.declare(constantTensor(Tensor.scalar("int32", value)));
+  }
+
+  cast(x: OperatorTensor, type: TensorType): OperatorTensor {
+    const inDataType = x.type === "UNKNOWN" ? undefined : x.type;
+    return this.op("CAST", [x], { type, shape: x.shape }, { inDataType, outDataType: type });
+  }
+
+  /** The same elements in a tensor of their own. */
+  copy(x: OperatorTensor): OperatorTensor {
+    return x.type === "UINT64" || x.type === "UNKNOWN" ? this.op("BITCAST", [x], x) : this.cast(x, x.type);
+  }
+
+  /** The sizes of `x`, as int32. */
+  shape(x: OperatorTensor): OperatorTensor {
+    return this.op("SHAPE", [x], { type: "INT32", shape: [x.shape.length] }, { outType: "INT32" });
+  }
+}

@@ -1,0 +1,57 @@
+/** LiteRT on a CPU: its builtin kernels, and XNNPACK, the delegate that it applies by default. */
+import { shareHashes } from "../../../../passes/features/share-hashes.js";
+import { lowerDivision } from "../../../../passes/lowerings/division.js";
+import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
+import { lowerRank } from "../../../../passes/lowerings/ranks.js";
+import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
+import { stackInBlocks } from "../../../../passes/lowerings/stacking.js";
+import { cropTransposed, signalsAsImages } from "../../../../passes/lowerings/windows.js";
+import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
+import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
+import { fuseActivations } from "../../write/passes/fuse-activations.js";
+import { separateResults } from "../../write/passes/separate-results.js";
+import type { Profile } from "../../write/profile.js";
+import { guardEmptyReductions } from "./lowerings/guard-empty-reductions.js";
+import { padMaximaWithZeros } from "./lowerings/pad-maxima.js";
+import { scatterRows } from "./lowerings/scatter.js";
+import { lowerUint64 } from "./lowerings/unsigned.js";
+import { cpuOps } from "./ops.js";
+import { alignRanks } from "./passes/align-ranks.js";
+import { copyLateOutputs } from "./passes/copy-late-outputs.js";
+import { deferBranches } from "./passes/defer-branches.js";
+import { halveBiases } from "./passes/halve-biases.js";
+import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
+import { pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
+import { pinViews } from "./passes/pin-views.js";
+
+export const cpuProfile: Profile = {
+  name: "TFLite",
+  header: { identifier: "TFL3", version: 3 },
+  ops: cpuOps,
+  beforeLowering: [shareHashes("integers"), foldEmptyReductions, guardEmptyReductions],
+  lowerings: [
+    refuseFeatures,
+    stackInBlocks,
+    matmulAsLinear,
+    requantizeInFloats,
+    lowerUint64,
+    lowerRank,
+    lowerDivision,
+    scatterRows,
+    signalsAsImages,
+    cropTransposed,
+    padMaximaWithZeros,
+  ],
+  passes: [
+    separateResults,
+    copyLateOutputs,
+    fuseActivations,
+    halveBiases,
+    deferBranches,
+    pinBroadcastOperands,
+    alignRanks,
+    // These two look at which tensors have one reader, so no operator may be added after them.
+    pinViews,
+    pinBoundedWindows,
+  ],
+};

@@ -1,0 +1,61 @@
+/**
+ * The one writer behind TFLite and Circle:
+ *
+ *   lowered graph ─ select ─ operator graph ─ the profile's passes ─ finishing passes ─ encode
+ */
+import type { Model } from "../../../graph/graph.js";
+import type { Capabilities } from "../../../passes/capabilities.js";
+import { runPass } from "../../../passes/runner.js";
+import type { Target } from "../../format.js";
+import { countOps } from "../../op-counts.js";
+import { checkOperatorGraph } from "../operators/check.js";
+import { encodeOperatorGraph } from "../operators/encode.js";
+import { allOperators, labelOf, type OperatorGraph, type OperatorPass } from "../operators/graph.js";
+import { nameTensors } from "./passes/name-tensors.js";
+import { setVersions } from "./passes/set-versions.js";
+import { sizePlaceholders } from "./passes/size-placeholders.js";
+import { selectSubgraphs } from "./selector.js";
+import type { OpTable } from "./table.js";
+
+/** One runtime or device: what it has, how to restate what it lacks, and how to steer around its faults. */
+export interface Profile extends Omit<Capabilities, "layout"> {
+  readonly header: Pick<OperatorGraph, "identifier" | "version">;
+  readonly ops: OpTable;
+  /** Run in order on the selected operators. */
+  readonly passes: readonly OperatorPass[];
+}
+
+/** These fill in what follows from the operators, and so come after every pass that changes any. */
+const finishingPasses = [sizePlaceholders, setVersions, nameTensors];
+
+export function selectOperators(model: Model, { header, ops }: Profile): OperatorGraph {
+  const ports = (names: readonly string[]) => names.map((name, position) => ({ name, position }));
+  const graph = {
+    ...header,
+    description: "tensorferry",
+    subgraphs: selectSubgraphs(model.graph, ops),
+    signatures: [{ key: "serving_default", subgraph: 0, inputs: ports(model.inputs), outputs: ports(model.outputs) }],
+  };
+  checkOperatorGraph(graph);
+  return graph;
+}
+
+/** What the file will hold, for a model that is lowered to the profile. */
+export function operatorGraphOf(model: Model, profile: Profile): OperatorGraph {
+  let graph = selectOperators(model, profile);
+  for (const pass of [...profile.passes, ...finishingPasses]) graph = runPass(pass, graph, checkOperatorGraph);
+  return graph;
+}
+
+export function targetOf(profile: Profile): Target {
+  return {
+    capabilities: () => ({ ...profile, layout: "channels_last" }),
+    write(model, path) {
+      const graph = operatorGraphOf(model, profile);
+      return {
+        files: [{ path, chunks: encodeOperatorGraph(graph) }],
+        operators: countOps(allOperators(graph).map(labelOf)),
+      };
+    },
+  };
+}
