@@ -7,8 +7,9 @@ import { Builder } from "../ops/builder/builder.js";
 import { scanOperands, whileOperands } from "../ops/control.js";
 import { asArray, type StaticType } from "../ops/definition.js";
 import { definitionOf } from "../ops/index.js";
+import { isListOp } from "../ops/lists.js";
 import { takeAlong } from "../ops/strided.js";
-import { type Datum, evaluateList, isListNode, stackRows } from "./lists.js";
+import { type Datum, evaluateList, stackRows } from "./lists.js";
 
 export interface InterpreterOptions {
   /** Called after each node, those in regions too. A composite is reported as one node. */
@@ -61,7 +62,7 @@ function evaluate(node: Node, inputs: readonly Datum[], options: InterpreterOpti
   if (node.op === "if") return run(holds(inputs[0]) ? node.attrs.then : node.attrs.else, inputs.slice(1), options);
   if (node.op === "while") return runWhile(node, inputs, options);
   if (node.op === "scan") return runScan(node, inputs, options);
-  if (isListNode(node)) return [evaluateList(node, inputs)];
+  if (isListOp(node)) return [evaluateList(node, inputs)];
 
   const tensors = inputs.map(tensorOf);
   const definition = definitionOf(node);

@@ -3,15 +3,13 @@ import type { Node } from "../graph/graph.js";
 import { indices, repeated, sameShape } from "../graph/shape.js";
 import { allocate, countOf, Tensor } from "../graph/tensor.js";
 import type { Type } from "../graph/type.js";
-import { type ListOp, listOps } from "../ops/lists.js";
+import type { ListOp } from "../ops/lists.js";
 import { concatTensors } from "../ops/slicing.js";
 import { checkedIndex, takeAlong } from "../ops/strided.js";
 
 /** An element that was never set is undefined. */
 type List = readonly (Tensor | undefined)[];
 export type Datum = Tensor | List;
-
-export const isListNode = (node: Node): node is Node<ListOp> => Object.hasOwn(listOps, node.op);
 
 /** Without an element to go by, a dynamic size is 0. */
 const sizesOf = ({ shape }: Type) => shape.map((size) => (typeof size === "number" ? size : 0));

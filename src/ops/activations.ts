@@ -1,6 +1,7 @@
 import { ensure } from "../graph/errors.js";
 import { type NoAttributes, producedBy } from "../graph/graph.js";
 import { broadcastShapes } from "../graph/shape.js";
+import { ELEMENTWISE } from "./axes/patterns.js";
 import { type Definition, type Family, floatDType, isNumeric, sharedDType } from "./definition.js";
 import { erf, floatFunction } from "./math.js";
 import { mapElements } from "./strided.js";
@@ -45,7 +46,8 @@ export const activationOps: Family<keyof Attributes> = {
     (b, x) => b.div(1, b.add(b.exp(b.neg(x)), 1)),
   ),
   relu: {
-    elementwise: true,
+    operands: ["x"],
+    axes: ELEMENTWISE,
     picks: true,
     infer([x]) {
       ensure(isNumeric(sharedDType(x)), () => `the operand cannot be ${x.dtype}`);
@@ -59,9 +61,9 @@ export const activationOps: Family<keyof Attributes> = {
     (x, { alpha }) => (x < 0 ? alpha * x : x),
     (b, x, { alpha }) => b.select(b.less(x, 0), b.mul(x, alpha), x),
   ),
-  /** prelu(x, slope), broadcast. */
   prelu: {
-    elementwise: true,
+    operands: ["x", "slope"],
+    axes: ELEMENTWISE,
     infer: ([x, slope]) => ({ dtype: floatDType(x, slope), shape: broadcastShapes(x.shape, slope.shape) }),
     evaluate: (inputs, _, result) => mapElements<number>(inputs, result, (x, slope) => (x < 0 ? slope * x : x)),
     decompose: (b, [x, slope]) => b.add(b.relu(x), b.mul(b.min(x, 0), slope)),

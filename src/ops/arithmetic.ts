@@ -1,10 +1,12 @@
 /** Functions of two numbers of one dtype, broadcast as in NumPy. Integers wrap. */
+
 import * as D from "../graph/dim.js";
 import { type DType, isFloat, isUnsigned, isWide } from "../graph/dtype.js";
 import { EvaluationError, ensure } from "../graph/errors.js";
 import { type NoAttributes, splatOf, type Value } from "../graph/graph.js";
 import { broadcastShapes, sameShape } from "../graph/shape.js";
 import type { Type } from "../graph/type.js";
+import { ELEMENTWISE } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { type Definition, type Family, isNumeric, sharedDType } from "./definition.js";
 import { mapElements } from "./strided.js";
@@ -28,7 +30,8 @@ function arithmetic(
   rest: Partial<Definition<NoAttributes>>,
 ): Definition<NoAttributes> {
   return {
-    elementwise: true,
+    operands: ["x", "y"],
+    axes: ELEMENTWISE,
     infer: inferBinary(integers ? isNumeric : isFloat),
     evaluate(inputs, _, result) {
       if (isFloat(result.dtype) || !integers) return mapElements(inputs, result, floats);
@@ -159,8 +162,8 @@ export const arithmeticOps: Family<Arithmetic> = {
     symbolic: ([x, y]) => D.min(x, y),
     decompose: (b, [x, y]) => b.select(b.less(y, x), y, x),
   }),
-  /** atan2(y, x) */
   atan2: arithmetic(Math.atan2, undefined, {
+    operands: ["y", "x"],
     decompose(b, [y, x]) {
       // The reciprocal tells -0 from +0.
       const negative = (v: Value) => b.or(b.less(v, 0), b.less(b.div(1, v), 0));

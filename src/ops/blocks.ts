@@ -2,11 +2,14 @@
  * Ops that move the positions within blocks of an image into the batch, and back. TensorFlow wraps a convolution in
  * the pair to dilate it, and the builder makes one dilated convolution of the three.
  */
+
 import * as D from "../graph/dim.js";
 import { ensure } from "../graph/errors.js";
 import { type Call, contents, producedBy, type Value } from "../graph/graph.js";
 import { indices, invert, isStatic, repeated, type Shape, sameShape } from "../graph/shape.js";
 import { countOf } from "../graph/tensor.js";
+import type { Axes } from "./axes/map.js";
+import { ELEMENTWISE, keepingAxes } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { ensureSizes, type Family, sharedDType } from "./definition.js";
 import { definitionOf } from "./index.js";
@@ -113,17 +116,21 @@ function dilatedWithEpilogue(
   budget: number,
 ): Value | undefined {
   const node = y.producer;
-  if (!node || !definitionOf(node).elementwise || budget === 0) return dilatedConvolution(b, y, crops, blocks);
+  if (!node || definitionOf(node).axes !== ELEMENTWISE || budget === 0) return dilatedConvolution(b, y, crops, blocks);
   const varying = node.inputs.filter((input) => !input.constant || input.shape.slice(0, -1).some((size) => size !== 1));
   const dilated = varying.length === 1 ? dilatedWithEpilogue(b, varying[0], crops, blocks, budget - 1) : undefined;
   if (!dilated || !sameShape(varying[0].shape, y.shape)) return undefined;
   return b.emit({ ...node, inputs: node.inputs.map((input) => (input === varying[0] ? dilated : input)) } as Call)[0];
 }
 
+const blockAxes: Axes<Blocks> = ({ inputs: [x], attrs }) => keepingAxes(x, "mixed", indices(1 + attrs.blocks.length));
+
 export const blockOps: Family<keyof Attributes> = {
   space_to_batch: {
+    operands: ["x", "paddings"],
+    axes: blockAxes,
     moves: true,
-    data: [0],
+    data: ["x"],
     infer([x, paddings], { blocks }) {
       const counts = margins(x, paddings, blocks).map((margin, i) =>
         D.floorDiv(D.add(x.shape[i + 1], margin), blocks[i]),
@@ -149,8 +156,10 @@ export const blockOps: Family<keyof Attributes> = {
     },
   },
   batch_to_space: {
+    operands: ["x", "crops"],
+    axes: blockAxes,
     moves: true,
-    data: [0],
+    data: ["x"],
     infer([x, crops], { blocks }) {
       const sizes = margins(x, crops, blocks).map((margin, i) => D.sub(D.mul(x.shape[i + 1], blocks[i]), margin));
       ensure(!sizes.some((size) => D.atMost(size, -1)), "more is cropped than there is");

@@ -1,8 +1,11 @@
 /** Branches and loops. Build them with `b.if`, `b.while` and `b.scan`, which close the regions and settle the types. */
+
 import * as D from "../graph/dim.js";
 import { ensure } from "../graph/errors.js";
 import { type Call, type ControlOp, contents, type Graph, type Value } from "../graph/graph.js";
+import { indices } from "../graph/shape.js";
 import { formatType, joinTypes, type Type } from "../graph/type.js";
+import { UNMAPPED } from "./axes/patterns.js";
 import { ensureSizes, type Family, sharedDType } from "./definition.js";
 
 interface Attributes {
@@ -72,8 +75,12 @@ const stack =
   (count: D.Dim) =>
   (row: Type): Type => ({ dtype: sharedDType(row), shape: [count, ...row.shape] });
 
+const numbered = (name: string, count: number) => indices(count).map((i) => `${name}[${i}]`);
+
 export const controlOps: Family<keyof Attributes> = {
   if: {
+    operands: ["condition", "...captured"],
+    axes: UNMAPPED,
     data: [],
     infer(inputs, attrs) {
       ensureCondition(inputs[0]);
@@ -81,6 +88,8 @@ export const controlOps: Family<keyof Attributes> = {
     },
   },
   while: {
+    operands: ({ carried }) => ["condition", ...numbered("carried", carried), "...whole"],
+    axes: UNMAPPED,
     data: [],
     infer(inputs, { body, carried }) {
       for (const condition of [inputs[0], body.outputs[0]]) ensureCondition(condition);
@@ -89,6 +98,13 @@ export const controlOps: Family<keyof Attributes> = {
     },
   },
   scan: {
+    operands: ({ carried, sliced }) => [
+      "count",
+      ...numbered("carried", carried),
+      ...numbered("sliced", sliced),
+      "...whole",
+    ],
+    axes: UNMAPPED,
     data: [],
     infer(inputs, attrs) {
       const { count, sliced } = scanOperands(inputs, attrs);

@@ -1,9 +1,11 @@
 /** Convolutions over any number of spatial axes. The weights have the image's layout. */
+
 import * as D from "../graph/dim.js";
 import { ensure } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
 import { fixedSize, indices, repeated, unifyShapes } from "../graph/shape.js";
 import type { Type } from "../graph/type.js";
+import type { Axes, Role } from "./axes/map.js";
 import type { Builder } from "./builder/builder.js";
 import { type Family, sharedDType } from "./definition.js";
 import {
@@ -114,11 +116,38 @@ function transposedByConv(b: Builder, [x, w, ...bias]: readonly Value[], attrs: 
   return b.op("conv", [image, weights, ...bias], { ...window, groups });
 }
 
+/** The strands are the image's axes, the output's channels, and the kernel's axes. */
+function convolutionAxes(transposed: boolean): Axes<Attributes["conv"]> {
+  return ({ inputs: [x], attrs: { layout, groups } }) => {
+    const image = indices(x.rank);
+    const spatial = spatialAxes(layout, x.rank);
+    const taken = channelAxis(layout, x.rank);
+    const given = x.rank;
+    const kernel = spatial.map((_, i) => given + 1 + i);
+    return {
+      roles: [
+        ...imageShape<Role>("through", "reduced", repeated("windowed", spatial.length), layout),
+        groups === 1 ? "through" : "mixed",
+        ...repeated<Role>("reduced", kernel.length),
+      ],
+      operands: [
+        image,
+        transposed ? imageShape(taken, given, kernel, layout) : imageShape(given, taken, kernel, layout),
+        [given],
+      ],
+      results: [image.with(taken, given)],
+    };
+  };
+}
+
 const cost = ([, w]: readonly Type[], _: unknown, { shape }: Type) =>
   D.mul(D.product(shape), D.product(w.shape.slice(1)));
 
 export const convolutionOps: Family<keyof Attributes> = {
   conv: {
+    operands: ["x", "w", "bias"],
+    weights: ["w"],
+    axes: convolutionAxes(false),
     cost,
     infer(inputs, attrs) {
       const { dtype, kernel, channels } = inferConvolution(inputs, attrs, false);
@@ -139,6 +168,9 @@ export const convolutionOps: Family<keyof Attributes> = {
     },
   },
   conv_transpose: {
+    operands: ["x", "w", "bias"],
+    weights: ["w"],
+    axes: convolutionAxes(true),
     cost,
     infer(inputs, attrs) {
       const { layout, strides, dilations, pads, outputPadding } = attrs;

@@ -4,6 +4,7 @@ import { ensure } from "../graph/errors.js";
 import type { OpAttributes, OpName, Value } from "../graph/graph.js";
 import type { Tensor } from "../graph/tensor.js";
 import type { Type } from "../graph/type.js";
+import type { Axes } from "./axes/map.js";
 import type { Builder } from "./builder/builder.js";
 
 export type OneOrMore<T> = T | readonly T[];
@@ -18,6 +19,14 @@ export interface StaticType {
 }
 
 export interface Definition<A> {
+  /** The operands' names. The last ones may be optional, and a last `...name` repeats. */
+  readonly operands: readonly string[] | ((attrs: A) => readonly string[]);
+  /** Which operands hold the data, as against indices, shapes and conditions. All, if absent. */
+  readonly data?: readonly string[];
+  /** Which operands training gives, where they are constant. They may be stored in a smaller type. */
+  readonly weights?: readonly string[];
+  /** How the operands' axes relate to the results'. */
+  readonly axes: Axes<A>;
   /** The results' types. It throws a `TypeMismatch`, through `ensure`, for operands that could never work. */
   infer(inputs: readonly Value[], attrs: A): OneOrMore<Type>;
   /**
@@ -29,17 +38,8 @@ export interface Definition<A> {
   decompose?(b: Builder, inputs: readonly Value[], attrs: A): OneOrMore<Value> | undefined;
   /** A form that is better on every target. The builder takes it in place of the op. */
   simplify?(b: Builder, inputs: readonly Value[], attrs: A, result: Type): OneOrMore<Value> | undefined;
-  /**
-   * The op on data operands that were transposed by `perm`, such that its results are transposed likewise.
-   * Elementwise ops need none.
-   */
-  transposed?(b: Builder, inputs: readonly Value[], attrs: A, perm: readonly number[]): OneOrMore<Value>;
   /** Multiplications needed, where these far outnumber the results' elements. */
   cost?(inputs: readonly Type[], attrs: A, result: Type): D.Dim;
-  /** Which operands hold the data, as against indices, shapes and conditions. All, if absent. */
-  readonly data?: readonly number[];
-  /** Each result element comes from the operands' elements at the same place, after broadcasting. */
-  readonly elementwise?: boolean;
   /** What an elementwise op does to symbolic elements. */
   readonly symbolic?: (elements: readonly D.Dim[], attrs: A) => D.Dim;
   /** The op only moves elements around, without looking at them. */

@@ -2,12 +2,23 @@
  * Ops that read and write at computed positions. Indices are int32 or int64, and have to be in range.
  * With `negative` they may count from the end.
  */
+
 import * as D from "../graph/dim.js";
 import { extremes } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import { type NoAttributes, producedBy, type Value } from "../graph/graph.js";
 import { fixedSize, indices, invert, type Shape, stridesOf, unifyShapes } from "../graph/shape.js";
 import { allocate, countOf, type Element, Tensor } from "../graph/tensor.js";
+import {
+  gatherAxes,
+  gatherElementsAxes,
+  gatherNdAxes,
+  oneHotAxes,
+  reverseSequenceAxes,
+  scatterElementsAxes,
+  scatterNdAxes,
+} from "./axes/indexing.js";
+import { UNMAPPED } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { ensureAxes, ensureIndices, ensureSizes, type Family, sharedDType } from "./definition.js";
 import { checkedIndex, positionOf, takeAlong } from "./strided.js";
@@ -174,8 +185,11 @@ function gatherBeforeTranspose(b: Builder, x: Value, position: Value, { axis, ne
 
 export const indexingOps: Family<keyof Attributes> = {
   gather: {
+    operands: ["x", "indices"],
+    weights: ["x"],
+    axes: gatherAxes,
     moves: true,
-    data: [0],
+    data: ["x"],
     infer([x, positions], { axis }) {
       ensureIndices(positions);
       ensureAxes([axis], x.rank);
@@ -207,8 +221,10 @@ export const indexingOps: Family<keyof Attributes> = {
       negative ? b.gather(x, fromStart(b, positions, b.size(x, axis)), axis) : undefined,
   },
   gather_elements: {
+    operands: ["x", "indices"],
+    axes: gatherElementsAxes,
     moves: true,
-    data: [0],
+    data: ["x"],
     infer([x, positions], { axis }) {
       ensureElementIndices(x, positions, axis);
       return { dtype: sharedDType(x), shape: positions.shape };
@@ -219,8 +235,10 @@ export const indexingOps: Family<keyof Attributes> = {
       b.gather(b.reshape(x, [-1]), elementOffsets(b, x, positions, axis, negative)),
   },
   gather_nd: {
+    operands: ["x", "indices"],
+    axes: gatherNdAxes,
     moves: true,
-    data: [0],
+    data: ["x"],
     infer: ([x, positions], { batchDims }) => ({
       dtype: sharedDType(x),
       shape: gatheredShape(x, positions, batchDims),
@@ -234,7 +252,9 @@ export const indexingOps: Family<keyof Attributes> = {
     },
   },
   scatter_nd: {
-    data: [0, 2],
+    operands: ["x", "indices", "updates"],
+    axes: scatterNdAxes,
+    data: ["x", "updates"],
     infer([x, positions, updates]) {
       unifyShapes(gatheredShape(x, positions, 0), updates.shape);
       return { dtype: sharedDType(x, updates), shape: x.shape };
@@ -249,7 +269,9 @@ export const indexingOps: Family<keyof Attributes> = {
     },
   },
   scatter_elements: {
-    data: [0, 2],
+    operands: ["x", "indices", "updates"],
+    axes: scatterElementsAxes,
+    data: ["x", "updates"],
     infer([x, positions, updates], { axis }) {
       ensureElementIndices(x, positions, axis);
       unifyShapes(positions.shape, updates.shape);
@@ -267,8 +289,10 @@ export const indexingOps: Family<keyof Attributes> = {
     },
   },
   one_hot: {
+    operands: ["indices", "depth", "off", "on"],
+    axes: oneHotAxes,
     picks: true,
-    data: [2, 3],
+    data: ["off", "on"],
     infer([positions, depth, off, on]) {
       ensureIndices(positions);
       ensureSizes(0, depth);
@@ -281,6 +305,8 @@ export const indexingOps: Family<keyof Attributes> = {
       b.select(b.equal(b.unsqueeze(positions, [-1]), b.cast(b.range(depth), positions.dtype)), on, off),
   },
   non_zero: {
+    operands: ["x"],
+    axes: UNMAPPED,
     infer([x]) {
       ensure(x.dtype === "bool", () => `a condition is ${x.dtype}`);
       return { dtype: "int64", shape: [D.UNKNOWN, x.rank] };
@@ -296,8 +322,10 @@ export const indexingOps: Family<keyof Attributes> = {
     },
   },
   reverse_sequence: {
+    operands: ["x", "lengths"],
+    axes: reverseSequenceAxes,
     moves: true,
-    data: [0],
+    data: ["x"],
     infer([x, lengths], { batchAxis, timeAxis }) {
       ensureIndices(lengths);
       ensureAxes([batchAxis, timeAxis], x.rank);

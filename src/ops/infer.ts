@@ -1,12 +1,13 @@
 import * as D from "../graph/dim.js";
 import { EvaluationError, ensure } from "../graph/errors.js";
-import { type Call, contents, type Value } from "../graph/graph.js";
+import { type Call, contents } from "../graph/graph.js";
 import { MAX_RANK } from "../graph/limits.js";
 import { indices, isStatic } from "../graph/shape.js";
 import { countOf, Tensor } from "../graph/tensor.js";
 import type { Type } from "../graph/type.js";
 import { asArray, type StaticType } from "./definition.js";
 import { definitionOf } from "./index.js";
+import { holdsData } from "./operands.js";
 import { broadcastTensor } from "./strided.js";
 
 const MAX_SYMBOLIC_SIZE = 64;
@@ -15,12 +16,6 @@ function isSmallInteger(type: Type): type is Type & StaticType {
   const { dtype, shape, list } = type;
   const tracked = dtype === "int64" || dtype === "int32" || dtype === "bool";
   return tracked && !list && isStatic(shape) && countOf(shape) <= MAX_SYMBOLIC_SIZE;
-}
-
-/** The operands that hold a call's data. */
-export function dataOperands(call: Call): readonly Value[] {
-  const { data } = definitionOf(call);
-  return data ? call.inputs.filter((_, i) => data.includes(i)) : call.inputs;
 }
 
 /** The types of a call's results, with what can be known of the elements of small integer ones. */
@@ -59,11 +54,11 @@ function mappedElements(call: Call, result: StaticType): D.Dim[][] | undefined {
 
 /** Runs an op that only moves elements on their numbers, to see where each one goes. */
 function movedElements(call: Call, results: readonly StaticType[]): D.Dim[][] | undefined {
-  const { evaluate, data } = definitionOf(call);
+  const { evaluate } = definitionOf(call);
   const pool: D.Dim[] = [];
   const operands: Tensor[] = [];
   for (const [i, value] of call.inputs.entries()) {
-    if (data && !data.includes(i)) {
+    if (!holdsData(call, i)) {
       if (!value.constant) return undefined;
       operands.push(value.constant);
     } else {

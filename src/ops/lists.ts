@@ -2,11 +2,13 @@
  * Lists of tensors of one dtype and rank. Positions are int64 scalars, from 0. The interpreter evaluates them, and
  * passes turn most of them into stacked outputs and plain tensors.
  */
+
 import * as D from "../graph/dim.js";
 import type { DType } from "../graph/dtype.js";
 import { ensure, refuse } from "../graph/errors.js";
-import { contents, type NoAttributes, producedBy, type Value } from "../graph/graph.js";
+import { type Call, contents, type NoAttributes, producedBy, type Value } from "../graph/graph.js";
 import { joinTypes, type ListType, type Type } from "../graph/type.js";
+import { UNMAPPED } from "./axes/patterns.js";
 import { ensureAxes, ensureSizes, type Family, sharedDType } from "./definition.js";
 
 interface Attributes {
@@ -61,14 +63,22 @@ const rowsOf = (list: Value) => producedBy(list, "list_from")?.inputs[0];
 
 export const listOps: Family<ListOp> = {
   list_new: {
+    operands: ["length"],
+    axes: UNMAPPED,
     data: [],
     infer([length], { dtype }) {
       ensureSizes(0, length);
       return { dtype, shape: [], list: { length: contents(length)[0], blank: true } };
     },
   },
-  list_from: { infer: ([x]) => ({ ...rowOf(x), list: { length: x.shape[0], blank: false } }) },
+  list_from: {
+    operands: ["x"],
+    axes: UNMAPPED,
+    infer: ([x]) => ({ ...rowOf(x), list: { length: x.shape[0], blank: false } }),
+  },
   list_length: {
+    operands: ["list"],
+    axes: UNMAPPED,
     infer: ([list]) => ({
       dtype: "int64",
       shape: [],
@@ -76,7 +86,9 @@ export const listOps: Family<ListOp> = {
     }),
   },
   list_get: {
-    data: [0],
+    operands: ["list", "position"],
+    axes: UNMAPPED,
+    data: ["list"],
     infer([list, position]) {
       ensureSizes(0, position);
       return elementOf(list);
@@ -87,20 +99,30 @@ export const listOps: Family<ListOp> = {
     },
   },
   list_set: {
-    data: [0, 2],
+    operands: ["list", "position", "x"],
+    axes: UNMAPPED,
+    data: ["list", "x"],
     infer([list, position, x], { grow }) {
       ensureSizes(0, position);
       const { length } = listOf(list);
       return holding(list, x, grow ? D.max(length, D.add(contents(position)[0], 1)) : length);
     },
   },
-  list_append: { infer: ([list, x]) => holding(list, x, D.add(listOf(list).length, 1)) },
+  list_append: {
+    operands: ["list", "x"],
+    axes: UNMAPPED,
+    infer: ([list, x]) => holding(list, x, D.add(listOf(list).length, 1)),
+  },
   list_extend: {
+    operands: ["list", "x"],
+    axes: UNMAPPED,
     infer: ([list, x]) => holding(list, rowOf(x), D.add(listOf(list).length, x.shape[0])),
     simplify: (b, [list, x]) => (listOf(list).length === 0 ? b.op("list_from", [x]) : undefined),
   },
   list_insert: {
-    data: [0, 2],
+    operands: ["list", "position", "x"],
+    axes: UNMAPPED,
+    data: ["list", "x"],
     infer([list, position, x]) {
       ensureSizes(0, position);
       return holding(list, x, D.add(listOf(list).length, 1));
@@ -109,17 +131,23 @@ export const listOps: Family<ListOp> = {
       D.same(contents(position)[0], listOf(list).length) ? b.op("list_append", [list, x]) : undefined,
   },
   list_erase: {
-    data: [0],
+    operands: ["list", "position"],
+    axes: UNMAPPED,
+    data: ["list"],
     infer([list, position]) {
       ensureSizes(0, position);
       return { ...elementOf(list), list: { length: D.sub(listOf(list).length, 1), blank: false } };
     },
   },
   list_stack: {
+    operands: ["list"],
+    axes: UNMAPPED,
     infer: ([list]) => ({ dtype: list.dtype, shape: [listOf(list).length, ...elementOf(list).shape] }),
     simplify: (_, [list]) => rowsOf(list),
   },
   list_concat: {
+    operands: ["list"],
+    axes: UNMAPPED,
     infer([list], { axis }) {
       const { dtype, shape } = elementOf(list);
       ensureAxes([axis], shape.length);
@@ -127,3 +155,5 @@ export const listOps: Family<ListOp> = {
     },
   },
 };
+
+export const isListOp = <C extends Call>(call: C): call is C & Call<ListOp> => Object.hasOwn(listOps, call.op);

@@ -1,4 +1,5 @@
 /** Comparisons, booleans and bits, broadcast as in NumPy. `greater` is `less` with its operands swapped. */
+
 import * as D from "../graph/dim.js";
 import { BYTES, type DType, extremes, isInteger, isUnsigned } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
@@ -6,6 +7,7 @@ import { type NoAttributes, producedBy, splatOf, type Value } from "../graph/gra
 import { broadcastShapes, indices, sameShape } from "../graph/shape.js";
 import type { Element } from "../graph/tensor.js";
 import { inferBinary, neutral } from "./arithmetic.js";
+import { ELEMENTWISE } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { type Definition, type Family, isNumeric, sharedDType } from "./definition.js";
 import { mapElements } from "./strided.js";
@@ -26,7 +28,8 @@ function predicate(
   rest: Partial<Plain>,
 ): Plain {
   return {
-    elementwise: true,
+    operands: ["x", "y"],
+    axes: ELEMENTWISE,
     infer: inferBinary(accepts, "bool"),
     evaluate: (inputs, _, result) => mapElements(inputs, result, f),
     ...rest,
@@ -35,7 +38,8 @@ function predicate(
 
 function bitwise(f: (x: bigint, y: bigint) => bigint, decompose: (b: Builder, x: Value, y: Value) => Value): Plain {
   return {
-    elementwise: true,
+    operands: ["x", "y"],
+    axes: ELEMENTWISE,
     infer: inferBinary(isInteger),
     evaluate: (inputs, _, result) => mapElements(inputs, result, (x, y) => f(BigInt(x), BigInt(y))),
     decompose: (b, [x, y]) => decompose(b, x, y),
@@ -107,11 +111,11 @@ export const logicOps: Family<Logic> = {
     simplify: neutral(0, true),
     decompose: (b, [x, y]) => b.and(b.or(x, y), b.not(b.and(x, y))),
   }),
-  /** select(condition, x, y) */
   select: {
-    elementwise: true,
+    operands: ["condition", "x", "y"],
+    axes: ELEMENTWISE,
     picks: true,
-    data: [1, 2],
+    data: ["x", "y"],
     infer([condition, x, y]) {
       ensure(condition.dtype === "bool", () => `a condition is ${condition.dtype}`);
       return { dtype: sharedDType(x, y), shape: broadcastShapes(condition.shape, x.shape, y.shape) };

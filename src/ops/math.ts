@@ -1,9 +1,11 @@
 /** Functions of one number. */
+
 import * as D from "../graph/dim.js";
 import { type DType, extremes, isFloat, isInteger, isUnsigned } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import { type NoAttributes, producedBy, type Value } from "../graph/graph.js";
 import { roundToEven, Tensor } from "../graph/tensor.js";
+import { ELEMENTWISE } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { type Definition, type Family, floatDType, isNumeric, sharedDType } from "./definition.js";
 import { mapElements } from "./strided.js";
@@ -26,7 +28,8 @@ export function floatFunction<A = NoAttributes>(
   decompose?: (b: Builder, x: Value, attrs: A) => Value | undefined,
 ): Definition<A> {
   return {
-    elementwise: true,
+    operands: ["x"],
+    axes: ELEMENTWISE,
     infer: ([x]) => ({ dtype: floatDType(x), shape: x.shape }),
     evaluate: (inputs, attrs, result) => mapElements<number>(inputs, result, (x) => f(x, attrs)),
     decompose: decompose && ((b, [x], attrs) => decompose(b, x, attrs)),
@@ -40,7 +43,8 @@ function unary(
   dtype?: DType,
 ): Definition<NoAttributes> {
   return {
-    elementwise: true,
+    operands: ["x"],
+    axes: ELEMENTWISE,
     infer([x]) {
       ensure(accepts(sharedDType(x)), () => `the operand cannot be ${x.dtype}`);
       return { dtype: dtype ?? x.dtype, shape: x.shape };
@@ -160,7 +164,8 @@ export const mathOps: Family<Plain | "cast"> = {
     decompose: (b, [x]) => b.sub(isUnsigned(x.dtype) ? extremes(x.dtype)[1] : -1, x),
   }),
   cast: {
-    elementwise: true,
+    operands: ["x"],
+    axes: ELEMENTWISE,
     infer([x], { to }) {
       ensure(sharedDType(x) === to || (x.dtype !== "string" && to !== "string"), "a cast cannot take or give strings");
       return { dtype: to, shape: x.shape };

@@ -1,7 +1,10 @@
 /** Normalisations by statistics of the input. Batch normalisation at inference is just a `mul` and an `add`. */
+
 import { ensure } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
 import { indices, repeated, unifyShapes } from "../graph/shape.js";
+import type { Axes } from "./axes/map.js";
+import { keepingAxes, restating } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { ensureAxes, type Family, floatDType } from "./definition.js";
 import { channelAxis, type Layout, perChannel, spatialAxes } from "./windows.js";
@@ -32,8 +35,27 @@ export function standardize(b: Builder, x: Value, axes: readonly number[], epsil
   return b.cast(b.mul(centred, b.op("rsqrt", [b.add(b.mean(b.mul(centred, centred), axes, true), epsilon)])), x.dtype);
 }
 
+/** Runtimes have fast kernels only for the last axes, so those stay last. */
+const layerAxes: Axes<Attributes["layer_norm"]> = (call) => {
+  const [x] = call.inputs;
+  const normalized = indices(x.rank).slice(call.attrs.axis);
+  const trailing = normalized.length;
+  return {
+    ...keepingAxes(x, "mixed", normalized),
+    operands: [indices(x.rank), normalized, normalized],
+    rearranging: { ...restating(call, (order) => ({ axis: order.length - trailing })), trailing },
+  };
+};
+
+const instanceAxes: Axes<Attributes["instance_norm"]> = ({ inputs: [x], attrs: { layout } }) => {
+  const channels = [channelAxis(layout, x.rank)];
+  return { ...keepingAxes(x, "mixed", spatialAxes(layout, x.rank)), operands: [indices(x.rank), channels, channels] };
+};
+
 export const normalizationOps: Family<keyof Attributes> = {
   layer_norm: {
+    operands: ["x", "scale", "bias"],
+    axes: layerAxes,
     infer([x, scale, bias], { axis }) {
       ensureAxes([axis], x.rank);
       for (const { shape } of [scale, bias]) unifyShapes(shape, x.shape.slice(axis));
@@ -43,6 +65,8 @@ export const normalizationOps: Family<keyof Attributes> = {
       b.add(b.mul(standardize(b, x, indices(x.rank).slice(axis), epsilon), scale), bias),
   },
   instance_norm: {
+    operands: ["x", "scale", "bias"],
+    axes: instanceAxes,
     infer([x, scale, bias], { layout }) {
       ensure(x.rank > 2, "there are no spatial axes");
       for (const { shape } of [scale, bias]) unifyShapes(shape, [x.shape[channelAxis(layout, x.rank)]]);
@@ -54,6 +78,8 @@ export const normalizationOps: Family<keyof Attributes> = {
     },
   },
   lrn: {
+    operands: ["x"],
+    axes: ({ inputs: [x], attrs }) => keepingAxes(x, "mixed", [channelAxis(attrs.layout, x.rank)]),
     infer([x], { size }) {
       ensure(x.rank > 1 && size > 0, "there are no channels to sum");
       return { dtype: floatDType(x), shape: x.shape };

@@ -2,6 +2,8 @@ import * as D from "../graph/dim.js";
 import { extremes } from "../graph/dtype.js";
 import type { Value } from "../graph/graph.js";
 import { repeated, type Shape } from "../graph/shape.js";
+import type { Axes } from "./axes/map.js";
+import { keepingAxes } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { type Family, floatDType, sharedDType } from "./definition.js";
 import {
@@ -13,6 +15,7 @@ import {
   isUnpadded,
   padSpatial,
   padsOf,
+  spatialAxes,
   spatialOf,
   taps,
   type Window,
@@ -83,8 +86,12 @@ function averagePadded(b: Builder, x: Value, pool: Attributes["average_pool"]): 
   return b.div(all, average(padSpatial(b, counted, overhang(x, pool), layout)));
 }
 
+const poolAxes: Axes<Pool> = ({ inputs: [x], attrs }) => keepingAxes(x, "windowed", spatialAxes(attrs.layout, x.rank));
+
 export const poolingOps: Family<keyof Attributes> = {
   max_pool: {
+    operands: ["x"],
+    axes: poolAxes,
     picks: true,
     infer: ([x], pool) => ({ dtype: sharedDType(x), shape: pooledShape(x, pool) }),
     simplify(b, [x], pool) {
@@ -97,6 +104,8 @@ export const poolingOps: Family<keyof Attributes> = {
     },
   },
   average_pool: {
+    operands: ["x"],
+    axes: poolAxes,
     infer: ([x], pool) => ({ dtype: floatDType(x), shape: pooledShape(x, pool) }),
     simplify(b, [x], pool) {
       const simpler =

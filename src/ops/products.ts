@@ -1,11 +1,14 @@
 /** Matrix products. */
+
 import * as D from "../graph/dim.js";
 import { isWide } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
-import { broadcastShapes, formatShape, movingAxis, unifyShapes } from "../graph/shape.js";
+import { broadcastShapes, formatShape, indices, movingAxis, unifyShapes } from "../graph/shape.js";
 import { allocate, countOf, type Elements, Tensor } from "../graph/tensor.js";
 import type { Type } from "../graph/type.js";
+import type { AxisMap } from "./axes/map.js";
+import { lastStrands, rolesWith } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { type Family, isNumeric, sharedDType } from "./definition.js";
 import { broadcastTensor, copyRun } from "./strided.js";
@@ -32,6 +35,27 @@ function inferProduct([x, y]: readonly Type[], { transposeA, transposeB }: Attri
   const [[rows, inner], [depth, columns]] = [lastTwo(x.shape, transposeA), lastTwo(y.shape, transposeB)];
   ensure(D.unify(inner, depth) !== undefined, misfit);
   return { dtype: x.dtype, shape: [...broadcastShapes(x.shape.slice(0, -2), y.shape.slice(0, -2)), rows, columns] };
+}
+
+/** The strands are the batch axes, the rows, the columns and the depth that is summed over. */
+function productAxes([x, y]: readonly Value[], { transposeA, transposeB }: Attributes["matmul"]): AxisMap {
+  const rows = Math.max(x.rank, y.rank) - 2;
+  const columns = rows + 1;
+  const depth = rows + 2;
+  const batchOf = ({ rank }: Value) => lastStrands(rows, rank - 2);
+  return {
+    roles: rolesWith(depth + 1, "reduced", [depth]),
+    operands: [
+      [...batchOf(x), ...lastTwo([rows, depth], transposeA)],
+      [...batchOf(y), ...lastTwo([depth, columns], transposeB)],
+    ],
+    results: [indices(depth)],
+  };
+}
+
+function linearAxes(inputs: readonly Value[], { transposeB }: Attributes["linear"]): AxisMap {
+  const product = productAxes(inputs, { transposeA: false, transposeB });
+  return { ...product, operands: [...product.operands, product.results[0].slice(-1)] };
 }
 
 /** One row of a float product, four columns at a time; the last four may overlap. It sees one array type, and so is fast. */
@@ -68,6 +92,9 @@ function floatRow(
 
 export const productOps: Family<keyof Attributes> = {
   matmul: {
+    operands: ["x", "y"],
+    weights: ["x", "y"],
+    axes: ({ inputs, attrs }) => productAxes(inputs, attrs),
     infer: inferProduct,
     cost: ([x], { transposeA }, { shape }) => D.mul(D.product(shape), lastTwo(x.shape, transposeA)[1]),
     evaluate(inputs, { transposeA, transposeB }, { dtype, shape }) {
@@ -104,6 +131,9 @@ export const productOps: Family<keyof Attributes> = {
     },
   },
   linear: {
+    operands: ["x", "w", "bias"],
+    weights: ["w"],
+    axes: ({ inputs, attrs }) => linearAxes(inputs, attrs),
     infer([x, w, bias], { transposeB }) {
       ensure(w.rank === 2, "the weights are no matrix");
       const { shape } = inferProduct([x, w], { transposeA: false, transposeB });

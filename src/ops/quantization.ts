@@ -1,8 +1,11 @@
 /** Integers that stand for floats. `scale` and `zero` are scalars, or vectors along `axis`. */
+
 import { extremes, isInteger } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
 import { indices, unifyShapes } from "../graph/shape.js";
+import type { Axes } from "./axes/map.js";
+import { keepingAxes, restating } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { ensureAxes, type Family, floatDType, sharedDType } from "./definition.js";
 
@@ -28,9 +31,23 @@ function aligned(b: Builder, [x, scale, zero]: readonly Value[], axis: number): 
   return [scale, b.cast(zero, scale.dtype)].map((v) => (v.rank ? b.unsqueeze(v, indices(x.rank - axis).slice(1)) : v));
 }
 
+const scalingAxes: Axes<Attributes["quantize"]> = (call) => {
+  const [x, scale] = call.inputs;
+  const { axis } = call.attrs;
+  const channels = scale.rank === 0 ? [] : [axis];
+  return {
+    ...keepingAxes(x, "through", []),
+    operands: [indices(x.rank), channels, channels],
+    // With one scale, `axis` may be any number.
+    rearranging: restating(call, (order) => ({ axis: Math.max(order.indexOf(axis), 0) })),
+  };
+};
+
 export const quantizationOps: Family<keyof Attributes> = {
   quantize: {
-    data: [0],
+    operands: ["x", "scale", "zero"],
+    axes: scalingAxes,
+    data: ["x"],
     infer(inputs, { axis }) {
       const [x, scale, zero] = inputs;
       floatDType(x, scale);
@@ -44,11 +61,12 @@ export const quantizationOps: Family<keyof Attributes> = {
       const [low, high] = extremes(dtype);
       return b.cast(b.clip(b.add(b.op("round", [b.div(inputs[0], scale)]), zero), Number(low), Number(high)), dtype);
     },
-    transposed: (b, inputs, { axis }, perm) => b.op("quantize", inputs, { axis: Math.max(perm.indexOf(axis), 0) }),
   },
   dequantize: {
+    operands: ["q", "scale", "zero"],
+    axes: scalingAxes,
     kept: true,
-    data: [0],
+    data: ["q"],
     infer(inputs, { axis }) {
       const [q, scale, zero] = inputs;
       sharedDType(q, zero);
@@ -59,6 +77,5 @@ export const quantizationOps: Family<keyof Attributes> = {
       const [scale, zero] = aligned(b, inputs, axis);
       return b.mul(b.sub(b.cast(inputs[0], scale.dtype), zero), scale);
     },
-    transposed: (b, inputs, { axis }, perm) => b.op("dequantize", inputs, { axis: Math.max(perm.indexOf(axis), 0) }),
   },
 };

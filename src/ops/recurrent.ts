@@ -7,11 +7,13 @@
  *
  * With `reverse` the steps run from last to first, and y stays in the order of x.
  */
+
 import * as D from "../graph/dim.js";
 import { ensure } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
 import { fixedSize, unifyShapes } from "../graph/shape.js";
 import type { Type } from "../graph/type.js";
+import type { AxisMap, Role } from "./axes/map.js";
 import type { Builder } from "./builder/builder.js";
 import { type Definition, ensureIndices, type Family, floatDType } from "./definition.js";
 
@@ -85,10 +87,10 @@ export function activate(b: Builder, x: Value, { kind, alpha = 0, beta = 0 }: Ac
 
 interface Cell<A> {
   readonly gates: number;
-  readonly states: number;
+  readonly states: readonly string[];
   readonly activations: number;
-  /** The shapes of the operands between the states and the mask. */
-  extras(hidden: number, attrs: A): number[][];
+  /** The operands between the states and the mask, with their shapes. */
+  extras(hidden: number, attrs: A): Record<string, number[]>;
   /** One step, from the projected input: the next states, with the output first. */
   step(b: Builder, projected: Value, state: readonly Value[], r: Value, extras: readonly Value[], attrs: A): Value[];
 }
@@ -100,10 +102,23 @@ function gate(b: Builder, z: Value, index: number, { activations, clip }: Recurr
   return activate(b, clip === undefined ? z : b.clip(z, -clip, clip), activations[index]);
 }
 
+/** The strands of a recurrent layer, in their order. `fed` is the state as it goes back in, and `rows` those of the peepholes. */
+const ROLES = {
+  time: "scanned",
+  batch: "through",
+  width: "reduced",
+  fed: "reduced",
+  gates: "mixed",
+  hidden: "mixed",
+  rows: "reduced",
+} satisfies Record<string, Role>;
+
+const strands = (...names: (keyof typeof ROLES)[]) => names.map((name) => Object.keys(ROLES).indexOf(name));
+
 function recurrent<A extends RecurrentAttributes>(cell: Cell<A>): Definition<A> {
   const sort = ([x, w, r, bias, ...rest]: readonly Value[], { masking }: A) => {
     const mask = masking === "none" ? undefined : rest.pop();
-    return { x, w, r, bias, initial: rest.slice(0, cell.states), extras: rest.slice(cell.states), mask };
+    return { x, w, r, bias, initial: rest.slice(0, cell.states.length), extras: rest.slice(cell.states.length), mask };
   };
 
   function infer(inputs: readonly Value[], attrs: A): Type[] {
@@ -111,8 +126,8 @@ function recurrent<A extends RecurrentAttributes>(cell: Cell<A>): Definition<A> 
     const dtype = floatDType(x, w, r, bias, ...initial, ...extras);
     ensure(x.rank === 3 && r.rank === 2, "a recurrent layer takes [time, batch, width]");
     const hidden = fixedSize(r.shape[0], "the hidden size");
-    const wanted = cell.extras(hidden, attrs);
-    const complete = initial.length === cell.states && extras.length === wanted.length;
+    const wanted = Object.values(cell.extras(hidden, attrs));
+    const complete = initial.length === cell.states.length && extras.length === wanted.length;
     ensure(
       complete && attrs.activations.length === cell.activations,
       "a recurrent layer lacks operands or activations",
@@ -128,7 +143,31 @@ function recurrent<A extends RecurrentAttributes>(cell: Cell<A>): Definition<A> 
     return [{ dtype, shape: [time, ...state] }, ...initial.map(() => ({ dtype, shape: state }))];
   }
 
+  function axes(inputs: readonly Value[], attrs: A): AxisMap {
+    const { initial, extras, mask } = sort(inputs, attrs);
+    const state = strands("batch", "hidden");
+    return {
+      roles: Object.values(ROLES),
+      operands: [
+        strands("time", "batch", "width"),
+        strands("width", "gates"),
+        strands("fed", "gates"),
+        strands("gates"),
+        ...initial.map(() => state),
+        ...extras.map(({ rank }) => strands("rows", "hidden").slice(-rank)),
+        mask && strands("time", "batch").slice(-mask.rank),
+      ],
+      results: [strands("time", "batch", "hidden"), state],
+    };
+  }
+
   return {
+    operands(attrs) {
+      const extras = Object.keys(cell.extras(0, attrs));
+      return ["x", "w", "r", "bias", ...cell.states, ...extras, attrs.masking === "lengths" ? "lengths" : "mask"];
+    },
+    weights: ["w", "r"],
+    axes: ({ inputs, attrs }) => axes(inputs, attrs),
     infer,
     cost: ([x, w, r]) => D.mul(D.mul(x.shape[0], x.shape[1]), D.add(D.product(w.shape), D.product(r.shape))),
     decompose(b, inputs, attrs) {
@@ -148,13 +187,13 @@ function recurrent<A extends RecurrentAttributes>(cell: Cell<A>): Definition<A> 
         if (!counts) return { carried: next, stacked: [next[0]] };
         const kept = next.map((state, i) => b.select(counts, state, step.carried[i]));
         if (attrs.masking !== "repeat") return { carried: kept, stacked: [kept[0]] };
-        const output = b.select(counts, next[0], step.carried[cell.states]);
+        const output = b.select(counts, next[0], step.carried[cell.states.length]);
         return { carried: [...kept, output], stacked: [output] };
       });
       const [y] = loop.stacked;
       return [
         valid && attrs.masking !== "repeat" ? b.select(sliced[1], y, 0) : y,
-        ...loop.carried.slice(0, cell.states),
+        ...loop.carried.slice(0, cell.states.length),
       ];
     },
   };
@@ -163,9 +202,9 @@ function recurrent<A extends RecurrentAttributes>(cell: Cell<A>): Definition<A> 
 export const recurrentOps: Family<RecurrentOp> = {
   lstm: recurrent({
     gates: 4,
-    states: 2,
+    states: ["h", "c"],
     activations: 3,
-    extras: (hidden, { peepholes }) => (peepholes ? [[3, hidden]] : []),
+    extras: (hidden, { peepholes }): Record<string, number[]> => (peepholes ? { peepholes: [3, hidden] } : {}),
     step(b, projected, [h, c], r, [peepholes], attrs) {
       const [zi, zf, zc, zo] = b.split(b.add(b.matmul(h, r), projected), 1, 4);
       const open = (z: Value, row: number, cell: Value) =>
@@ -178,9 +217,9 @@ export const recurrentOps: Family<RecurrentOp> = {
   }),
   gru: recurrent({
     gates: 3,
-    states: 1,
+    states: ["h"],
     activations: 2,
-    extras: (hidden) => [[hidden]],
+    extras: (hidden) => ({ recurrentBias: [hidden] }),
     step(b, projected, [h], r, [recurrentBias], attrs) {
       const hidden = fixedSize(r.shape[0], "the hidden size");
       const apart = (x: Value) => b.split(x, -1, [2 * hidden, hidden]);
@@ -202,9 +241,9 @@ export const recurrentOps: Family<RecurrentOp> = {
   }),
   rnn: recurrent({
     gates: 1,
-    states: 1,
+    states: ["h"],
     activations: 1,
-    extras: () => [],
+    extras: () => ({}),
     step: (b, projected, [h], r, _, attrs) => [gate(b, b.add(b.matmul(h, r), projected), 0, attrs)],
   }),
 };

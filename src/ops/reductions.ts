@@ -1,10 +1,13 @@
 /** Ops that combine or rank the elements along axes. */
+
 import * as D from "../graph/dim.js";
 import { type DType, extremes, isFloat, isWide } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import { contents, type Value } from "../graph/graph.js";
 import { indices, invert, movingAxis, permute, stridesOf, withoutAxes } from "../graph/shape.js";
 import { countOf, type Element, Tensor } from "../graph/tensor.js";
+import type { Axes } from "./axes/map.js";
+import { alongAxis, droppingAxes, keepingAxes, restating, sortedPlacesIn } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import {
   type Definition,
@@ -62,12 +65,24 @@ function mapLanes(x: Tensor, axis: number, dtype: DType, length: number, f: (lan
   });
 }
 
+const SYMBOLIC_FOLDS: Partial<Record<ReduceKind, typeof D.sum>> = { sum: D.sum, prod: D.product };
+
+const reduceAxes: Axes<ReduceAttributes> = (call) => {
+  const { axes, keepDims } = call.attrs;
+  return {
+    ...(keepDims ? keepingAxes : droppingAxes)(call.inputs[0], "reduced", axes),
+    rearranging: restating(call, (order) => ({ axes: sortedPlacesIn(order, axes) })),
+  };
+};
+
 function reduction(
   kind: ReduceKind,
   fold: (lane: Lane, dtype: DType) => Element,
   rest: Partial<Definition<ReduceAttributes>> = {},
 ): Definition<ReduceAttributes> {
   return {
+    operands: ["x"],
+    axes: reduceAxes,
     infer([x], { axes, keepDims }) {
       const logical = kind === "any" || kind === "all";
       ensure(logical ? sharedDType(x) === "bool" : isNumeric(sharedDType(x)), () => `the operand cannot be ${x.dtype}`);
@@ -75,7 +90,7 @@ function reduction(
       const shape = keepDims
         ? x.shape.map((size, axis) => (axes.includes(axis) ? 1 : size))
         : withoutAxes(x.shape, axes);
-      const combine = kind === "prod" ? D.product : kind === "sum" ? D.sum : undefined;
+      const combine = SYMBOLIC_FOLDS[kind];
       const symbolic = combine && x.symbolic && axes.length === x.rank ? [combine(x.symbolic)] : undefined;
       return { dtype: x.dtype, shape, symbolic };
     },
@@ -100,6 +115,11 @@ const flipOrder = (b: Builder, x: Value) => (isFloat(x.dtype) ? b.neg(x) : b.op(
 
 function extremePosition(better: (x: number, y: number) => boolean): Definition<Along> {
   return {
+    operands: ["x"],
+    axes: (call) => ({
+      ...droppingAxes(call.inputs[0], "reduced", [call.attrs.axis]),
+      rearranging: restating(call, (order) => ({ axis: order.indexOf(call.attrs.axis) })),
+    }),
     picks: true,
     infer([x], { axis }) {
       ensureAxes([axis], x.rank);
@@ -143,6 +163,8 @@ function shifted(b: Builder, x: Value, axis: number, distance: number | Value): 
 
 function normalizer(op: "softmax" | "log_softmax"): Definition<Along> {
   return {
+    operands: ["x"],
+    axes: alongAxis("mixed"),
     infer([x], { axis }) {
       ensureAxes([axis], x.rank);
       return { dtype: floatDType(x), shape: x.shape };
@@ -152,7 +174,6 @@ function normalizer(op: "softmax" | "log_softmax"): Definition<Along> {
       const sum = b.sum(b.exp(centred), [axis], true);
       return op === "softmax" ? b.div(b.exp(centred), sum) : b.sub(centred, b.log(sum));
     },
-    transposed: (b, inputs, { axis }, perm) => b.op(op, inputs, { axis: perm.indexOf(axis) }),
   };
 }
 
@@ -204,6 +225,8 @@ export const reductionOps: Family<keyof Attributes> = {
     decompose: (b, [x], attrs) => b.op("arg_max", [flipOrder(b, x)], attrs),
   },
   cum_sum: {
+    operands: ["x"],
+    axes: alongAxis("scanned"),
     infer([x], { axis }) {
       ensureAxes([axis], x.rank);
       ensure(isNumeric(sharedDType(x)), () => `the operand cannot be ${x.dtype}`);
@@ -224,11 +247,12 @@ export const reductionOps: Family<keyof Attributes> = {
       const forward = b.reverse(x, turned);
       return b.reverse(cumSumByShifts(b, exclusive ? shifted(b, forward, axis, 1) : forward, axis), turned);
     },
-    transposed: (b, inputs, attrs, perm) => b.op("cum_sum", inputs, { ...attrs, axis: perm.indexOf(attrs.axis) }),
   },
   top_k: {
+    operands: ["x", "k"],
+    axes: ({ inputs: [x], attrs }) => keepingAxes(x, "mixed", [attrs.axis]),
     picks: true,
-    data: [0],
+    data: ["x"],
     infer([x, k], { axis }) {
       ensureAxes([axis], x.rank);
       ensureSizes(0, k);

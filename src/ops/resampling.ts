@@ -1,9 +1,12 @@
 /** Ops that change an image's resolution. */
+
 import * as D from "../graph/dim.js";
 import { isFloat } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
 import { indices, permute, repeated } from "../graph/shape.js";
+import type { Axes } from "./axes/map.js";
+import { alongAxes, keepingAxes } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { ensureAxes, type Family, sharedDType } from "./definition.js";
 import { sizesIn } from "./reshaping.js";
@@ -162,9 +165,13 @@ function moveBlocks(b: Builder, x: Value, attrs: Blocks, deepen: boolean): Value
   );
 }
 
+const blockAxes: Axes<Blocks> = ({ inputs: [x] }) => keepingAxes(x, "mixed", [1, 2, 3]);
+
 export const resamplingOps: Family<keyof Attributes> = {
   resize: {
-    data: [0],
+    operands: ["x", "sizes"],
+    axes: alongAxes("mixed"),
+    data: ["x"],
     infer([x, sizes], { axes, mode }) {
       ensureAxes(axes, x.rank);
       const wanted = sizesIn(sizes);
@@ -187,15 +194,17 @@ export const resamplingOps: Family<keyof Attributes> = {
     },
     decompose: (b, [x, sizes], attrs) =>
       attrs.axes.reduce((y: Value, axis, i) => resizeAxis(b, y, axis, b.gather(sizes, i), attrs.scales?.[i], attrs), x),
-    transposed: (b, inputs, attrs, perm) =>
-      b.op("resize", inputs, { ...attrs, axes: attrs.axes.map((axis) => perm.indexOf(axis)) }),
   },
   depth_to_space: {
+    operands: ["x"],
+    axes: blockAxes,
     moves: true,
     infer: ([x], attrs) => ({ dtype: sharedDType(x), shape: blockShape(x, attrs, false) }),
     decompose: (b, [x], attrs) => moveBlocks(b, x, attrs, false),
   },
   space_to_depth: {
+    operands: ["x"],
+    axes: blockAxes,
     moves: true,
     infer: ([x], attrs) => ({ dtype: sharedDType(x), shape: blockShape(x, attrs, true) }),
     decompose: (b, [x], attrs) => moveBlocks(b, x, attrs, true),

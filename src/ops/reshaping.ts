@@ -1,4 +1,5 @@
 /** Ops that change a tensor's shape or the order of its axes, and those that make tensors from sizes. */
+
 import * as D from "../graph/dim.js";
 import type { DType } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
@@ -18,6 +19,9 @@ import {
 } from "../graph/shape.js";
 import { Tensor } from "../graph/tensor.js";
 import type { Type } from "../graph/type.js";
+import type { Axes } from "./axes/map.js";
+import { UNMAPPED } from "./axes/patterns.js";
+import { broadcastAxes, reshapeAxes, squeezeAxes, tileAxes, transposeAxes, unsqueezeAxes } from "./axes/reshaping.js";
 import type { Builder } from "./builder/builder.js";
 import { type Definition, ensureAxes, ensureSizes, type Family, isNumeric, sharedDType } from "./definition.js";
 import { broadcastTensor, strided } from "./strided.js";
@@ -95,12 +99,19 @@ function simplifyReshape(b: Builder, [x, shape]: readonly Value[], _: NoAttribut
   const target = constantTarget(x.shape, result.shape);
   if (target) return sameShape(target, contents(shape)) ? undefined : b.reshape(x, target);
   if (shape.constant) return undefined;
-  const [removed, added] = [extraUnitAxes(x.shape, result.shape), extraUnitAxes(result.shape, x.shape)];
-  return removed ? b.squeeze(x, removed) : added && b.unsqueeze(x, added);
+  const removed = extraUnitAxes(x.shape, result.shape);
+  if (removed) return b.squeeze(x, removed);
+  const added = extraUnitAxes(result.shape, x.shape);
+  return added && b.unsqueeze(x, added);
 }
 
-function unitAxes(infer: (shape: Shape, axes: readonly number[]) => Shape): Definition<Attributes["squeeze"]> {
+function unitAxes(
+  map: Axes<Attributes["squeeze"]>,
+  infer: (shape: Shape, axes: readonly number[]) => Shape,
+): Definition<Attributes["squeeze"]> {
   return {
+    operands: ["x"],
+    axes: map,
     moves: true,
     infer: ([x], { axes }) => ({ dtype: sharedDType(x), shape: infer(x.shape, axes) }),
     evaluate: ([x], _, { shape }) => x.reshape(shape),
@@ -122,6 +133,8 @@ function unitAxes(infer: (shape: Shape, axes: readonly number[]) => Shape): Defi
 
 function random(draw: () => number): Definition<Attributes["random_uniform"]> {
   return {
+    operands: ["shape"],
+    axes: UNMAPPED,
     random: true,
     data: [],
     infer: ([shape], { dtype }) => ({ dtype, shape: sizesIn(shape) }),
@@ -147,16 +160,20 @@ function rangeLength(start: Value, limit: Value, step: Value): D.Dim {
 export const reshapingOps: Family<keyof Attributes> = {
   /** The operand's shape, as int64. */
   shape: {
+    operands: ["x"],
+    axes: UNMAPPED,
     infer([x]) {
       sharedDType(x);
       return { dtype: "int64", shape: [x.rank], symbolic: x.shape };
     },
     evaluate: ([x]) => Tensor.of("int64", [x.shape.length], x.shape),
   },
-  /** reshape(x, shape). One size may be -1; 0 means 0. */
+  /** One size may be -1; 0 means 0. */
   reshape: {
+    operands: ["x", "shape"],
+    axes: reshapeAxes(reshaped),
     moves: true,
-    data: [0],
+    data: ["x"],
     infer([x, shape]) {
       ensureSizes(1, shape);
       return { dtype: sharedDType(x), shape: reshaped(x.shape, contents(shape)) };
@@ -164,18 +181,20 @@ export const reshapingOps: Family<keyof Attributes> = {
     evaluate: ([x], _, { shape }) => x.reshape(shape),
     simplify: simplifyReshape,
   },
-  squeeze: unitAxes((shape, axes) => {
+  squeeze: unitAxes(squeezeAxes, (shape, axes) => {
     ensureAxes(axes, shape.length);
     const possible = axes.every((axis) => D.unify(shape[axis], 1) !== undefined);
     ensure(possible, () => `axes [${axes}] of ${formatShape(shape)} are not of size 1`);
     return withoutAxes(shape, axes);
   }),
-  unsqueeze: unitAxes((shape, axes) => {
+  unsqueeze: unitAxes(unsqueezeAxes, (shape, axes) => {
     ensureAxes(axes, shape.length + axes.length);
     let next = 0;
     return indices(shape.length + axes.length).map((axis) => (axes.includes(axis) ? 1 : shape[next++]));
   }),
   transpose: {
+    operands: ["x"],
+    axes: transposeAxes,
     moves: true,
     infer([x], { perm }) {
       ensure(perm.length === x.rank, () => `[${perm}] is no order for ${x.rank} axes`);
@@ -195,10 +214,12 @@ export const reshapingOps: Family<keyof Attributes> = {
       return b.op("dequantize", [b.transpose(weights, perm), ...scaling], { axis });
     },
   },
-  /** broadcast(x, shape): both are broadcast against each other. */
+  /** `x` and `shape` are broadcast against each other. */
   broadcast: {
+    operands: ["x", "shape"],
+    axes: broadcastAxes,
     moves: true,
-    data: [0],
+    data: ["x"],
     infer: ([x, shape]) => ({ dtype: sharedDType(x), shape: broadcastShapes(x.shape, sizesIn(shape)) }),
     evaluate: ([x], _, { shape }) => broadcastTensor(x, shape),
     simplify(b, [x, shape], _, result) {
@@ -217,15 +238,18 @@ export const reshapingOps: Family<keyof Attributes> = {
       const sizes = b.concat([b.dims(repeated(1, rank - contents(shape).length)), shape], 0);
       const known = contents(sizes).map((size, axis) => {
         const own = aligned.shape[axis];
-        return own === 1 ? size : typeof own === "number" || size === 1 || D.same(own, size) ? 1 : D.UNKNOWN;
+        if (own === 1) return size;
+        const spansAlready = typeof own === "number" || size === 1 || D.same(own, size);
+        return spansAlready ? 1 : D.UNKNOWN;
       });
       return b.tile(aligned, known.every(D.isKnown) ? known : b.select(b.equal(b.shape(aligned), 1), sizes, 1));
     },
   },
-  /** tile(x, repeats) */
   tile: {
+    operands: ["x", "repeats"],
+    axes: tileAxes,
     moves: true,
-    data: [0],
+    data: ["x"],
     infer([x, repeats]) {
       const counts = sizesIn(repeats);
       ensure(counts.length === x.rank, () => `${counts.length} repeats do not suit rank ${x.rank}`);
@@ -244,10 +268,11 @@ export const reshapingOps: Family<keyof Attributes> = {
         const size = b.size(x, axis);
         return b.gather(tiled, b.op("rem", [b.range(b.mul(size, b.gather(repeats, axis))), b.max(size, 1)]), axis);
       }, x),
-    transposed: (b, [x, repeats], _, perm) => b.tile(x, b.gather(repeats, b.vector(perm))),
   },
-  /** range(start, limit, step), from scalars. */
+  /** From scalars. */
   range: {
+    operands: ["start", "limit", "step"],
+    axes: UNMAPPED,
     infer([start, limit, step]) {
       const dtype = sharedDType(start, limit, step);
       ensure(isNumeric(dtype) && start.rank + limit.rank + step.rank === 0, "a range takes three numbers");

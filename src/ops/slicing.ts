@@ -1,9 +1,12 @@
 /** Ops that cut, join and pad along axes. */
+
 import * as D from "../graph/dim.js";
 import { ensure } from "../graph/errors.js";
 import { contents, producedBy, type Value } from "../graph/graph.js";
-import { formatShape, indices, permute, sameShape, stridesOf, unifyShapes } from "../graph/shape.js";
+import { formatShape, indices, permute, type Shape, sameShape, stridesOf, unifyShapes } from "../graph/shape.js";
 import { allocate, countOf, Tensor } from "../graph/tensor.js";
+import type { Axes } from "./axes/map.js";
+import { alongAxes, alongAxis, keepingAxes, perStrand, restating, sortedPlacesIn } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { ensureAxes, ensureSizes, type Family, sharedDType } from "./definition.js";
 import { around, copyRun, strided, takeAlong } from "./strided.js";
@@ -38,7 +41,8 @@ export function clampBound(bound: D.Dim, size: D.Dim): D.Dim {
   if (typeof bound === "number" && Math.abs(bound) >= END) return bound > 0 ? size : 0;
   if (bound === 0 || D.same(bound, size)) return bound;
   const [low, high] = D.bounds(bound);
-  return low >= 0 ? D.min(bound, size) : high < 0 ? D.max(D.add(size, bound), 0) : D.UNKNOWN;
+  if (low >= 0) return D.min(bound, size);
+  return high < 0 ? D.max(D.add(size, bound), 0) : D.UNKNOWN;
 }
 
 function sliceLength(start: D.Dim, end: D.Dim, step: number, size: D.Dim): D.Dim {
@@ -99,8 +103,42 @@ function padByConcat(b: Builder, x: Value, axis: number, amounts: readonly Value
   return b.concat([before, x, after], axis);
 }
 
+const concatAxes: Axes<Attributes["concat"]> = (call) => {
+  const { inputs, attrs } = call;
+  return {
+    ...keepingAxes(inputs[0], "mixed", [attrs.axis]),
+    operands: inputs.map(({ rank }) => indices(rank)),
+    rearranging: restating(call, (order) => ({ axis: order.indexOf(attrs.axis) }), inputs.length),
+  };
+};
+
+const updateAxes: Axes<Attributes["update_slice"]> = ({ inputs: [x], attrs }) => ({
+  ...keepingAxes(x, "mixed", [attrs.axis]),
+  operands: [indices(x.rank), indices(x.rank)],
+});
+
+const reverseAxes: Axes<Attributes["reverse"]> = (call) => ({
+  ...keepingAxes(call.inputs[0], "mixed", call.attrs.axes),
+  rearranging: restating(call, (order) => ({ axes: sortedPlacesIn(order, call.attrs.axes) })),
+});
+
+const isPadded = (pads: Shape, axis: number) => pads[axis] !== 0 || pads[axis + pads.length / 2] !== 0;
+
+const padAxes: Axes<Attributes["pad"]> = ({ inputs: [x, pads], attrs }) => {
+  const padded = indices(x.rank).filter((axis) => isPadded(contents(pads), axis));
+  return {
+    ...keepingAxes(x, "mixed", padded),
+    rearranging: {
+      subjects: 1,
+      build: (b, inputs, order) => b.op("pad", inputs.with(1, perStrand(b, inputs[1], order, 0, 2)), attrs),
+    },
+  };
+};
+
 export const slicingOps: Family<keyof Attributes> = {
   concat: {
+    operands: ["...parts"],
+    axes: concatAxes,
     moves: true,
     infer(parts, { axis }) {
       const dtype = sharedDType(...parts);
@@ -119,9 +157,10 @@ export const slicingOps: Family<keyof Attributes> = {
       const rejoins = split?.attrs.axis === axis && split.outputs.length === parts.length;
       return rejoins && split.outputs.every((part, i) => part === parts[i]) ? split.inputs[0] : undefined;
     },
-    transposed: (b, parts, { axis }, perm) => b.concat(parts, perm.indexOf(axis)),
   },
   split: {
+    operands: ["x"],
+    axes: alongAxis("mixed"),
     moves: true,
     infer([x], { axis, sizes }) {
       ensureAxes([axis], x.rank);
@@ -151,11 +190,12 @@ export const slicingOps: Family<keyof Attributes> = {
         return b.slice(x, axis, start - size, start);
       });
     },
-    transposed: (b, [x], { axis, sizes }, perm) => b.split(x, perm.indexOf(axis), sizes),
   },
   slice: {
+    operands: ["x", "starts", "ends"],
+    axes: alongAxes("mixed"),
     moves: true,
-    data: [0],
+    data: ["x"],
     infer([x, starts, ends], { axes, steps }) {
       ensureAxes(axes, x.rank);
       ensureSizes(1, starts, ends);
@@ -196,12 +236,12 @@ export const slicingOps: Family<keyof Attributes> = {
         });
         return b.gather(part, b.range(start, b.max(start, end), steps[i]), axis);
       }, x),
-    transposed: (b, inputs, { axes, steps }, perm) =>
-      b.op("slice", inputs, { axes: axes.map((axis) => perm.indexOf(axis)), steps }),
   },
   update_slice: {
+    operands: ["x", "update", "start"],
+    axes: updateAxes,
     moves: true,
-    data: [0, 1],
+    data: ["x", "update"],
     infer([x, update, start], { axis }) {
       ensureAxes([axis], Math.min(x.rank, update.rank));
       ensureSizes(0, start);
@@ -221,6 +261,8 @@ export const slicingOps: Family<keyof Attributes> = {
     },
   },
   reverse: {
+    operands: ["x"],
+    axes: reverseAxes,
     moves: true,
     infer([x], { axes }) {
       ensureAxes(axes, x.rank);
@@ -235,15 +277,12 @@ export const slicingOps: Family<keyof Attributes> = {
     },
     decompose: (b, [x], { axes }) =>
       axes.reduce((y: Value, axis) => b.gather(y, b.sub(b.sub(b.size(x, axis), 1), b.range(x.shape[axis])), axis), x),
-    transposed: (b, [x], { axes }, perm) =>
-      b.reverse(
-        x,
-        axes.map((axis) => perm.indexOf(axis)),
-      ),
   },
   pad: {
+    operands: ["x", "pads", "fill"],
+    axes: padAxes,
     moves: true,
-    data: [0, 2],
+    data: ["x", "fill"],
     infer([x, pads, fill]) {
       ensureSizes(1, pads);
       const amounts = contents(pads);
@@ -269,15 +308,11 @@ export const slicingOps: Family<keyof Attributes> = {
     simplify: (_, [x, pads]) => (contents(pads).every((amount) => amount === 0) ? x : undefined),
     decompose: (b, [x, pads, fill], { mode }) =>
       indices(x.rank).reduce((y: Value, axis) => {
-        if (contents(pads)[axis] === 0 && contents(pads)[axis + x.rank] === 0) return y;
+        if (!isPadded(contents(pads), axis)) return y;
         const [before, after] = [b.gather(pads, axis), b.gather(pads, axis + x.rank)];
         return mode === "constant"
           ? padByConcat(b, y, axis, [before, after], fill)
           : padByGather(b, y, axis, before, after, mode);
       }, x),
-    transposed(b, [x, pads, fill], attrs, perm) {
-      const order = b.vector([...perm, ...perm.map((axis) => axis + x.rank)]);
-      return b.op("pad", [x, b.gather(pads, order), fill], attrs);
-    },
   },
 };

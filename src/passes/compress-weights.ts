@@ -9,8 +9,9 @@
 import type { DType } from "../graph/dtype.js";
 import { allNodes, type Call, type Graph, type Node, regionsOf, type Value } from "../graph/graph.js";
 import { Tensor } from "../graph/tensor.js";
+import { rolesOf } from "../ops/axes/queries.js";
+import { holdsWeights } from "../ops/operands.js";
 import { around } from "../ops/strided.js";
-import { channelAxis } from "../ops/windows.js";
 import type { Pass } from "./capabilities.js";
 import { rewrite } from "./rewrite.js";
 
@@ -21,27 +22,13 @@ const MIN_ELEMENTS = 1024;
 const MAX_FLOAT16 = 65504;
 const MIN_NORMAL_FLOAT32 = 2 ** -126;
 
-/** If the operand is the op's weights: the axis of theirs along which the output's channels lie. */
-function channelsOf({ op, attrs, inputs }: Node, operand: number): number | undefined {
-  const { rank } = inputs[operand];
-  switch (op) {
-    case "conv":
-      return operand === 1 ? 0 : undefined;
-    case "conv_transpose":
-      return operand === 1 ? channelAxis(attrs.layout, rank) : undefined;
-    case "linear":
-      return operand === 1 ? Number(!attrs.transposeB) : undefined;
-    case "matmul":
-      return (operand === 0 ? attrs.transposeA : !attrs.transposeB) ? rank - 1 : rank - 2;
-    case "lstm":
-    case "gru":
-    case "rnn":
-      return operand === 1 || operand === 2 ? 1 : undefined;
-    case "gather":
-      return operand === 0 && rank > 1 && attrs.axis === 0 ? 0 : undefined;
-    default:
-      return undefined;
-  }
+/** If the operand is the op's weights: the axis of theirs that gets a scale for each position. */
+function channelsOf(node: Node, operand: number): number | undefined {
+  if (!holdsWeights(node, operand)) return undefined;
+  const roles = rolesOf(node, operand);
+  if (!roles.includes("picked")) return roles.findLastIndex((role) => role !== "reduced");
+  // An embedding has a scale for each row.
+  return roles[0] === "picked" && roles.length > 1 ? 0 : undefined;
 }
 
 /** The greatest magnitude in each channel; NaN if there is one. */

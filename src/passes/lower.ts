@@ -7,8 +7,8 @@ import { Refusal, UnsupportedError } from "../graph/errors.js";
 import { allNodes, type Graph, type Node } from "../graph/graph.js";
 import { formatType } from "../graph/type.js";
 import { definitionOf } from "../ops/index.js";
-import { dataOperands } from "../ops/infer.js";
 import { holdsExactly } from "../ops/math.js";
+import { dataOperands, holdsData } from "../ops/operands.js";
 import type { Capabilities, Lowering, Support } from "./capabilities.js";
 import { type Rule, rewrite } from "./rewrite.js";
 
@@ -33,7 +33,7 @@ export function isLegal(node: Node, capabilities: Capabilities): boolean {
 const widen: Lowering = (b, call, node, capabilities) => {
   const dtypes = supportFor(node, capabilities)?.dtypes;
   const own = operandDType(node);
-  const { moves, picks, data } = definitionOf(call);
+  const { moves, picks } = definitionOf(call);
   if (
     !dtypes ||
     dtypes.includes(own) ||
@@ -47,7 +47,7 @@ const widen: Lowering = (b, call, node, capabilities) => {
   const wider = WIDENING_ORDER.find((dtype) => dtypes.includes(dtype) && suits(dtype));
   if (!wider || dataOperands(node).length === 0) return undefined;
   const inputs = call.inputs.map((value, i) =>
-    value.dtype === own && (data?.includes(i) ?? true) ? b.cast(value, wider) : value,
+    value.dtype === own && holdsData(call, i) ? b.cast(value, wider) : value,
   );
   return b.emit({ ...call, inputs }).map((value, i) => b.cast(value, node.outputs[i].dtype));
 };

@@ -6,13 +6,14 @@
  */
 import { type Call, contents, type OpName, splatOf, Value } from "../graph/graph.js";
 import { broadcastShapes, permute, type Shape, sameShape } from "../graph/shape.js";
-import { definitionOf, OPS } from "../ops/index.js";
+import { isElementwise } from "../ops/axes/queries.js";
+import { OPS } from "../ops/index.js";
 import { activationRules } from "./activations.js";
 import { anyOperand, broadcast, op, reverse, transpose } from "./match/ops.js";
 import { either, leaf, value } from "./match/pattern.js";
 import { patternPass, rule } from "./match/rule.js";
 
-const ELEMENTWISE = (Object.keys(OPS) as OpName[]).filter((op) => definitionOf({ op }).elementwise);
+const ELEMENTWISE = (Object.keys(OPS) as OpName[]).filter((op) => isElementwise({ op }));
 
 const filled = leaf((tensor) => {
   const source = tensor.shape.some((size) => size !== 1) ? splatOf(tensor) : undefined;

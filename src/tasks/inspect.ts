@@ -4,7 +4,7 @@ import type { OpCount } from "../formats/op-counts.js";
 import { type SourceFormat, type TargetFormat, writableFormats } from "../formats/registry.js";
 import { type Blocker, UnsupportedError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
-import { printGraph } from "../graph/printer.js";
+import { printGraph } from "../ops/printer.js";
 import { prepare } from "../passes/pipeline.js";
 import { type Census, census } from "./census.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";

@@ -2,11 +2,11 @@ import { describe, expect, test } from "vitest";
 import { RankConflict, TypeMismatch } from "../../src/graph/errors.js";
 import { allNodes, Graph, Value } from "../../src/graph/graph.js";
 import { MAX_NESTING } from "../../src/graph/limits.js";
-import { printGraph } from "../../src/graph/printer.js";
 import { Tensor } from "../../src/graph/tensor.js";
 import { formatType } from "../../src/graph/type.js";
 import { Builder } from "../../src/ops/builder/builder.js";
 import { checkGraph } from "../../src/ops/checker.js";
+import { printGraph } from "../../src/ops/printer.js";
 import { foldShapes } from "../../src/passes/fold-shapes.js";
 import { rewrite } from "../../src/passes/rewrite.js";
 import { buildModel, countOps } from "../harness/models.js";
@@ -22,8 +22,8 @@ describe("folding", () => {
     });
     expect(printGraph(graph).split("\n")).toEqual([
       "graph(%0: float32[n, 2]) {",
-      "  %1: float32[n, 2] = mul(%0, float32[2]{2, 3})",
-      "  %2: float32[n, 2] = add(%1, %1)",
+      "  %1: float32[n, 2] = mul(x=%0, y=float32[2]{2, 3})",
+      "  %2: float32[n, 2] = add(x=%1, y=%1)",
       "  return %2",
       "}",
     ]);

@@ -1,6 +1,7 @@
+import { formatAttribute } from "../../src/graph/attributes.js";
 import { allNodes, Graph, type Model, type Node, type Value } from "../../src/graph/graph.js";
-import { formatAttribute } from "../../src/graph/printer.js";
 import { formatType } from "../../src/graph/type.js";
+import { operandNames } from "../../src/ops/operands.js";
 import { layerNamer } from "../../src/tasks/layers.js";
 
 /** A graph as plain data without weights, which a worker can hand to the page. */
@@ -20,10 +21,12 @@ export interface Box {
   readonly inside: Diagram;
 }
 
-function detailsOf({ inputs, outputs, attrs }: Node): string[] {
+function detailsOf(node: Node): string[] {
+  const { inputs, outputs, attrs } = node;
+  const describe = (value: Value) => `${value.constant ? "constant " : ""}${formatType(value)}`;
   const settings = Object.entries(attrs).filter(([, value]) => value !== undefined && !(value instanceof Graph));
   return [
-    `in: ${inputs.map((value) => `${value.constant ? "constant " : ""}${formatType(value)}`).join(", ")}`,
+    ...operandNames(node).map((name, slot) => `${name}: ${describe(inputs[slot])}`),
     `out: ${outputs.map(formatType).join(", ")}`,
     ...settings.map(([key, value]) => `${key}: ${formatAttribute(value).slice(0, 200)}`),
   ];

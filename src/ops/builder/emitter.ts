@@ -1,3 +1,4 @@
+import { formatAttribute } from "../../graph/attributes.js";
 import * as D from "../../graph/dim.js";
 import { Draft } from "../../graph/draft.js";
 import { InvalidModelError } from "../../graph/errors.js";
@@ -12,7 +13,6 @@ import {
   Value,
 } from "../../graph/graph.js";
 import { MAX_NESTING, MAX_NODES } from "../../graph/limits.js";
-import { formatAttribute } from "../../graph/printer.js";
 import type { Tensor } from "../../graph/tensor.js";
 import type { Type } from "../../graph/type.js";
 import { asArray } from "../definition.js";

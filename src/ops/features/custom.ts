@@ -1,8 +1,10 @@
 /** An op that the user has a kernel for. Nothing is known of it but its results' types. */
+
 import type { DType } from "../../graph/dtype.js";
 import { EvaluationError } from "../../graph/errors.js";
 import type { Tensor } from "../../graph/tensor.js";
 import type { Type } from "../../graph/type.js";
+import { UNMAPPED } from "../axes/patterns.js";
 import type { Family } from "../definition.js";
 
 interface Kinds {
@@ -39,6 +41,8 @@ declare module "../../graph/graph.js" {
 
 export const customOps: Family<"custom"> = {
   custom: {
+    operands: ["...inputs"],
+    axes: UNMAPPED,
     random: true,
     infer: (_, { results }) => results,
     evaluate(_, { name }) {

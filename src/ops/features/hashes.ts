@@ -1,9 +1,11 @@
 /** TensorFlow's hashes of features. Each gives an int64 bucket: the unsigned hash modulo `buckets`. Operands broadcast. */
+
 import { isInteger } from "../../graph/dtype.js";
 import { ensure } from "../../graph/errors.js";
 import type { NoAttributes, Value } from "../../graph/graph.js";
 import { broadcastShapes } from "../../graph/shape.js";
 import { type Element, Tensor } from "../../graph/tensor.js";
+import { ELEMENTWISE } from "../axes/patterns.js";
 import type { Builder } from "../builder/builder.js";
 import { type Definition, type Family, sharedDType } from "../definition.js";
 import { broadcastTensor } from "../strided.js";
@@ -35,7 +37,8 @@ function hashing<A>(
   build: (b: Builder, features: Value[], attrs: A) => Value,
 ): Definition<A> {
   return {
-    elementwise: true,
+    operands: ["buckets", "...features"],
+    axes: ELEMENTWISE,
     data: [],
     infer([buckets, ...features]) {
       ensure(sharedDType(buckets) === "int64" && features.length > 0, "a hash takes a bucket count and features");

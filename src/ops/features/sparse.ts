@@ -2,10 +2,13 @@
  * Ops on sparse tensors, which are int64 positions [n, rank], values [n] and a shape. They stay whole until lowering,
  * so that passes/features/collapse-sparse.ts can take them out where the sparse tensor came from a dense one.
  */
+
 import * as D from "../../graph/dim.js";
 import { ensure } from "../../graph/errors.js";
 import { contents, type NoAttributes, splatOf, type Value } from "../../graph/graph.js";
 import { indices, isStatic, sameShape } from "../../graph/shape.js";
+import type { Axes } from "../axes/map.js";
+import { restating, rolesWith, UNMAPPED } from "../axes/patterns.js";
 import type { Builder } from "../builder/builder.js";
 import { ensureIndices, ensureSizes, type Family, isNumeric, sharedDType } from "../definition.js";
 import { segmentCount } from "../recipes/sparse.js";
@@ -124,8 +127,21 @@ function bincountByScatter(
   return b.slice(sums, axis, 0, size);
 }
 
+/** The ids' last strand is summed over, and the bins have one of their own. */
+const bincountAxes: Axes<Attributes["bincount"]> = (call) => {
+  const [{ rank }, , weights] = call.inputs;
+  return {
+    roles: [...rolesWith(rank, "reduced", [rank - 1]), "mixed"],
+    operands: [indices(rank), undefined, indices(weights.rank)],
+    results: [indices(rank).with(-1, rank)],
+    rearranging: weights.rank === 0 ? { ...restating(call, () => ({})), trailing: 2 } : undefined,
+  };
+};
+
 export const sparseOps: Family<keyof Attributes> = {
   sparse_reshape: {
+    operands: ["positions", "from", "to"],
+    axes: UNMAPPED,
     data: [],
     infer([positions, from, to]) {
       ensureSparse(positions, from);
@@ -139,6 +155,8 @@ export const sparseOps: Family<keyof Attributes> = {
     },
   },
   sparse_order: {
+    operands: ["positions", "shape"],
+    axes: UNMAPPED,
     data: [],
     infer([positions, shape]) {
       ensureSparse(positions, shape);
@@ -147,7 +165,9 @@ export const sparseOps: Family<keyof Attributes> = {
     decompose: (b, [positions, shape]) => ascending(b, b.sum(b.mul(positions, stridesIn(b, shape)), [1])),
   },
   fill_empty_rows: {
-    data: [1, 3],
+    operands: ["positions", "values", "shape", "fill"],
+    axes: UNMAPPED,
+    data: ["values", "fill"],
     infer([positions, values, shape, fill]) {
       ensureSparse(positions, shape);
       ensure(
@@ -163,6 +183,8 @@ export const sparseOps: Family<keyof Attributes> = {
     decompose: fillEmptyRows,
   },
   ragged_positions: {
+    operands: ["mask"],
+    axes: UNMAPPED,
     data: [],
     infer([mask]) {
       ensure(sharedDType(mask) === "bool" && mask.rank === 2, "the mask is no matrix of booleans");
@@ -178,7 +200,9 @@ export const sparseOps: Family<keyof Attributes> = {
     },
   },
   segment_reduce: {
-    data: [0],
+    operands: ["data", "ids"],
+    axes: UNMAPPED,
+    data: ["data"],
     infer([data, ids]) {
       ensureIndices(ids);
       ensure(
@@ -198,6 +222,8 @@ export const sparseOps: Family<keyof Attributes> = {
     },
   },
   unique: {
+    operands: ["x"],
+    axes: UNMAPPED,
     infer([x]) {
       ensure(x.rank === 1, "the operand is no vector");
       return [
@@ -209,8 +235,10 @@ export const sparseOps: Family<keyof Attributes> = {
     decompose: (b, [x]) => (isNumeric(x.dtype) ? uniqueBySorting(b, x) : undefined),
   },
   repack: {
+    operands: ["x", "from", "to"],
+    axes: UNMAPPED,
     picks: true,
-    data: [0],
+    data: ["x"],
     infer([x, from, to]) {
       ensure(
         sharedDType(from, to) === "bool" && from.rank === 1 && to.rank === 1 && x.rank > 0,
@@ -225,7 +253,9 @@ export const sparseOps: Family<keyof Attributes> = {
     },
   },
   bincount: {
-    data: [2],
+    operands: ["ids", "size", "weights"],
+    axes: bincountAxes,
+    data: ["weights"],
     infer([ids, size, weights], { binary }) {
       ensureIndices(ids);
       ensureSizes(0, size);

@@ -1,9 +1,11 @@
 /** Ops between strings and numbers. */
+
 import * as D from "../../graph/dim.js";
 import { isInteger } from "../../graph/dtype.js";
 import { ensure } from "../../graph/errors.js";
 import type { NoAttributes } from "../../graph/graph.js";
 import { Tensor } from "../../graph/tensor.js";
+import { ELEMENTWISE, UNMAPPED } from "../axes/patterns.js";
 import { type Family, sharedDType } from "../definition.js";
 import { mapElements } from "../strided.js";
 
@@ -20,7 +22,8 @@ declare module "../../graph/graph.js" {
 
 export const stringOps: Family<keyof Attributes> = {
   as_string: {
-    elementwise: true,
+    operands: ["x"],
+    axes: ELEMENTWISE,
     infer([x]) {
       ensure(isInteger(sharedDType(x)), () => `the operand cannot be ${x.dtype}`);
       return { dtype: "string", shape: x.shape };
@@ -28,6 +31,8 @@ export const stringOps: Family<keyof Attributes> = {
     evaluate: (inputs, _, result) => mapElements(inputs, result, String),
   },
   string_bytes: {
+    operands: ["x"],
+    axes: UNMAPPED,
     infer([x]) {
       ensure(sharedDType(x) === "string" && x.rank === 1, "the operand is no vector of strings");
       return [[D.UNKNOWN, 2], [D.UNKNOWN], [2]].map((shape) => ({ dtype: "int64", shape }));

@@ -1,9 +1,12 @@
 /** Ops that place each element among constant keys or boundaries. */
+
 import { isInteger } from "../../graph/dtype.js";
 import { ensure } from "../../graph/errors.js";
 import type { NoAttributes, Value } from "../../graph/graph.js";
 import { broadcastShapes, indices, movingAxis } from "../../graph/shape.js";
 import { type Element, Tensor } from "../../graph/tensor.js";
+import type { Axes } from "../axes/map.js";
+import { lastStrands, rolesWith } from "../axes/patterns.js";
 import type { Builder } from "../builder/builder.js";
 import { type Family, isNumeric, sharedDType } from "../definition.js";
 import { broadcastTensor, takeAlong } from "../strided.js";
@@ -109,8 +112,25 @@ function lookupBySearch(b: Builder, x: Value, table: Table): Value {
   return b.gather(b.constant(valuesAt(table, [...order, -1, ...(nan === undefined ? [] : [nan])])), slot);
 }
 
+const lookupAxes: Axes<NoAttributes> = ({ inputs: [{ rank }] }) => ({
+  roles: rolesWith(rank + 1, "picked", [rank]),
+  operands: [indices(rank), [rank], [rank]],
+  results: [indices(rank)],
+});
+
+const bucketizeAxes: Axes<NoAttributes> = ({ inputs: [x, boundaries] }) => {
+  const rank = Math.max(x.rank, boundaries.rank - 1);
+  return {
+    roles: rolesWith(rank + 1, "reduced", [rank]),
+    operands: [lastStrands(rank, x.rank), lastStrands(rank + 1, boundaries.rank)],
+    results: [indices(rank)],
+  };
+};
+
 export const tableOps: Family<keyof Attributes> = {
   lookup: {
+    operands: ["x", "keys", "values", "fallback"],
+    axes: lookupAxes,
     data: [],
     infer([x, keys, values, fallback]) {
       sharedDType(x, keys);
@@ -138,6 +158,8 @@ export const tableOps: Family<keyof Attributes> = {
     },
   },
   bucketize: {
+    operands: ["x", "boundaries"],
+    axes: bucketizeAxes,
     data: [],
     infer([x, boundaries]) {
       ensure(

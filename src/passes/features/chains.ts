@@ -1,8 +1,8 @@
 /** Sorts values by the chain of ops that computes them. Chains of one kind differ only in their inputs and constants. */
-import { contents, type Node, type Value } from "../../graph/graph.js";
-import { indices, isStatic } from "../../graph/shape.js";
+import type { Node, Value } from "../../graph/graph.js";
+import { indices } from "../../graph/shape.js";
 import { countOf } from "../../graph/tensor.js";
-import { definitionOf } from "../../ops/index.js";
+import { subjectsOf } from "../../ops/axes/queries.js";
 
 export interface Kind {
   readonly id: number;
@@ -24,46 +24,47 @@ function isSmall({ shape, list }: Value): boolean {
   return !list && shape.length - fixed.length <= 1 && countOf(fixed) <= MAX_ROW;
 }
 
-const settings = (values: readonly Value[]) =>
-  values.every(({ constant }) => constant) ? values.map(({ constant }) => constant && [...constant.data]) : undefined;
+/** What an operand that all lanes share holds, if that is fixed. */
+const settingOf = ({ constant }: Value) =>
+  constant && constant.size <= MAX_ROW ? [constant.dtype, constant.shape, [...constant.data]] : undefined;
 
-/** How an op takes part in a chain: which operands go on, and what else has to agree. Undefined if it cannot. */
-function linkOf(node: Node): { operands: readonly number[]; agreeing?: unknown; encodes?: boolean } | undefined {
+interface Link {
+  /** The operands that go on, and differ from lane to lane. */
+  readonly operands: readonly number[];
+  /** What else has to agree. */
+  readonly agreeing?: unknown;
+}
+
+/** How an op takes part in a chain. Undefined if it cannot. */
+function linkOf(node: Node): Link | undefined {
   const [x, y] = node.inputs;
   switch (node.op) {
     case "reshape":
-    case "squeeze":
-    case "unsqueeze":
     case "broadcast":
-    case "reduce_sum":
-    case "reduce_mean":
-    case "reduce_max":
-    case "reduce_min":
-    case "reduce_any":
-    case "reduce_all":
-      return { operands: [0] };
-    case "concat":
-      return { operands: indices(node.inputs.length) };
-    case "tile":
-      return isStatic(contents(y)) ? { operands: [0], agreeing: contents(y) } : undefined;
-    case "one_hot":
-    case "bincount": {
-      const agreeing = settings(node.inputs.slice(1));
-      return agreeing && node.inputs[2].rank === 0 ? { operands: [0], agreeing, encodes: true } : undefined;
-    }
     case "lookup":
-      return { operands: [0], encodes: true };
+      return { operands: [0] };
     case "bucketize":
-      return y.constant && y.rank === 1 ? { operands: [0], encodes: true } : undefined;
+      return y.constant && y.rank === 1 ? { operands: [0] } : undefined;
     case "gather":
-      return x.constant && node.attrs.axis === 0 ? { operands: [1], encodes: true } : undefined;
-    default:
-      if (!definitionOf(node).elementwise) return undefined;
-      return { operands: indices(node.inputs.length), encodes: HASHES.has(node.op) };
+      return x.constant && node.attrs.axis === 0 ? { operands: [1] } : undefined;
+    default: {
+      const subjects = node.outputs.length === 1 ? subjectsOf(node) : 0;
+      const agreeing = node.inputs.slice(subjects).map(settingOf);
+      return subjects > 0 && agreeing.every(Boolean) ? { operands: indices(subjects), agreeing } : undefined;
+    }
   }
 }
 
-const HASHES = new Set<Node["op"]>(["hash_bucket", "keyed_hash_bucket", "hash_cross"]);
+const ENCODERS = new Set<Node["op"]>([
+  "lookup",
+  "gather",
+  "bucketize",
+  "one_hot",
+  "bincount",
+  "hash_bucket",
+  "keyed_hash_bucket",
+  "hash_cross",
+]);
 
 export class Chains {
   readonly #kinds = new Map<Value, Kind>();
@@ -85,7 +86,7 @@ export class Chains {
     const earlier = link.operands.map((i) => this.kindOf(node.inputs[i], length + 1));
     return this.#interned([type, node.op, node.attrs, link.agreeing, earlier.map(({ id }) => id)], {
       operands: link.operands,
-      encodes: link.encodes || earlier.some(({ encodes }) => encodes),
+      encodes: ENCODERS.has(node.op) || earlier.some(({ encodes }) => encodes),
       fromInputs: earlier.every(({ fromInputs }) => fromInputs),
     });
   }

@@ -1,7 +1,9 @@
 /** Builds F chains of one kind as a single chain, whose values have the F lanes on a new first axis. */
+
 import * as D from "../../graph/dim.js";
-import { contents, type Node, type Value } from "../../graph/graph.js";
+import type { Node, Value } from "../../graph/graph.js";
 import { indices, type Shape, sameShape } from "../../graph/shape.js";
+import { isElementwise, overAddedAxis } from "../../ops/axes/queries.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import type { Chains } from "./chains.js";
 import { mergedBucketize, mergedGather, mergedLookup, selectRows } from "./merged-tables.js";
@@ -86,7 +88,8 @@ export class Lanes {
     this.saved += lanes.length - 1;
 
     const [node] = nodes;
-    const [shape, { rank }] = [this.#stackedShape(lanes), lanes[0]];
+    const shape = this.#stackedShape(lanes);
+    const { rank } = lanes[0];
     const x = () => this.stack(operand(operands[0]));
     switch (node.op) {
       case "reshape":
@@ -95,34 +98,19 @@ export class Lanes {
         return b.reshape(x(), shape);
       case "broadcast":
         return b.broadcast(this.#broadcasting(operand(0), rank), shape);
-      case "tile":
-        return b.tile(x(), [1, ...contents(node.inputs[1])]);
-      case "concat":
-        return b.concat(
-          operands.map((i) => this.stack(operand(i))),
-          node.attrs.axis + 1,
-        );
-      case "reduce_sum":
-      case "reduce_mean":
-      case "reduce_max":
-      case "reduce_min":
-      case "reduce_any":
-      case "reduce_all":
-        return b.op(node.op, [x()], { ...node.attrs, axes: node.attrs.axes.map((axis) => axis + 1) });
-      case "one_hot":
-      case "bincount":
-        return b.emit({ ...node, inputs: node.inputs.with(0, x()) })[0];
       case "lookup":
         return b.reshape(mergedLookup(b, trimmed(b, x()), nodes), shape);
       case "bucketize":
         return b.reshape(mergedBucketize(b, trimmed(b, x()), nodes), shape);
       case "gather":
         return b.reshape(mergedGather(b, trimmed(b, x()), nodes as Node<"gather">[]), shape);
-      default: {
-        const inputs = operands.map((i) => trimmed(b, this.#broadcasting(operand(i), rank), trailingUnits(shape)));
-        const rows = node.op === "select" ? selectRows(b, inputs) : undefined;
-        return b.reshape(rows ?? b.emit({ ...node, inputs })[0], shape);
-      }
     }
+    if (!isElementwise(node)) {
+      const inputs = node.inputs.map((shared, i) => (operands.includes(i) ? this.stack(operand(i)) : shared));
+      return overAddedAxis(b, node, inputs)[0];
+    }
+    const inputs = operands.map((i) => trimmed(b, this.#broadcasting(operand(i), rank), trailingUnits(shape)));
+    const rows = node.op === "select" ? selectRows(b, inputs) : undefined;
+    return b.reshape(rows ?? b.emit({ ...node, inputs })[0], shape);
   }
 }

@@ -1,9 +1,11 @@
 /** What collapse-sparse.ts knows about values that hold only some rows of a dense tensor. */
+
 import * as D from "../../graph/dim.js";
+import { isFloat } from "../../graph/dtype.js";
 import { type Call, producedBy, splatOf, type Value } from "../../graph/graph.js";
 import { indices, repeated, type Shape } from "../../graph/shape.js";
+import { axisMapOf, isElementwise } from "../../ops/axes/queries.js";
 import type { Builder } from "../../ops/builder/builder.js";
-import { definitionOf } from "../../ops/index.js";
 
 /** The true cells of a grid, in row-major order. */
 export interface Cells {
@@ -64,40 +66,26 @@ export function uniform(x: Value): Value | undefined {
  */
 function rowOperands(call: Call, result: Value): readonly number[] {
   const [x] = call.inputs;
-  switch (call.op) {
-    case "lookup":
-      return [0];
-    case "bucketize":
-      return call.inputs[1].rank === 1 ? [0] : [];
-    case "gather":
-      return call.attrs.axis > 0 ? [0] : D.atMost(1, x.shape[0]) ? [1] : [];
-    case "concat":
-      return call.attrs.axis > 0 ? indices(call.inputs.length) : [];
-    case "reshape":
-      return result.rank > 0 && D.same(D.product(x.shape.slice(1)), D.product(result.shape.slice(1))) ? [0] : [];
-    default:
-      if (definitionOf(call).elementwise) return indices(call.inputs.length);
-      return ROW_KEEPING.has(call.op) && "axes" in call.attrs && !call.attrs.axes.includes(0) ? [0] : [];
+  if (isElementwise(call)) return indices(call.inputs.length);
+  if (call.op === "reshape") {
+    const keepsRows = result.rank > 0 && D.same(D.product(x.shape.slice(1)), D.product(result.shape.slice(1)));
+    return keepsRows ? [0] : [];
   }
+  // A row that is masked out reads position 0, which has to exist.
+  if (call.op === "gather" && call.attrs.axis === 0 && !D.atMost(1, x.shape[0])) return [];
+  const map = axisMapOf(call);
+  // An op that takes a further axis has no operand that counts the rows.
+  const takesAnyRows = map?.rearranging?.subjects || call.op === "lookup" || call.op === "bucketize";
+  if (!map || !takesAnyRows) return [];
+  const [rows] = map.results[0];
+  return map.roles[rows] === "through" ? indices(call.inputs.length).filter((i) => map.operands[i]?.[0] === rows) : [];
 }
-
-const ROW_KEEPING = new Set<Call["op"]>([
-  "slice",
-  "squeeze",
-  "unsqueeze",
-  "reduce_sum",
-  "reduce_mean",
-  "reduce_max",
-  "reduce_min",
-  "reduce_all",
-  "reduce_any",
-]);
 
 /** The operands that may make an op fail in rows that the source never computed, and a value that cannot. */
 function harmless(call: Call, operand: number): number | undefined {
   if (call.op === "gather") return operand === 1 ? 0 : undefined;
   const divides = call.op === "div" || call.op === "floor_div" || call.op === "mod" || call.op === "rem";
-  return divides && operand === 1 && !call.inputs[1].dtype.includes("float") ? 1 : undefined;
+  return divides && operand === 1 && !isFloat(call.inputs[1].dtype) ? 1 : undefined;
 }
 
 function axesAfter(call: Call, operands: readonly (Packed | undefined)[], result: Value): Packed["axes"] {
@@ -137,7 +125,7 @@ export function rowByRow(
   const first = operands.find((operand) => operand);
   if (!first || operands.some((operand, i) => operand && (!rows.includes(i) || !inStep(operand, first))))
     return undefined;
-  const broadcasts = definitionOf(call).elementwise;
+  const broadcasts = isElementwise(call);
 
   const inputs = call.inputs.map((input, i) => {
     const operand = operands[i];

@@ -132,7 +132,8 @@ function ruleFor(planner: Planner): Rule {
     const moved = [...values];
     for (const place of planner.slots.get(owner) ?? []) {
       const slot = place.port.reader?.slot ?? 0;
-      moved[slot] = b.transpose(values[slot], planner.permAt(place, values[slot].rank));
+      const perm = planner.permAt(place, values[slot].rank);
+      if (!isIdentity(perm)) moved[slot] = b.transpose(values[slot], perm);
     }
     return moved;
   };
@@ -152,7 +153,7 @@ function ruleFor(planner: Planner): Rule {
     const inputs = toOrder(b, node, call.inputs);
     const results = isControl(call)
       ? b.rebuild({ ...call, inputs }, (region, parameters) => copyRegion(b, region, parameters))
-      : asArray(joint.build?.(b, inputs, planner.orders.get(joint) ?? [], call) ?? []);
+      : asArray(joint.build?.(b, inputs, planner.orders.get(joint) ?? [], call.inputs) ?? []);
     return results.map((value, i) => restore(b, value, node.outputs[i]));
   };
   return rule;

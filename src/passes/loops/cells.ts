@@ -1,6 +1,7 @@
 /** Recognises one step of an LSTM, a GRU or a plain RNN by the role that each gate has in the dataflow. */
+
+import { formatAttribute } from "../../graph/attributes.js";
 import { type Call, producedBy, splatOf, type Value } from "../../graph/graph.js";
-import { formatAttribute } from "../../graph/printer.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import type { Activation, RecurrentAttributes } from "../../ops/recurrent.js";
 import { type Affine, affineOf, cutFrom, widthOf } from "./affine.js";

@@ -10,6 +10,7 @@ import * as D from "../../graph/dim.js";
 import { isFloat } from "../../graph/dtype.js";
 import { allNodes, type Call, type Node, regionsOf, Uses, type Value } from "../../graph/graph.js";
 import { indices, isStatic } from "../../graph/shape.js";
+import { isElementwise } from "../../ops/axes/queries.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { loopValues } from "../../ops/builder/regions.js";
 import { scanOperands } from "../../ops/control.js";
@@ -48,7 +49,7 @@ type AllSteps = (b: Builder, inputs: readonly Value[]) => readonly Value[] | Val
 function overSteps(node: Node, stepped: readonly boolean[], products: boolean): AllSteps | undefined {
   const next = (axes: readonly number[]) => axes.map((axis) => axis + 1);
   const { rank, shape } = node.outputs[0];
-  if (definitionOf(node).elementwise) {
+  if (isElementwise(node)) {
     // A slice that is broadcast over something larger would need that much memory for every step. Masks are small.
     const grows = !node.inputs.some((x, i) => stepped[i] && D.same(D.product(x.shape), D.product(shape)));
     if (!cannotFail(node) || (grows && node.outputs[0].dtype !== "bool")) return undefined;

@@ -5,6 +5,8 @@
  *   conv(h, wi), conv(h, wf)                →  split(conv(h, concat(wi, wf)))
  *   split(x)[i] + split(y)[i], for each i  →  split(x + y)[i]
  */
+
+import { formatAttribute } from "../../graph/attributes.js";
 import {
   allNodes,
   type Call,
@@ -15,7 +17,6 @@ import {
   Uses,
   type Value,
 } from "../../graph/graph.js";
-import { formatAttribute } from "../../graph/printer.js";
 import { isStatic, sameShape } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { channelAxis } from "../../ops/windows.js";

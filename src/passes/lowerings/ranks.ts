@@ -8,8 +8,8 @@
 import * as D from "../../graph/dim.js";
 import { type Call, contents, type OpName, type Value } from "../../graph/graph.js";
 import { broadcastShapes, indices, permute, repeated, type Shape } from "../../graph/shape.js";
+import { isElementwise } from "../../ops/axes/queries.js";
 import type { Builder } from "../../ops/builder/builder.js";
-import { definitionOf } from "../../ops/index.js";
 import type { Lowering } from "../capabilities.js";
 import { highestRank } from "../lower.js";
 
@@ -205,5 +205,5 @@ function ruleFor<K extends OpName>(op: K): Rule<K> | undefined {
 export const lowerRank: Lowering = (b, call, node, { ops }) => {
   const limit = ops[call.op]?.maxRank ?? Infinity;
   if (highestRank(node) <= limit) return undefined;
-  return definitionOf(call).elementwise ? elementwise(b, call, limit) : ruleFor(call.op)?.(b, call, limit);
+  return isElementwise(call) ? elementwise(b, call, limit) : ruleFor(call.op)?.(b, call, limit);
 };

@@ -4,6 +4,7 @@ import { type DType, isFloat } from "../../graph/dtype.js";
 import { allNodes, type Graph, type Model, type Node, regionsOf, Uses, type Value } from "../../graph/graph.js";
 import type { Element } from "../../graph/tensor.js";
 import { definitionOf } from "../../ops/index.js";
+import { holdsData } from "../../ops/operands.js";
 
 export interface Hints {
   /** The input holds indices below this. */
@@ -47,8 +48,8 @@ function carriers(node: Node, operand: number): readonly Value[] {
   if (regions.length > 0) return operand > 0 ? regions.map((region) => region.inputs[operand - 1]) : [];
   if (node.op === "select" && operand === 0) return [];
   if (node.op === "cast" && node.outputs[0].dtype === "bool") return [];
-  const { moves, data } = definitionOf(node);
-  return passing.has(node.op) || (moves && (data?.includes(operand) ?? true)) ? node.outputs : [];
+  const { moves } = definitionOf(node);
+  return passing.has(node.op) || (moves && holdsData(node, operand)) ? node.outputs : [];
 }
 
 function note(hints: Hints, input: Value, node: Node, operand: number): void {

@@ -1,7 +1,7 @@
 /** `onert` computes on integers, but selects only floats, and moves only floats and int32. */
 import type { Value } from "../../../graph/graph.js";
 import { definitionOf } from "../../../ops/index.js";
-import { dataOperands } from "../../../ops/infer.js";
+import { dataOperands, holdsData } from "../../../ops/operands.js";
 import type { Lowering } from "../../../passes/capabilities.js";
 import { exactQuotient } from "../../../passes/lowerings/division.js";
 
@@ -22,7 +22,7 @@ export const int64InHalves: Lowering = (b, call, _, { ops }) => {
   const low = (x: Value) => b.cast(x, "int32");
   const high = (x: Value) => low(exactQuotient(b, b.sub(x, b.cast(low(x), "int64")), unit));
   const [lows, highs] = [low, high].map((half) => {
-    const inputs = call.inputs.map((x, i) => ((definitionOf(call).data?.includes(i) ?? true) ? half(x) : x));
+    const inputs = call.inputs.map((x, i) => (holdsData(call, i) ? half(x) : x));
     return b.emit({ ...call, inputs }).map((y) => b.cast(y, "int64"));
   });
   return lows.map((y, i) => b.add(y, b.mul(highs[i], unit)));

@@ -1,9 +1,11 @@
-import { Graph, type Value } from "./graph.js";
-import { formatType } from "./type.js";
+import { formatAttribute } from "../graph/attributes.js";
+import { Graph, type Value } from "../graph/graph.js";
+import { formatType } from "../graph/type.js";
+import { operandNames } from "./operands.js";
 
 const ELEMENTS_SHOWN = 8;
 
-/** The graph as text, one node to a line: `%3: float32[batch, 4] = add(%1, %2)`. */
+/** The graph as text, one node to a line: `%3: float32[batch, 4] = add(x=%1, y=%2)`. */
 export function printGraph(graph: Graph): string {
   const ids = new Map<Value, string>();
   const lines: string[] = [];
@@ -25,7 +27,7 @@ export function printGraph(graph: Graph): string {
       const attributes = Object.entries(node.attrs).filter(([, value]) => value !== undefined);
       const plain = attributes.filter(([, value]) => !(value instanceof Graph));
       const operands = [
-        ...node.inputs.map(mention),
+        ...operandNames(node).map((name, slot) => `${name}=${mention(node.inputs[slot])}`),
         ...plain.map(([key, value]) => `${key}=${formatAttribute(value)}`),
       ];
       const origin = node.name && `  # ${JSON.stringify(node.name)}`;
@@ -37,14 +39,4 @@ export function printGraph(graph: Graph): string {
 
   print("graph", graph, "");
   return lines.join("\n");
-}
-
-/** Text that differs for any two attribute values that differ. */
-export function formatAttribute(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(value);
-  if (typeof value !== "object" || value === null) return String(value);
-  if (Array.isArray(value)) return `[${value.map(formatAttribute).join(", ")}]`;
-  const entries = (value instanceof Map ? [...value] : Object.entries(value)).filter(([, item]) => item !== undefined);
-  const fields = entries.map(([key, item]) => `${key}: ${formatAttribute(item)}`);
-  return `{${fields.sort().join(", ")}}`;
 }
