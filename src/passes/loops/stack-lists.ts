@@ -9,31 +9,15 @@
  */
 import * as D from "../../graph/dim.js";
 import { type Call, type Graph, type Node, producedBy, splatOf, Uses, Value } from "../../graph/graph.js";
-import { isStatic, repeated, type Shape } from "../../graph/shape.js";
+import { isStatic, repeated } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { regionEnds } from "../../ops/control.js";
 import { type Rule, rulePass } from "../rewrite.js";
 import { type Carried, carriedOf, isIteration, type Loop } from "./counters.js";
+import { shapeOutside } from "./outer-shapes.js";
 
 const carriesList = (node: Call): node is Loop =>
   (node.op === "while" || node.op === "scan") && carriedOf(node).some(({ parameter }) => parameter.list);
-
-/** A shape in the body as it is known outside, if it is. Each pair is an old value and one with its sizes. */
-function shapeOutside(inside: Shape, pairs: readonly (readonly [Value, Value])[]): D.Dim[] | undefined {
-  const sizesOf = ({ shape, symbolic, list }: Value) => (list ? [] : [...shape, ...(symbolic ?? [])]);
-  const renamed = new Map<string, D.Dim>();
-  for (const [operand, outer] of pairs) {
-    const now = sizesOf(outer);
-    for (const [k, size] of sizesOf(operand).entries())
-      if (now[k] !== undefined && D.isKnown(now[k])) renamed.set(`${size}`, now[k]);
-  }
-  const shape = inside.map((size) =>
-    typeof size === "number"
-      ? size
-      : (renamed.get(size.key) ?? D.substitute(size, ({ key }) => renamed.get(key) ?? D.UNKNOWN)),
-  );
-  return shape.every(D.isKnown) ? shape : undefined;
-}
 
 interface Write {
   readonly position: number;

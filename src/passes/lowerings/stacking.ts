@@ -9,7 +9,6 @@
  *
  * The body stands once, all three loops stop when the source's would, and no shape changes between iterations.
  */
-import * as D from "../../graph/dim.js";
 import { BYTES, type DType } from "../../graph/dtype.js";
 import type { Call, Node, Value } from "../../graph/graph.js";
 import { isStatic, repeated, type Shape } from "../../graph/shape.js";
@@ -17,10 +16,12 @@ import { countOf } from "../../graph/tensor.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { scanOperands, whileOperands } from "../../ops/control.js";
 import type { Lowering } from "../capabilities.js";
+import { shapeOutside } from "../loops/outer-shapes.js";
 
 /** An innermost block stays in the first-level cache, and is long enough to hide the cost of entering a loop. */
 const BLOCK_BYTES = 2 ** 15;
-const [FEWEST_ROWS, MOST_ROWS] = [8, 256];
+const FEWEST_ROWS = 8;
+const MOST_ROWS = 256;
 /** Blocks that a loop of unknown length fills before it appends them to its result. */
 const BLOCKS_PER_PART = 16;
 
@@ -186,20 +187,14 @@ function stackUnshaped(
 
 /** The rows' types in terms of the new operands, if all follow from those. */
 function knownRows(call: Call, node: Node, results: readonly Value[]): Row[] | undefined {
-  const sizesOf = ({ inputs }: Call) => inputs.map(({ shape, symbolic = [] }) => [...shape, ...symbolic]);
-  const current = sizesOf(call);
-  const renamed = new Map(
-    sizesOf(node).flatMap((sizes, i) => sizes.map((size, k) => [`${size}`, current[i][k] ?? D.UNKNOWN] as const)),
-  );
-  const known = (size: D.Dim) => {
-    if (typeof size === "number") return size;
-    return (
-      renamed.get(size.key) ??
-      D.substitute(size, ({ name, key }) => (name === undefined ? (renamed.get(key) ?? D.UNKNOWN) : undefined))
-    );
-  };
-  const rows = results.map(({ dtype, shape }) => ({ dtype, shape: shape.slice(1).map(known) }));
-  return rows.every(({ shape }) => shape.every(D.isKnown)) ? rows : undefined;
+  const operands = node.inputs.map((operand, i) => [operand, call.inputs[i]] as const);
+  const rows: Row[] = [];
+  for (const result of results) {
+    const shape = shapeOutside(result.shape.slice(1), operands);
+    if (!shape) return undefined;
+    rows.push({ dtype: result.dtype, shape });
+  }
+  return rows;
 }
 
 function stackScan(b: Builder, call: Call<"scan">, results: readonly Value[], rows?: readonly Row[]): Value[] {

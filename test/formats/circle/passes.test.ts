@@ -1,0 +1,35 @@
+/** Circle's operator passes, each with a near miss. */
+import { expect, it } from "vitest";
+import { copyReadOutputs } from "../../../src/formats/circle/passes/copy-read-outputs.js";
+import { copyRegionOperands } from "../../../src/formats/circle/passes/copy-region-operands.js";
+import { feedBranches } from "../../../src/formats/circle/passes/feed-branches.js";
+import { applied, filled, subgraph } from "../tflite/operators.js";
+
+const BRANCHES = { thenSubgraphIndex: 1, elseSubgraphIndex: 1 };
+const negate = subgraph({ x: "FLOAT32[2]" }, (list, { x }) => [list.op("NEG", [x], x)]);
+
+/** IF(c, TANH(x)), with the TANH as a second output or not. */
+const branching = (shared) =>
+  subgraph({ c: "BOOL[]", x: "FLOAT32[2]" }, (list, { c, x }) => {
+    const y = list.op("TANH", [x], x);
+    return [list.op("IF", [c, y], x, BRANCHES), ...(shared ? [y] : [])];
+  });
+
+it("hands a region a copy of an operand that is needed elsewhere", () => {
+  expect(applied(copyRegionOperands, branching(true), negate)).toMatch(
+    /%1 = CAST\(%0\); %2 = IF\(c, %1\); return %2, %0/,
+  );
+  expect(applied(copyRegionOperands, branching(false), negate)).toBe("unchanged");
+});
+
+it("copies an output that an operator reads", () => {
+  expect(applied(copyReadOutputs, branching(true), negate)).toMatch(/%1 = IF\(c, %0\); %2 = CAST\(%0\); return %1, %2/);
+  expect(applied(copyReadOutputs, branching(false), negate)).toBe("unchanged");
+});
+
+it("gives the condition to branches that take nothing", () => {
+  const constant = subgraph({}, () => [filled("bool", [])]);
+  const main = subgraph({ c: "BOOL[]" }, (list, { c }) => [list.op("IF", [c], c, BRANCHES)]);
+  expect(applied(feedBranches, main, constant)).toBe("%0 = IF(c, c); return %0\nreturn const");
+  expect(applied(feedBranches, branching(false), negate)).toBe("unchanged");
+});

@@ -1,0 +1,91 @@
+/** The operator passes for LiteRT's CPU, each with a near miss. */
+import { expect, it } from "vitest";
+import { alignRanks } from "../../../src/formats/tflite/profiles/cpu/passes/align-ranks.js";
+import { copyLateOutputs } from "../../../src/formats/tflite/profiles/cpu/passes/copy-late-outputs.js";
+import { deferBranches } from "../../../src/formats/tflite/profiles/cpu/passes/defer-branches.js";
+import { halveBiases } from "../../../src/formats/tflite/profiles/cpu/passes/halve-biases.js";
+import { pinBoundedWindows } from "../../../src/formats/tflite/profiles/cpu/passes/pin-bounded-windows.js";
+import { pinBroadcastOperands } from "../../../src/formats/tflite/profiles/cpu/passes/pin-broadcast-operands.js";
+import { pinViews } from "../../../src/formats/tflite/profiles/cpu/passes/pin-views.js";
+import { applied, filled, subgraph, typed } from "./operators.js";
+
+it("pins a computed operand that is as large as the result only at some sizes", () => {
+  const sum = (type) =>
+    subgraph({ x: "FLOAT32[n, 1]", y: type }, (list, { x, y }) => [list.op("ADD", [list.op("NEG", [x], x), y], y)]);
+  expect(applied(pinBroadcastOperands, sum("FLOAT32[n, m]"))).toBe(
+    "%0 = NEG(x); %1 = SHAPE(%0); %2 = ADD(%0, y); return %2",
+  );
+  expect(applied(pinBroadcastOperands, sum("FLOAT32[n, 3]"))).toBe("unchanged");
+  expect(applied(pinBroadcastOperands, sum("FLOAT32[n, 1]"))).toBe("unchanged");
+});
+
+it("gives an operand the axes of a lone element beside it", () => {
+  const product = (type, result) =>
+    subgraph({ x: "FLOAT32[3]", y: type }, (list, { x, y }) => [list.op("MUL", [x, y], typed(result))]);
+  expect(applied(alignRanks, product("FLOAT32[1, 1]", "FLOAT32[1, 3]"))).toBe(
+    "%0 = EXPAND_DIMS(x, const); %1 = MUL(%0, y); return %1",
+  );
+  expect(applied(alignRanks, product("FLOAT32[2, 1]", "FLOAT32[2, 3]"))).toBe("unchanged");
+  expect(applied(alignRanks, product("FLOAT32[1]", "FLOAT32[3]"))).toBe("unchanged");
+});
+
+it("pins a view that would be overwritten while its source is still needed", () => {
+  const through = (readAgain) =>
+    subgraph({ x: "INT64[3]" }, (list, { x }) => {
+      const y = list.op("ADD", [x, x], x);
+      const z = list.op("MUL", [list.op("RESHAPE", [y], x), x], x);
+      return [list.op("SUB", [z, readAgain ? y : x], x)];
+    });
+  expect(applied(pinViews, through(true))).toMatch(/%1 = RESHAPE\(%0\);.*; %4 = SHAPE\(%1\); return %3/);
+  expect(applied(pinViews, through(false))).toBe("unchanged");
+});
+
+it("pins a window's result that a bound reads, once", () => {
+  const bounded = (name) =>
+    subgraph({ x: "FLOAT32[1, 2, 2, 1]" }, (list, { x }) => {
+      const y = list.op(name, [x], x);
+      return ["MAXIMUM", "MINIMUM"].map((bound) => list.op(bound, [y, filled("float32", [])], x));
+    });
+  expect(applied(pinBoundedWindows, bounded("MAX_POOL_2D"))).toMatch(/MINIMUM\(%0, const\); %3 = SHAPE\(%0\); return/);
+  expect(applied(pinBoundedWindows, bounded("TANH"))).toBe("unchanged");
+});
+
+it("copies an output whose size is computed", () => {
+  const reshaped = (fixed, result) =>
+    subgraph({ x: "FLOAT32[n, 2]", sizes: "INT32[1]" }, (list, { x, sizes }) => [
+      list.op("RESHAPE", [x, fixed ? filled("int32", [1], -1) : sizes], typed(result)),
+    ]);
+  expect(applied(copyLateOutputs, reshaped(false, "FLOAT32[m]"))).toBe(
+    "%0 = RESHAPE(x, sizes); %1 = CAST(%0); return %1",
+  );
+  expect(applied(copyLateOutputs, reshaped(true, "FLOAT32[m]"))).toBe("unchanged");
+  expect(applied(copyLateOutputs, reshaped(false, "FLOAT32[4]"))).toBe("unchanged");
+});
+
+it("begins each branch with a range, where an operand's size is dynamic", () => {
+  const branching = (x) => [
+    subgraph({ c: "BOOL[]", x }, (list, { c, x }) =>
+      list.ops("IF", [c, x], [x], { thenSubgraphIndex: 1, elseSubgraphIndex: 2 }),
+    ),
+    ...["NEG", "EXP"].map((name) => subgraph({ x }, (list, { x }) => [list.op(name, [x], x)])),
+  ];
+  expect(applied(deferBranches, ...branching("FLOAT32[n]")).split("\n")).toEqual([
+    "%0 = IF(c, x, c); return %0",
+    "%0 = CAST(parameter); %1 = RANGE(const, %0, const); %2 = NEG(x); return %2",
+    "%0 = CAST(parameter); %1 = RANGE(const, %0, const); %2 = EXP(x); return %2",
+  ]);
+  expect(applied(deferBranches, ...branching("FLOAT32[3]"))).toBe("unchanged");
+});
+
+it("halves the bias beside float16 weights, if it fits", () => {
+  const dense = (dtype, bias) =>
+    subgraph({ x: "FLOAT32[2, 2]" }, (list, { x }) => {
+      const weights = list.op("DEQUANTIZE", [filled(dtype, [2, 2])], x);
+      return [list.op("FULLY_CONNECTED", [x, weights, filled("float32", [2], bias)], x)];
+    });
+  expect(applied(halveBiases, dense("float16", 0.5))).toBe(
+    "%0 = DEQUANTIZE(const); %1 = DEQUANTIZE(const); %2 = FULLY_CONNECTED(x, %0, %1); return %2",
+  );
+  expect(applied(halveBiases, dense("float16", 1e5))).toBe("unchanged");
+  expect(applied(halveBiases, dense("int8", 0.5))).toBe("unchanged");
+});
