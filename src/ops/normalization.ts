@@ -2,9 +2,9 @@
 
 import { ensure } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
-import { indices, repeated, unifyShapes } from "../graph/shape.js";
+import { indices, permute, repeated, unifyShapes, withoutAxes } from "../graph/shape.js";
 import type { Axes } from "./axes/map.js";
-import { keepingAxes, restating } from "./axes/patterns.js";
+import { keepingAxes, restating, sortedPlacesIn } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { ensureAxes, type Family, floatDType } from "./definition.js";
 import { channelAxis, type Layout, perChannel, spatialAxes } from "./windows.js";
@@ -12,6 +12,8 @@ import { channelAxis, type Layout, perChannel, spatialAxes } from "./windows.js"
 interface Attributes {
   /** layer_norm(x, scale, bias) over the axes from `axis` on, whose shape `scale` and `bias` have. */
   layer_norm: { readonly axis: number; readonly epsilon: number };
+  /** x·scale / sqrt(mean(x²) + epsilon) over the sorted `axes`, whose shape `scale` has. */
+  rms_norm: { readonly axes: readonly number[]; readonly epsilon: number };
   /** instance_norm(x, scale[C], bias[C]) over the spatial axes. */
   instance_norm: { readonly layout: Layout; readonly epsilon: number };
   /** x / (bias + alpha·Σ x²)^beta, summed over `size` channels, of which floor((size - 1) / 2) come before. */
@@ -28,11 +30,18 @@ declare module "../graph/graph.js" {
   interface OpAttributes extends Attributes {}
 }
 
-/** (x - mean) / sqrt(variance + epsilon). The statistics of 16-bit floats are taken in float32. */
+/** The statistics of 16-bit floats are taken in float32. */
+const widened = (b: Builder, x: Value) => (x.dtype === "float64" ? x : b.cast(x, "float32"));
+
+/** 1 / sqrt(mean(x²) + epsilon) */
+export const inverseRms = (b: Builder, x: Value, axes: readonly number[], epsilon: number): Value =>
+  b.op("rsqrt", [b.add(b.mean(b.mul(x, x), axes, true), epsilon)]);
+
+/** (x - mean) / sqrt(variance + epsilon) */
 export function standardize(b: Builder, x: Value, axes: readonly number[], epsilon: number): Value {
-  const wide = x.dtype === "float64" ? x : b.cast(x, "float32");
+  const wide = widened(b, x);
   const centred = b.sub(wide, b.mean(wide, axes, true));
-  return b.cast(b.mul(centred, b.op("rsqrt", [b.add(b.mean(b.mul(centred, centred), axes, true), epsilon)])), x.dtype);
+  return b.cast(b.mul(centred, inverseRms(b, centred, axes, epsilon)), x.dtype);
 }
 
 /** Runtimes have fast kernels only for the last axes, so those stay last. */
@@ -44,6 +53,16 @@ const layerAxes: Axes<Attributes["layer_norm"]> = (call) => {
     ...keepingAxes(x, "mixed", normalized),
     operands: [indices(x.rank), normalized, normalized],
     rearranging: { ...restating(call, (order) => ({ axis: order.length - trailing })), trailing },
+  };
+};
+
+const rmsAxes: Axes<Attributes["rms_norm"]> = (call) => {
+  const [x] = call.inputs;
+  const { axes } = call.attrs;
+  return {
+    ...keepingAxes(x, "mixed", axes),
+    operands: [indices(x.rank), axes],
+    rearranging: restating(call, (order) => ({ axes: sortedPlacesIn(order, axes) })),
   };
 };
 
@@ -63,6 +82,32 @@ export const normalizationOps: Family<keyof Attributes> = {
     },
     decompose: (b, [x, scale, bias], { axis, epsilon }) =>
       b.add(b.mul(standardize(b, x, indices(x.rank).slice(axis), epsilon), scale), bias),
+  },
+  rms_norm: {
+    operands: ["x", "scale"],
+    axes: rmsAxes,
+    infer([x, scale], { axes }) {
+      ensureAxes(axes, x.rank);
+      ensure(
+        axes.length > 0 && axes.every((axis, i) => i === 0 || axis > axes[i - 1]),
+        "the axes are none, or not sorted",
+      );
+      unifyShapes(scale.shape, permute(x.shape, axes));
+      return { dtype: floatDType(x, scale), shape: x.shape };
+    },
+    decompose(b, [x, scale], { axes, epsilon }) {
+      const wide = widened(b, x);
+      const normalized = b.cast(b.mul(wide, inverseRms(b, wide, axes, epsilon)), x.dtype);
+      const [first] = axes;
+      const between = withoutAxes(indices(x.rank), axes).filter((axis) => axis > first);
+      return b.mul(
+        normalized,
+        b.unsqueeze(
+          scale,
+          between.map((axis) => axis - first),
+        ),
+      );
+    },
   },
   instance_norm: {
     operands: ["x", "scale", "bias"],
@@ -85,7 +130,8 @@ export const normalizationOps: Family<keyof Attributes> = {
       return { dtype: floatDType(x), shape: x.shape };
     },
     decompose(b, [x], { layout, size, alpha, beta, bias }) {
-      const [axis, none] = [channelAxis(layout, x.rank), repeated(0, x.rank)];
+      const axis = channelAxis(layout, x.rank);
+      const none = repeated(0, x.rank);
       const squares = b.pad(
         b.mul(x, x),
         none.with(axis, Math.floor((size - 1) / 2)),

@@ -43,6 +43,26 @@ test.each([
   expect(countOps(laidOut(model, to)).transpose).toBe(2);
 });
 
+test.each([[[3]], [[1, 3]]])("transposes cancel through a normalisation over the axes %j", (axes) => {
+  const model = buildModel({ x: "float32[n, 3, 3, 3]" }, (b, { x }) => {
+    const scale = weights(b, ...axes.map(() => 3));
+    const normalized = b.op("rms_norm", [conv(b, x, "channels_last"), scale], { axes, epsilon: 1e-5 });
+    return { y: conv(b, normalized, "channels_last") };
+  });
+  expect(countOps(laidOut(model, "channels_first"))).toEqual({ transpose: 2, conv: 2, rms_norm: 1 });
+});
+
+test.each([
+  ["pass", [1, 0, 2], undefined],
+  ["do not take the last axis from", [0, 2, 1], 2],
+])("transposes %s a layer normalisation", (_, perm, left) => {
+  const model = buildModel({ x: "float32[3, 3, 3]" }, (b, { x }) => {
+    const operands = [b.transpose(x, perm), weights(b, 3), weights(b, 3)];
+    return { y: b.transpose(b.op("layer_norm", operands, { axis: 2, epsilon: 1e-5 }), perm) };
+  });
+  expect(countOps(laidOut(model, "channels_last")).transpose).toBe(left);
+});
+
 test("the transpose before a dense layer lands in its weights", () => {
   const model = buildModel({ x: "float32[n, 3, 3, 3]" }, (b, { x }) => ({
     y: b.matmul(b.reshape(conv(b, x, "channels_last"), [-1, 27]), weights(b, 27, 2)),

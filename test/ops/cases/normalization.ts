@@ -1,3 +1,4 @@
+import { permute } from "../../../src/graph/shape.js";
 import { type Case, graph, weights } from "../case.js";
 import { image, LAYOUTS } from "./convolution.js";
 
@@ -7,6 +8,14 @@ export const normalization: Case[] = [
       [[8], [3, 8]].map((shape) => {
         const scale = weights(b, shape, dtype);
         return b.op("layer_norm", [x, scale, b.neg(scale)], { axis: 3 - shape.length, epsilon: 1e-3 });
+      }),
+    ),
+  ),
+  ...(["float32", "float16"] as const).map((dtype) =>
+    graph(`rms_norm ${dtype}`, [`${dtype}[4, n, 3, 8]`], (b, x) =>
+      [[3], [2, 3], [0, 2]].map((axes) => {
+        const scale = weights(b, permute(x.shape, axes), dtype);
+        return b.op("rms_norm", [x, scale], { axes, epsilon: 1e-3 });
       }),
     ),
   ),

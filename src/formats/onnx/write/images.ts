@@ -129,6 +129,13 @@ export function imageOps(opset: number): Table {
       opset,
       direct<"layer_norm">("LayerNormalization", REAL, ({ axis, epsilon }) => ({ axis, epsilon: { float: epsilon } })),
     ),
+    rms_norm: since(23, opset, {
+      ...direct<"rms_norm">("RMSNormalization", SINGLE, ({ axes, epsilon }) => ({
+        axis: axes[0],
+        epsilon: { float: epsilon },
+      })),
+      when: ({ inputs: [x], attrs: { axes } }) => axes[0] + axes.length === x.rank,
+    }),
     instance_norm: {
       ...direct("InstanceNormalization", SINGLE, ({ epsilon }) => ({ epsilon: { float: epsilon } })),
       when: channelsFirst,

@@ -2,7 +2,7 @@ import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices, repeated, resolveAxes, sameShape } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
-import { standardize } from "../../../../ops/normalization.js";
+import { inverseRms, standardize } from "../../../../ops/normalization.js";
 import type { OnnxNode, Translators } from "../node.js";
 
 const layout = "channels_first";
@@ -49,9 +49,6 @@ export function layerNorm(
   );
 }
 
-const inverseRms = (b: Builder, x: Value, axes: readonly number[], epsilon: number) =>
-  b.op("rsqrt", [b.add(b.mean(b.mul(x, x), axes, true), epsilon)]);
-
 function layerNormalization(b: Builder, node: OnnxNode): Value[] {
   const [axis, wide] = [node.axis(-1), widened(b, node, node.x)];
   const y = layerNorm(b, node.x, node.input(1), node.optional(2), axis, epsilonOf(node));
@@ -64,7 +61,10 @@ function layerNormalization(b: Builder, node: OnnxNode): Value[] {
 /** x·scale / rms(x), and the factor 1 / rms(x). */
 export function rmsNorm(b: Builder, node: OnnxNode, x: Value, scale: Value, axis: number, epsilon: number): Value[] {
   const wide = widened(b, node, x);
-  const factor = inverseRms(b, wide, indices(x.rank).slice(axis), epsilon);
+  const axes = indices(x.rank).slice(axis);
+  const factor = inverseRms(b, wide, axes, epsilon);
+  const plain = scale.dtype === x.dtype && sameShape(scale.shape, x.shape.slice(axis));
+  if (plain) return [b.op("rms_norm", [x, scale], { axes, epsilon }), factor];
   return [b.mul(b.cast(b.mul(wide, factor), scale.dtype), scale), factor];
 }
 
