@@ -13,7 +13,13 @@ module.exports = {
       name: "formats-stand-alone",
       severity: "error",
       from: { path: "^src/formats/(onnx|tensorflow|keras|tflite)/" },
-      to: { path: "^src/formats/[^/]+/", pathNot: "^src/formats/$1/" },
+      to: { path: "^src/formats/[^/]+/", pathNot: "^src/formats/($1|reading)/" },
+    },
+    {
+      name: "reading-knows-no-format",
+      severity: "error",
+      from: { path: "^src/formats/reading/" },
+      to: { path: "^src/formats/[^/]+/", pathNot: "^src/formats/reading/" },
     },
     {
       name: "circle-builds-on-tflite",

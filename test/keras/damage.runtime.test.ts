@@ -77,3 +77,11 @@ test("refuses deep nesting, and models that multiply their calls, at once", asyn
   }
   await expect(withConfig(JSON.stringify(model))).rejects.toThrow("calls layers more than");
 });
+
+test.each(["Functional", "InputLayer", "Dense"])("a setting of a %s that nobody reads is refused", async (name) => {
+  const files = unzipSync(await saved(3, "model.keras"));
+  const config = JSON.parse(strFromU8(files["config.json"]));
+  [config, ...config.config.layers].find(({ class_name }) => class_name === name).config.novel = 2;
+  const archive = zipSync({ ...files, "config.json": strToU8(JSON.stringify(config)) }, { level: 0 });
+  await expect(readBytes(archive)).rejects.toThrow(new RegExp(`${name} .*the setting novel is not supported`));
+});

@@ -1,12 +1,13 @@
 import { create, toBinary } from "@bufbuild/protobuf";
 import { describe, expect, test } from "vitest";
 import { memoryFolder } from "../../../src/formats/folder.js";
-import { readGraphDef } from "../../../src/formats/tensorflow/read/index.js";
+import { readCheckpoint, readGraphDef } from "../../../src/formats/tensorflow/read/index.js";
 import {
   AttrValueSchema,
   DataType,
   FunctionDefSchema,
   GraphDefSchema,
+  MetaGraphDefSchema,
 } from "../../../src/formats/tensorflow/schema/generated/tensorflow_pb.js";
 import { InvalidModelError, UnsupportedError, UsageError } from "../../../src/graph/errors.js";
 import { indices } from "../../../src/graph/shape.js";
@@ -51,8 +52,12 @@ describe("a malformed graph", () => {
     [/"y" needs "z", which is missing/, [node("y", "Neg", ["z"])]],
     [/"y" depends on itself/, [node("y", "Neg", ["z"]), node("z", "Neg", ["y"])]],
     [/Two nodes are named "x"/, [x]],
-    [/"y" \(AddV2\) is malformed/, [node("y", "AddV2", ["x"])]],
-    [/"y" \(AddV2\) is malformed: shapes/, [constant("c", { tensorShape: shape(3) }), node("y", "AddV2", ["x", "c"])]],
+    [/AddV2 node "y" cannot be read: input 1 is missing/, [node("y", "AddV2", ["x"])]],
+    [/SparseSlice node "y" cannot be read: input 2 is missing/, [node("y", "SparseSlice", ["x", "x"])]],
+    [
+      /AddV2 node "y" cannot be read: shapes/,
+      [constant("c", { tensorShape: shape(3) }), node("y", "AddV2", ["x", "c"])],
+    ],
     [/Attribute "value" of node "y" is of the wrong type/, [node("y", "Const", [], { value: ["i", 1n] })]],
     [/needs 2 values, but has 1/, [constant("y", { tensorShape: shape(2), tensorContent: new Uint8Array(4) })]],
     [/repeats a value more than/, [constant("y", { tensorShape: shape(2 ** 40), floatVal: [1] })]],
@@ -70,6 +75,12 @@ describe("a sound graph that cannot be converted", () => {
   test.each([
     [/constructor \(1 node: y\): this op is not supported/, [node("y", "constructor", ["x"])]],
     [/the variable "v" has no saved value/, [node("v", "VariableV2", [], { dtype: FLOAT }), node("y", "Neg", ["v"])]],
+    [/Neg \(1 node: y\): the attribute novel is not supported/, [node("y", "Neg", ["x"], { novel: ["b", false] })]],
+    [
+      /the attribute sorted is not supported/,
+      [node("y", "Identity", ["x"], { sorted: ["b", true], _note: ["i", 1n] })],
+    ],
+    [/data_format="NWHC" is not/, [node("y", "BiasAdd", ["x", "x"], { data_format: ["s", Buffer.from("NWHC")] })]],
     [/Switch .*not part of a loop or a branch/, [node("y", "Switch", ["x", "x"])]],
     [/output "3" is not supported/, [node("z", "Neg", ["x"]), node("y", "Neg", ["z:3"])]],
     [/"y" is complex/, [node("y", "Complex", ["x", "x"], { Tout: ["type", DataType.DT_COMPLEX64] })]],
@@ -92,6 +103,18 @@ describe("a sound graph that cannot be converted", () => {
     const cond = define("cond", [constant("y", { dtype: DataType.DT_BOOL, boolVal: [true] })]);
     const loop = node("y", "While", ["x"], { cond: ["func", { name: "cond" }], body: ["func", { name: "body" }] });
     await expect(read([loop], [body, cond])).rejects.toThrow(/Unknown \(1 node: y\)/);
+  });
+
+  test("an attribute that we do not know counts, unless the file says that it has its default", async () => {
+    const y = node("y", "Neg", ["x"], { novel: ["i", 2n] });
+    const readWith = (defaultValue: Uint8Array) => {
+      const graphDef = toBinary(GraphDefSchema, create(GraphDefSchema, { node: [x, y] }));
+      const metaInfoDef = { strippedOpList: { op: [{ name: "Neg", attr: [{ name: "novel", defaultValue }] }] } };
+      const bytes = toBinary(MetaGraphDefSchema, create(MetaGraphDefSchema, { graphDef, metaInfoDef }));
+      return readCheckpoint({ folder: memoryFolder([["m.meta", bytes]]), file: "m.meta" }, { outputs: ["y"] });
+    };
+    expect(countOps((await readWith(y.attr[0].value)).graph)).toEqual({ neg: 1 });
+    await expect(readWith(node("", "", [], { novel: ["i", 1n] }).attr[0].value)).rejects.toThrow("attribute novel");
   });
 
   test("an input of unknown rank asks for --shape", async () => {

@@ -5,6 +5,7 @@ import { convert, UnsupportedError } from "../../../src/index.js";
 import { scratch } from "../../harness/files.js";
 import { python } from "../../harness/python.js";
 import { expectSameAnswers, runFile } from "../../harness/runtimes.js";
+import { expectDefaultsToChangeNothing } from "./defaults.js";
 
 // biome-ignore format: a list of names
 const FAMILIES = [
@@ -24,6 +25,11 @@ describe.each(FAMILIES)("%s", (family) => {
   test("gives TensorFlow's answers in ONNX Runtime, at three sizes", async () => {
     const { path, feeds, expected, ports } = await graphOf(family);
     await expectSameAnswers(path, "onnx", feeds, { expected, options: ports });
+  });
+
+  test("reads the same with its default attributes as without", async () => {
+    const { path, ports } = await graphOf(family);
+    await expectDefaultsToChangeNothing(path, ports);
   });
 
   test("gives TensorFlow's answers in LiteRT, with fixed sizes", async () => {

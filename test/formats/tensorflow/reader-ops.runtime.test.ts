@@ -1,10 +1,12 @@
 /** The ops that ops.runtime.test.ts leaves out. Each case is a model of test/python/tf_reader_cases. */
 import { expect, test } from "vitest";
+import { isHarmless } from "../../../src/formats/tensorflow/read/harmless.js";
 import { supportedOps } from "../../../src/formats/tensorflow/read/index.js";
 import { opTranslators } from "../../../src/formats/tensorflow/read/ops/index.js";
 import { scratch } from "../../harness/files.js";
 import { python } from "../../harness/python.js";
 import { expectSameAnswers } from "../../harness/runtimes.js";
+import { expectDefaultsToChangeNothing } from "./defaults.js";
 
 const CASES = Object.entries({
   tensor_lists: `EmptyTensorList TensorListReserve TensorListFromTensor TensorListScatter TensorListScatterV2
@@ -44,6 +46,7 @@ test.each(CASES)("%s holds its ops, and gives TensorFlow's answers in ONNX Runti
   const { path, feeds, expected, ops: held } = await python("tf_reader_cases.models.save", name, scratch());
   expect.soft(ops.filter((op) => !held.includes(op))).toEqual([]);
   await expectSameAnswers(path, "onnx", feeds, { expected });
+  await expectDefaultsToChangeNothing(path);
 });
 
 test.each([
@@ -56,4 +59,12 @@ test.each([
 test("every op that the reader takes has a case", () => {
   const claimed = new Set([...Object.keys(opTranslators), ...CASES.flatMap(([, ops]) => ops)]);
   expect(supportedOps.filter((op) => !claimed.has(op))).toEqual([]);
+});
+
+test("an attribute that is harmless in any op describes an input wherever TensorFlow has it", async () => {
+  const registry = await python("tf_defaults.attributes_of", supportedOps);
+  const others = Object.entries(registry).flatMap(([op, attributes]) =>
+    Object.keys(attributes).flatMap((name) => (isHarmless("AnyOp", name) && !attributes[name] ? `${op}.${name}` : [])),
+  );
+  expect(others).toEqual([]);
 });

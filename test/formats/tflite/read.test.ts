@@ -1,7 +1,9 @@
 /** Files that are damaged or past a limit. */
+
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { memoryFolder } from "../../../src/formats/folder.js";
+import { table, uint8 } from "../../../src/formats/tflite/flatbuffer/fields.js";
 import { readTflite } from "../../../src/formats/tflite/read/index.js";
 import type { Builtin } from "../../../src/formats/tflite/schema/builtins.js";
 import { encodeModel, operatorCodeEntry, optionsEntry } from "../../../src/formats/tflite/schema/encode.js";
@@ -57,7 +59,7 @@ const pair = Tensor.of("float32", [2], [1, 2]);
 describe("a damaged file gets one clear message", () => {
   const loop = (body: number) => op("WHILE", [0], [1], { condSubgraphIndex: body, bodySubgraphIndex: body });
   test.each([
-    ["a missing operand", graph([op("ADD", [0], [1])]), /at ADD "y", input 1 is missing/],
+    ["a missing operand", graph([op("ADD", [0], [1])]), /ADD operator "y" cannot be read: input 1 is missing/],
     ["a tensor that nothing computes", graph([op("ADD", [0, 3], [1])]), /"h" has no data/],
     ["an output that nothing computes", graph([]), /"y" has no data/],
     [
@@ -128,4 +130,23 @@ test("tensors without names, or with one name, get distinct ones", () => {
   const tensors = [vector(""), vector("a"), vector("a"), vector("")];
   const model = read(encoded([{ tensors, inputs: [0, 1, 2], outputs: [3], operators: [op("ADD", [1, 2], [3])] }]));
   expect([model.inputs, model.outputs]).toEqual([["input_0", "a", "a_2"], ["output_0"]]);
+});
+
+describe("an option that nobody reads is refused", () => {
+  /** An ADD whose options are a table of this type, with these slots. */
+  const adding = (builtinOptionsType: number, slots: Record<string, number>) => {
+    const fields = table(Object.fromEntries(Object.keys(slots).map((name) => [name, uint8])));
+    const builtinOptions = (encoder, at) => fields.write(encoder, at, slots);
+    return encoded([graph([{ ...op("ADD", [0, 0], [1]), builtinOptionsType, builtinOptions }])], [pair]);
+  };
+
+  test("a field behind those of our schema", () => {
+    expect(read(adding(11, { activation: 1, powerOfTwo: 1, newer: 0 })).outputs).toEqual(["y"]);
+    expect(() => read(adding(11, { activation: 1, powerOfTwo: 1, newer: 1 }))).toThrow(/ADD .*field 2 of its options/);
+  });
+
+  test("a table of a type that we do not know, but not that of another op", () => {
+    expect(() => read(adding(200, { first: 1 }))).toThrow(/field 0 of its options/);
+    expect(read(adding(21, { activation: 1 })).outputs).toEqual(["y"]);
+  });
 });

@@ -46,7 +46,7 @@ export class Call extends Settings {
     this.version = context.version;
     this.first = parameters[0];
     this.policy = policyOf(layer.config);
-    this.skip("dtype", "training", "mask");
+    this.ignore("dtype", "training", "mask");
   }
 
   /** The float type that the layer computes in here. */

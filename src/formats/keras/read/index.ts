@@ -1,8 +1,7 @@
-import { UnsupportedError, UsageError } from "../../../graph/errors.js";
+import { refuse, UsageError } from "../../../graph/errors.js";
 import type { Value } from "../../../graph/graph.js";
-import { Builder } from "../../../ops/builder/builder.js";
 import type { Reader, ReadOptions } from "../../format.js";
-import { Inputs } from "../../interface.js";
+import { isBlocked } from "../../reading/blocked.js";
 import { didYouMean } from "../../suggest.js";
 import { isHalf, widened } from "./call.js";
 import { openKerasFile } from "./file.js";
@@ -19,21 +18,37 @@ export const supportedOps: readonly string[] = [
   ...Array.from(tensorflowOperations.keys(), (name) => `tf.${name}`),
 ].sort();
 
+/** Gives the outputs of the model's own layers, or throws one error for all that stands in their way. */
+function translate(translation: Translation, model: Layer, options: ReadOptions) {
+  const { network: whole } = model;
+  const placeOf = ({ className, name }: Layer) => ({ op: className, name });
+  const outcome = translation.node(placeOf(model), () => {
+    if (!whole) refuse("a subclassed model is Python code, which is never run", exportRemedy(translation.version));
+    model.config.ignore("dtype");
+    model.config.refuseUnread();
+    const network = cut(whole, options);
+    const inputs = network.inputs.map(({ layer }) =>
+      translation.node(placeOf(layer), () => declare(translation, layer)),
+    );
+    const blocked = inputs.find(isBlocked);
+    if (blocked) throw blocked;
+    return {
+      network,
+      results: translation.run(
+        network,
+        inputs.filter((input) => input instanceof KerasTensor),
+      ),
+    };
+  });
+  if (isBlocked(outcome)) throw translation.error();
+  return outcome;
+}
+
 export const readKeras: Reader = async (source, options) => {
   const file = await openKerasFile(source);
-  const { model, version } = file;
-  if (!model.network) {
-    const reason = "a subclassed model is Python code, which is never run";
-    throw new UnsupportedError([{ op: model.className, node: model.name, reason, remedy: exportRemedy(version) }]);
-  }
-  const network = cut(model.network, options);
-  const b = new Builder();
-  const inputs = new Inputs(b, options);
-  const translation = new Translation(b, inputs, file);
-  const results = translation.run(
-    network,
-    network.inputs.map(({ layer }) => declare(b, inputs, layer)),
-  );
+  const translation = new Translation(file, options);
+  const { b, inputs, notes } = translation;
+  const { network, results } = translate(translation, file.model, options);
 
   const outputs = new Map<string, Value>();
   for (const [i, tensors] of results.entries()) {
@@ -44,6 +59,7 @@ export const readKeras: Reader = async (source, options) => {
     const name = [...outputs.keys()][i];
     return key === name || network.outputKeys.length !== outputs.size ? [] : [`"${key}" is ${name}`];
   });
+  if (renamed.length > 0) notes.add(`Outputs are named after their layers, as in Keras: ${renamed.join(", ")}.`);
   for (const [name, next] of translation.states) if (next) outputs.set(`${name}_next`, next);
   for (const [name, value] of outputs) value.name ??= name;
   return {
@@ -51,7 +67,7 @@ export const readKeras: Reader = async (source, options) => {
     inputs: inputs.finish(),
     outputs: [...outputs.keys()],
     states: [...translation.states.keys()],
-    notes: renamed.length > 0 ? [`Outputs are named after their layers, as in Keras: ${renamed.join(", ")}.`] : [],
+    notes: [...notes],
   };
 };
 
@@ -62,18 +78,19 @@ function unusedName(name: string, taken: ReadonlyMap<string, unknown>): string {
   return count === 0 ? name : `${name}_${count}`;
 }
 
-function declare(b: Builder, inputs: Inputs, { name, className, config }: Layer): KerasTensor {
+function declare({ b, inputs }: Translation, { name, config }: Layer): KerasTensor {
   const kind = ["sparse", "ragged", "type_spec"].find((key) => config.get(key));
-  if (kind) {
-    const reason = `an input with "${kind}" is not supported`;
-    throw new UnsupportedError([{ op: className, node: name, reason, remedy: "Give the model a dense input" }]);
-  }
+  if (kind) refuse(`an input with "${kind}" is not supported`, "Give the model a dense input");
   const key = config.spelling("batch_shape", "batch_input_shape");
   const sizes = config.has(key) ? config.list(key) : undefined;
-  const shape = sizes?.map((size, axis) =>
-    typeof size === "bigint" ? Number(size) : axis === 0 ? "batch" : undefined,
-  );
+  const shape = sizes?.map((size, axis) => {
+    if (typeof size === "bigint") return Number(size);
+    return axis === 0 ? "batch" : undefined;
+  });
   const dtype = config.dtype("dtype", "float32");
+  // An input that the source may leave out has to be given here.
+  config.ignore("optional");
+  config.refuseUnread();
   return new KerasTensor(b.cast(inputs.add(name, dtype, shape), widened(dtype)), undefined, [dtype].find(isHalf));
 }
 

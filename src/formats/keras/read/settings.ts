@@ -2,6 +2,7 @@ import { DTYPES, type DType } from "../../../graph/dtype.js";
 import { InvalidModelError, refuse } from "../../../graph/errors.js";
 import type { Value } from "../../../graph/graph.js";
 import { repeated } from "../../../graph/shape.js";
+import { Tracked } from "../../reading/tracked.js";
 
 /** What flows between layers. */
 export class KerasTensor {
@@ -28,26 +29,39 @@ export function flatten(argument: Argument): Argument[] {
   return [argument];
 }
 
-/** Settings that matter only to training, to speed, or to building the layer. */
-const INERT =
-  /(^|_)(initializer|regularizer|constraint|dropout|seed|momentum)$|^(name|trainable|autocast|dynamic|batch_input_shape|batch_shape|input_dim|input_length|input_shape|unroll|implementation|use_cudnn|unit_forget_bias|quantization_config|lora_rank|lora_alpha|synchronized|fused|flash_attention|renorm_clipping)$/;
+/** The settings that no translator has to look at. */
+const HARMLESS = new Set([
+  // They matter to training, or to the weights' first values.
+  ...["trainable", "unit_forget_bias", "synchronized", "renorm_clipping"],
+  // They choose among implementations of one function.
+  ...["unroll", "implementation", "use_cudnn", "fused", "flash_attention", "dynamic", "autocast"],
+  // They describe the input, for building the layer.
+  ...["name", "batch_input_shape", "batch_shape", "build_input_shape", "input_dim", "input_length", "input_shape"],
+  // Saving merges LoRA into the kernel, and a quantised layer is refused by its dtype policy.
+  ...["lora_rank", "lora_alpha", "quantization_config"],
+]);
+
+const FOR_TRAINING = /(^|_)(initializer|regularizer|constraint|dropout|seed|momentum)$/;
+
+/** Keras writes every setting, and adds a feature as one that is `None` or `False` until it is switched on. */
+const isHarmless = (key: string, value: Argument) =>
+  value === null || value === false || HARMLESS.has(key) || FOR_TRAINING.test(key);
 
 /** Typed access to named arguments. It records what is read, so that no setting is ignored unnoticed. */
 export class Settings {
-  private readonly read: Set<string>;
+  private readonly tracked: Tracked<Argument>;
 
   /** What has been read from `base` counts as read here. */
   constructor(
     readonly entries: ReadonlyMap<string, Argument>,
     base?: Settings,
   ) {
-    this.read = new Set(base?.read);
+    this.tracked = new Tracked("setting", entries, base?.tracked);
   }
 
   /** Python's `None` counts as absent. */
   get(key: string): Exclude<Argument, null> | undefined {
-    this.read.add(key);
-    return this.entries.get(key) ?? undefined;
+    return this.tracked.get(key) ?? undefined;
   }
 
   has(key: string): boolean {
@@ -60,15 +74,12 @@ export class Settings {
   }
 
   /** For settings that the weights' shapes repeat, or that cannot change an answer. */
-  skip(...keys: string[]): void {
-    for (const key of keys) this.read.add(key);
+  ignore(...keys: string[]): void {
+    this.tracked.ignore(...keys);
   }
 
   refuseUnread(): void {
-    const isSet = ([key, value]: [string, Argument]) =>
-      value !== null && value !== false && !this.read.has(key) && !INERT.test(key);
-    const unread = [...this.entries].filter(isSet).map(([key]) => `"${key}"`);
-    if (unread.length > 0) refuse(`the setting ${unread.join(", ")} is not supported`);
+    this.tracked.refuseUnread(isHarmless);
   }
 
   wrong(key: string, expected: string): InvalidModelError {

@@ -1,11 +1,14 @@
 // Walks a model's layers and builds the graph, with masks, states and blockers.
+
 import * as D from "../../../graph/dim.js";
 import { type DType, isFloat } from "../../../graph/dtype.js";
-import { type Blocker, ensure, InvalidModelError, Refusal, refuse, UnsupportedError } from "../../../graph/errors.js";
+import { ensure, InvalidModelError, Refusal, refuse } from "../../../graph/errors.js";
 import { Value } from "../../../graph/graph.js";
 import type { Shape } from "../../../graph/shape.js";
-import type { Builder } from "../../../ops/builder/builder.js";
-import type { Inputs } from "../../interface.js";
+import type { ReadOptions } from "../../format.js";
+import { Inputs } from "../../interface.js";
+import { type Blocked, isBlocked } from "../../reading/blocked.js";
+import { Reading } from "../../reading/reading.js";
 import { Call, type Context, isHalf, policyOf, widened } from "./call.js";
 import type { KerasFile } from "./file.js";
 import { type Layer, partsOf, type Version } from "./layer.js";
@@ -15,23 +18,22 @@ import { type Argument, flatten, KerasTensor } from "./settings.js";
 /** Calls of layers, with those in a nested model counted each time that it is called. */
 const MAX_CALLS = 100_000;
 
-/** An error that already names its layer. */
-class LayerError extends InvalidModelError {}
-
-export class Translation implements Context {
+export class Translation extends Reading implements Context {
   readonly version: Version;
+  readonly inputs: Inputs;
   readonly states = new Map<string, Value | undefined>();
   /** The names of the layers that lead to the one in hand. */
   private readonly path: string[] = [];
-  private readonly unknown = new Map<Layer, Blocker[]>();
+  private readonly unknown = new Map<Layer, Blocked | undefined>();
   private readonly loaded = new Set<Layer>();
   private calls = 0;
 
   constructor(
-    readonly b: Builder,
-    private readonly inputs: Inputs,
     private readonly file: KerasFile,
+    options: ReadOptions,
   ) {
+    super("layer");
+    this.inputs = new Inputs(this.b, options);
     this.version = file.version;
   }
 
@@ -51,30 +53,31 @@ export class Translation implements Context {
   run(network: Network, inputs: readonly KerasTensor[], training: Argument = null): readonly KerasTensor[][] {
     const results = new Map<Step, readonly KerasTensor[]>(network.inputs.map((step, i) => [step, [inputs[i]]]));
     const outputsOf = (step: Step) => results.get(step) ?? [];
-    const blockers: Blocker[] = [];
+    let blocked: Blocked | undefined;
     for (const step of schedule(network)) {
       const unknown = this.unknownIn(step.layer, [...this.path, step.layer.name].join("/"));
-      for (const blocker of unknown) blockers.push(blocker);
-      if (unknown.length > 0 || !step.sources.every((source) => results.has(source))) continue;
-      try {
-        const [positional, named] = step.arguments(outputsOf);
-        results.set(step, this.invoke(step.layer, positional, new Map([["training", training], ...named])));
-      } catch (error) {
-        if (!(error instanceof UnsupportedError)) throw error;
-        for (const blocker of error.blockers) blockers.push(blocker);
-      }
+      blocked ??= unknown;
+      if (unknown || !step.sources.every((source) => results.has(source))) continue;
+      const [positional, named] = step.arguments(outputsOf);
+      const outputs = this.attempt(step.layer, positional, new Map([["training", training], ...named]));
+      if (isBlocked(outputs)) blocked ??= outputs;
+      else results.set(step, outputs);
     }
-    if (blockers.length > 0) throw new UnsupportedError(blockers);
+    if (blocked) throw blocked;
     return network.outputs.map((port) => [...pick(port, outputsOf(port.step))]);
   }
 
   invoke(layer: Layer, positional: readonly Argument[], named: ReadonlyMap<string, Argument>): readonly KerasTensor[] {
-    if (++this.calls > MAX_CALLS) throw new LayerError(`The model calls layers more than ${MAX_CALLS} times`);
-    const { b, path } = this;
-    const outer = b.origin;
+    const outputs = this.attempt(layer, positional, named);
+    if (isBlocked(outputs)) throw outputs;
+    return outputs;
+  }
+
+  private attempt(layer: Layer, positional: readonly Argument[], named: ReadonlyMap<string, Argument>) {
+    if (++this.calls > MAX_CALLS) throw new InvalidModelError(`The model calls layers more than ${MAX_CALLS} times`);
+    const { path } = this;
     path.push(layer.name);
-    b.origin = path.join("/");
-    try {
+    const outputs = this.node({ op: layer.className, name: path.join("/") }, () => {
       if (path.length === 1 && !this.loaded.has(layer)) {
         policyOf(layer.config); // refuses a quantised layer, before its extra weights look like damage
         this.file.store.load(layer);
@@ -82,14 +85,9 @@ export class Translation implements Context {
       }
       const call = new Call(this, layer, positional, named);
       return layer.network ? this.callModel(layer.network, call) : this.callLayer(call);
-    } catch (error) {
-      if (error instanceof Refusal) throw new UnsupportedError([error.at(layer.className, b.origin)]);
-      if (!(error instanceof InvalidModelError) || error instanceof LayerError) throw error;
-      throw new LayerError(`The ${layer.className} layer "${b.origin}" cannot be read: ${error.message}`);
-    } finally {
-      path.pop();
-      b.origin = outer;
-    }
+    });
+    path.pop();
+    return outputs;
   }
 
   private callLayer(call: Call): readonly KerasTensor[] {
@@ -115,6 +113,7 @@ export class Translation implements Context {
     const given = call.tensors();
     ensure(given.length === network.inputs.length, `it takes ${network.inputs.length} inputs, not ${given.length}`);
     const masks = flatten(call.get("mask") ?? null);
+    call.refuseUnread();
     const inputs = given.map((tensor, i) => {
       const { config } = network.inputs[i].layer;
       const shape = config.list(config.spelling("batch_shape", "batch_input_shape"), []);
@@ -127,26 +126,26 @@ export class Translation implements Context {
     return this.run(network, inputs, call.get("training")).flat();
   }
 
-  /** The classes in a layer that cannot be read. A shared layer's are reported once. */
-  private unknownIn(layer: Layer, node: string): Blocker[] {
-    const found = this.unknown.get(layer) ?? this.findUnknown(layer, node);
-    this.unknown.set(layer, found);
-    return found;
+  /** Records the classes in a layer that cannot be read. A shared layer's are recorded once. */
+  private unknownIn(layer: Layer, name: string): Blocked | undefined {
+    if (!this.unknown.has(layer)) this.unknown.set(layer, this.findUnknown(layer, name));
+    return this.unknown.get(layer);
   }
 
-  private findUnknown(layer: Layer, node: string): Blocker[] {
+  private findUnknown(layer: Layer, name: string): Blocked | undefined {
     const { className: op, kind, network, definition } = layer;
     if (network || definition) {
       const parts = network ? schedule(network).map((step) => step.layer) : partsOf(layer);
-      return [...new Set(parts.flatMap((part) => this.unknownIn(part, `${node}/${part.name}`)))];
+      return parts.map((part) => this.unknownIn(part, `${name}/${part.name}`)).find(isBlocked);
     }
-    if (op === "InputLayer") return [{ op, node, reason: "the outputs need it, but it is not among the inputs" }];
+    if (op === "InputLayer")
+      return this.block({ op, name }, new Refusal("the outputs need it, but it is not among the inputs"));
     const reason = {
       custom: "it is Python code, which is never run",
       layer: "it is a custom layer, whose code is never run, or one of the few of Keras's own that are not supported",
       operation: "this operation is not supported in Keras files",
     }[kind];
-    return [{ op, node, reason, remedy: exportRemedy(this.version) }];
+    return this.block({ op, name }, new Refusal(reason, exportRemedy(this.version)));
   }
 }
 

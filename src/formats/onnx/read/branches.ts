@@ -6,15 +6,17 @@
  *
  * A branch that cannot be typed would fail in the source too. It is dropped, and the user is told the condition.
  */
+
 import * as D from "../../../graph/dim.js";
-import { ensure, InvalidModelError, RankConflict, TypeMismatch } from "../../../graph/errors.js";
+import { InvalidModelError, RankConflict, TypeMismatch } from "../../../graph/errors.js";
 import { contents, producedBy, splatOf, type Value } from "../../../graph/graph.js";
 import { identity, type Slot, type Step } from "./link.js";
-import { contentOf, type Operand, Optional, plain, presenceOf } from "./operand.js";
+import { OnnxNode } from "./node.js";
+import { contentOf, type Operand, Optional, presenceOf } from "./operand.js";
 import type { Walk } from "./walk.js";
 
 /** Where an If stands: among `steps`, whose graph gives `results`. */
-interface Place {
+interface Position {
   readonly steps: readonly Step[];
   readonly index: number;
   readonly results: readonly Slot[];
@@ -29,16 +31,33 @@ class FailedBranch extends Error {
   }
 }
 
+/** An If whose branches differ in rank to the end of its graph. The branches around it may be able to settle that. */
+export class UnsettledRank extends Error {
+  constructor(
+    readonly step: Step,
+    override readonly cause: RankConflict,
+  ) {
+    super();
+  }
+}
+
 /** Reads the If, and gives the number of later steps that it had to take along. */
-export function readBranches(walk: Walk, place: Place): number {
-  const left = place.steps.length - place.index - 1;
+export function readBranches(walk: Walk, position: Position): number {
+  const left = position.steps.length - position.index - 1;
+  const step = position.steps[position.index];
+  const node = new OnnxNode(step, walk);
+  node.ignore("then_branch", "else_branch");
+  const condition = walk.b.reshape(node.x, []);
+  node.refuseUnread();
   for (let count = 0; ; count = Math.min(2 * count || 1, left)) {
     const notes = new Set(walk.notes);
     try {
-      readWithFollowing(walk, place, count);
+      readWithFollowing(walk, position, condition, count);
       return count;
     } catch (error) {
-      if (!(error instanceof RankConflict) || count === left) throw error;
+      const conflict = error instanceof UnsettledRank ? error.cause : error;
+      if (!(conflict instanceof RankConflict)) throw error;
+      if (count === left) throw new UnsettledRank(step, conflict);
       for (const note of walk.notes) if (!notes.has(note)) walk.notes.delete(note);
     }
   }
@@ -46,12 +65,13 @@ export function readBranches(walk: Walk, place: Place): number {
 
 const outputsOf = (step: Step) => step.outputs.filter((slot) => slot !== undefined);
 
-function readWithFollowing(walk: Walk, { steps, index, results }: Place, count: number): void {
-  const { b, scheduler } = walk;
+function readWithFollowing(walk: Walk, { steps, index, results }: Position, condition: Value, count: number): void {
+  const { scheduler } = walk;
   const step = steps[index];
   // Steps that do not depend on a branch are read once, outside. A later If may itself need what follows it.
   const inner = new Set(outputsOf(step));
-  const [outside, inside]: Step[][] = [[], []];
+  const outside: Step[] = [];
+  const inside: Step[] = [];
   for (const later of steps.slice(index + 1, index + 1 + count)) {
     const depends = later.op === "If" || scheduler.reads(later).some((slot) => inner.has(slot));
     (depends ? inside : outside).push(later);
@@ -70,8 +90,6 @@ function readWithFollowing(walk: Walk, { steps, index, results }: Place, count: 
     const handOver = step.outputs.flatMap((slot, i) => (slot ? [identity(body.outputs[i], slot, step)] : []));
     return walk.read([...scheduler.plan(body).steps, ...handOver, ...inside], live);
   };
-  ensure(step.inputs[0], "the condition is missing");
-  const condition = b.reshape(plain(walk.operand(step.inputs[0])), []);
   const known = splatOf(condition);
   const values = known === undefined ? readEither(walk, step, condition, readSide) : readSide(known !== 0);
   for (const [i, slot] of live.entries()) walk.bind(slot, values[i]);
@@ -89,8 +107,6 @@ function readEither(
       return readSide(taken).flatMap((operand) => [contentOf(operand), presenceOf(b, operand)]);
     } catch (error) {
       throw error instanceof TypeMismatch ? new FailedBranch(taken, error) : error;
-    } finally {
-      b.origin = step.name;
     }
   };
   try {

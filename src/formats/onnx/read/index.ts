@@ -1,19 +1,12 @@
 import { fromBinary } from "@bufbuild/protobuf";
 import { type ModelProto, ModelProtoSchema, type TypeProto } from "onnx-buf";
 import * as D from "../../../graph/dim.js";
-import {
-  type Blocker,
-  InvalidModelError,
-  Refusal,
-  refuse,
-  TensorferryError,
-  UnsupportedError,
-  UsageError,
-} from "../../../graph/errors.js";
+import { InvalidModelError, refuse, TensorferryError, UsageError } from "../../../graph/errors.js";
 import type { Model, Value } from "../../../graph/graph.js";
-import { Builder } from "../../../ops/builder/builder.js";
 import type { ReadOptions, Source } from "../../format.js";
 import { type DeclaredSize, Inputs } from "../../interface.js";
+import { isBlocked } from "../../reading/blocked.js";
+import { Reading } from "../../reading/reading.js";
 import { didYouMean } from "../../suggest.js";
 import { type Body, defaultOpset, link, type Slot } from "./link.js";
 import { type Operand, Optional } from "./operand.js";
@@ -92,18 +85,10 @@ function declaredTensor(type: TypeProto | undefined): { elementType: number; siz
 
 /** Applies `check` to each, and lists all its refusals in one error. */
 function eachOrRefuse<T>(kind: string, slots: readonly Slot[], check: (slot: Slot, index: number) => T): T[] {
-  const blockers: Blocker[] = [];
-  const results = slots.flatMap((slot, index) => {
-    try {
-      return [check(slot, index)];
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      blockers.push(error.at(kind, slot.name));
-      return [];
-    }
-  });
-  if (blockers.length) throw new UnsupportedError(blockers);
-  return results;
+  const reading = new Reading("node");
+  const results = slots.map((slot, index) => reading.node({ op: kind, name: slot.name }, () => check(slot, index)));
+  if (results.some(isBlocked)) throw reading.error();
+  return results.filter((result): result is T => !isBlocked(result));
 }
 
 function asOutput(operand: Operand, { declared }: Slot): Value {
@@ -141,8 +126,8 @@ function inputType(slot: Slot) {
 }
 
 function translate(body: Body, main: Body, source: Source, options: ReadOptions): Model {
-  const b = new Builder();
-  const [inputs, walk] = [new Inputs(b, options), new Walk(b, new Scheduler(), source.folder)];
+  const walk = new Walk(new Scheduler(), source.folder);
+  const inputs = new Inputs(walk.b, options);
   const original = new Set(main.inputs);
   eachOrRefuse("input", body.inputs, (slot) => {
     const { dtype, sizes } = original.has(slot) ? inputType(slot) : innerType(main, slot, source);
@@ -152,7 +137,7 @@ function translate(body: Body, main: Body, source: Source, options: ReadOptions)
   });
   const names = inputs.finish();
   const results = walk.readMain(body);
-  const graph = b.finish(eachOrRefuse("output", body.outputs, (slot, index) => asOutput(results[index], slot)));
+  const graph = walk.b.finish(eachOrRefuse("output", body.outputs, (slot, index) => asOutput(results[index], slot)));
   return { graph, inputs: names, outputs: body.outputs.map(({ name }) => name), states: [], notes: [...walk.notes] };
 }
 

@@ -6,6 +6,7 @@ import { fixedSize, indices, resolveAxis } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import type { Folder } from "../../format.js";
+import { Tracked } from "../../reading/tracked.js";
 import type { Body, Slot, Step } from "./link.js";
 import { type Operand, type Pieces, plain } from "./operand.js";
 import { dtypeOf, readSparseTensor, readTensor, textOf } from "./tensors.js";
@@ -26,12 +27,15 @@ export interface Surroundings {
 
 /** A source node as its translator sees it. It keeps track of what is read, so that nothing can be ignored. */
 export class OnnxNode {
-  readonly #read = new Set<string | number>();
+  readonly #attributes: Tracked<AttributeProto>;
+  readonly #inputsRead = new Set<number>();
 
   constructor(
     private readonly step: Step,
     private readonly surroundings: Surroundings,
-  ) {}
+  ) {
+    this.#attributes = new Tracked("attribute", step.attributes);
+  }
 
   get opset(): number {
     return this.step.opset;
@@ -56,7 +60,7 @@ export class OnnxNode {
   }
 
   operand(index: number): Operand | undefined {
-    this.#read.add(index);
+    this.#inputsRead.add(index);
     const slot = this.step.inputs[index];
     return slot && this.surroundings.operand(slot);
   }
@@ -126,14 +130,13 @@ export class OnnxNode {
     return this.step.attributes.has(name);
   }
 
-  /** Marks attributes, by name, and inputs, by index, that cannot change the results. */
-  ignore(...parts: (string | number)[]): void {
-    for (const part of parts) this.#read.add(part);
+  /** For attributes that cannot change the results. */
+  ignore(...names: string[]): void {
+    this.#attributes.ignore(...names);
   }
 
   attribute(name: string, kind: Kind): AttributeProto | undefined {
-    this.#read.add(name);
-    const found = this.step.attributes.get(name);
+    const found = this.#attributes.get(name);
     if (!found || found.type === kind || found.type === Kind.UNDEFINED) return found;
     throw new InvalidModelError(`the attribute ${name} is not of type ${Kind[kind].toLowerCase()}`);
   }
@@ -182,12 +185,12 @@ export class OnnxNode {
 
   /** A list as a vector, with integers kept exact. */
   list(name: string, dtype: "int64" | "float32" | "string"): Tensor | undefined {
-    const items =
-      dtype === "int64"
-        ? this.attribute(name, Kind.INTS)?.ints
-        : dtype === "string"
-          ? this.strings(name)
-          : this.floats(name);
+    const readers = {
+      int64: () => this.attribute(name, Kind.INTS)?.ints,
+      float32: () => this.floats(name),
+      string: () => this.strings(name),
+    };
+    const items = readers[dtype]();
     return items && Tensor.of(dtype, [items.length], items);
   }
 
@@ -219,7 +222,7 @@ export class OnnxNode {
 
   /** A subgraph, as a function from its parameters to its outputs, and the ranks that it declares for the parameters. */
   body(name: string): { read(parameters: readonly Operand[]): Operand[]; ranks: (number | undefined)[] } {
-    this.#read.add(name);
+    this.#attributes.ignore(name);
     const body = this.step.bodies.get(name) ?? missing(name);
     return {
       read: (parameters) => this.surroundings.readBody(body, parameters),
@@ -230,12 +233,10 @@ export class OnnxNode {
   }
 
   /** Refuses whatever the translator did not look at. Attributes that start with `_` are tools' annotations. */
-  ensureAllRead(): void {
-    for (const name of this.step.attributes.keys()) {
-      if (!this.#read.has(name) && !name.startsWith("_")) refuse(`the attribute ${name} is not supported`);
-    }
+  refuseUnread(): void {
+    this.#attributes.refuseUnread((name) => name.startsWith("_"));
     for (const [index, slot] of this.step.inputs.entries()) {
-      if (slot && !this.#read.has(index)) refuse(`input ${index} is not supported`);
+      if (slot && !this.#inputsRead.has(index)) refuse(`input ${index} is not supported`);
     }
   }
 }

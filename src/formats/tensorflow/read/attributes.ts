@@ -1,6 +1,7 @@
 import type { DType } from "../../../graph/dtype.js";
-import { InvalidModelError } from "../../../graph/errors.js";
+import { InvalidModelError, refuse } from "../../../graph/errors.js";
 import type { Tensor } from "../../../graph/tensor.js";
+import { Tracked } from "../../reading/tracked.js";
 import { textOf } from "../../text.js";
 import { decode } from "../decode.js";
 import { dtypeOf } from "../dtypes.js";
@@ -10,8 +11,10 @@ import {
   type AttrValue_ListValue,
   AttrValueSchema,
   type DataType,
+  type OpDef,
 } from "../schema/generated/tensorflow_pb.js";
 import { shapeOf, tensorOf } from "../tensors.js";
+import { isHarmless } from "./harmless.js";
 
 type Entry = Pick<AttrEntry, "key" | "value">;
 type Variant = AttrValue["value"];
@@ -23,10 +26,18 @@ type Content<K extends Kind> = Extract<Variant, { case: K }>["value"];
  * default as `fallback`. Without one, a missing attribute is an error.
  */
 export class Attributes {
+  /** Made when it is first needed, since most nodes of a large file are never translated. */
+  #tracked?: Tracked<Uint8Array>;
+
   constructor(
     private readonly node: string,
     private readonly entries: readonly Entry[],
   ) {}
+
+  private get tracked(): Tracked<Uint8Array> {
+    this.#tracked ??= new Tracked("attribute", new Map(this.entries.map(({ key, value }) => [key, value])));
+    return this.#tracked;
+  }
 
   get names(): string[] {
     return this.entries.map(({ key }) => key).sort();
@@ -36,14 +47,31 @@ export class Attributes {
     return this.entries.some(({ key }) => key === name);
   }
 
-  /** These attributes, and `more`. */
+  /** These attributes and `more`, none of which has been read. */
   with(more: readonly Entry[]): Attributes {
     return new Attributes(this.node, [...this.entries, ...more]);
   }
 
+  /** For attributes that cannot change this node's results. */
+  ignore(...names: string[]): void {
+    this.tracked.ignore(...names);
+  }
+
+  /**
+   * `definition` is what the file says of the op. TensorFlow gives a new attribute a default that keeps the op's
+   * meaning, so even one that we do not know is harmless at that value.
+   */
+  refuseUnread(op: string, definition: OpDef | undefined): void {
+    const isDefault = (name: string, value: Uint8Array) => {
+      const bytes = definition?.attr.find((attribute) => attribute.name === name)?.defaultValue;
+      return value.length > 0 && bytes?.length === value.length && bytes.every((byte, i) => byte === value[i]);
+    };
+    this.tracked.refuseUnread((name, value) => isHarmless(op, name) || isDefault(name, value));
+  }
+
   raw(name: string): Variant | undefined {
-    const entry = this.entries.find(({ key }) => key === name);
-    return entry && decode(AttrValueSchema, entry.value, `Attribute "${name}" of node "${this.node}"`).value;
+    const bytes = this.tracked.get(name);
+    return bytes && decode(AttrValueSchema, bytes, `Attribute "${name}" of node "${this.node}"`).value;
   }
 
   int(name: string, fallback?: number): number {
@@ -60,6 +88,12 @@ export class Attributes {
 
   string(name: string, fallback?: string): string {
     return this.get(name, "s", textOf, fallback);
+  }
+
+  /** One of `options`, of which the first is the default. */
+  choice<const T extends string>(name: string, ...options: T[]): T {
+    const given = this.string(name, options[0]);
+    return options.find((option) => option === given) ?? refuse(`${name}="${given}" is not supported`);
   }
 
   /** TensorFlow's own type, which may be one that no value has, such as a complex or a quantised one. */

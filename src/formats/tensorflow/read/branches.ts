@@ -1,8 +1,9 @@
 import { ensure, refuse } from "../../../graph/errors.js";
 import { Value } from "../../../graph/graph.js";
 import type { Builder } from "../../../ops/builder/builder.js";
+import { Blocked, isBlocked } from "../../reading/blocked.js";
 import { blockedRegions, inRegion, type Region, Restart, untilSettled } from "./regions.js";
-import { Blocked, isBlocked, type Slot } from "./slots.js";
+import type { Slot } from "./slots.js";
 import { type Scope, type Step, type StepTranslators, settle } from "./step.js";
 import type { Handle } from "./translator.js";
 
@@ -51,7 +52,10 @@ function branch(scope: Scope, condition: Value | Blocked, onTrue: Region, onFals
 }
 
 function readIf(node: Step): Slot[] {
-  const [test, args] = [settle(node.slot(0), node.scope), node.slots.slice(1)];
+  const test = settle(node.slot(0), node.scope);
+  const args = node.slots.slice(1);
+  // A branch that is never taken is never read.
+  node.attrs.ignore("then_branch", "else_branch");
   const side = (name: string) => (scope: Scope) => node.tracer.run(node.routine(name), args, scope);
   const condition = isBlocked(test) ? test : truthOf(node.b, node.tensor(0));
   return branch(node.scope, condition, side("then_branch"), side("else_branch"));
@@ -59,13 +63,16 @@ function readIf(node: Step): Slot[] {
 
 /** A search by halves. An index out of range takes the last branch. */
 function readCase(node: Step): Slot[] {
-  const [test, args, names] = [settle(node.slot(0), node.scope), node.slots.slice(1), node.attrs.funcs("branches")];
+  const { b } = node;
+  const test = settle(node.slot(0), node.scope);
+  const args = node.slots.slice(1);
+  const names = node.attrs.funcs("branches");
   ensure(names.length > 0, "there are no branches");
   const among =
     (first: number, end: number) =>
     (scope: Scope): Slot[] => {
       if (end - first === 1) return node.tracer.run(node.tracer.host.library.get(names[first]), args, scope);
-      const [{ b }, middle] = [node, (first + end) >> 1];
+      const middle = (first + end) >> 1;
       const below = isBlocked(test) ? test : b.and(b.less(node.tensor(0), middle), b.greaterEqual(node.tensor(0), 0));
       return branch(scope, below, among(first, middle), among(middle, end));
     };

@@ -2,13 +2,15 @@
  * cuDNN's stacked recurrent layers. `params` is one vector. It holds, for each layer and direction, the input kernel
  * [gates·H, I] and the recurrent kernel [gates·H, H]; and after all of those, two biases [gates·H] for each.
  */
+
 import { ensure, refuse } from "../../../graph/errors.js";
 import type { Value } from "../../../graph/graph.js";
 import { fixedSize, indices } from "../../../graph/shape.js";
 import { countOf } from "../../../graph/tensor.js";
 import type { Builder } from "../../../ops/builder/builder.js";
+import { ensureRank } from "../../../ops/recipes/operands.js";
 import type { Activation, RecurrentAttributes } from "../../../ops/recurrent.js";
-import type { Context, Translator, Translators } from "./translator.js";
+import { type Context, positional, type Translator, type Translators } from "./translator.js";
 
 interface Layer {
   readonly x: Value;
@@ -75,25 +77,22 @@ function modeOf({ attrs }: Context): Mode {
   return MODES.get(name) ?? refuse(`the rnn_mode ${name} is not supported`);
 }
 
-const cudnnRnn: Translator = (node) => {
-  const {
-    b,
-    attrs,
-    inputs: [input, h, c, params, ...lengths],
-  } = node;
+const cudnnRnn = positional((node, input, h, c, params, ...lengths) => {
+  const { b, attrs } = node;
+  for (const operand of [input, h]) ensureRank(operand, 3);
+  ensureRank(params, 1);
   const mode = modeOf(node);
-  if (attrs.bool("is_training", true) && attrs.float("dropout", 0) > 0)
-    refuse("dropout while training is not supported");
+  const dropout = attrs.float("dropout", 0);
+  if (attrs.bool("is_training", true) && dropout > 0) refuse("dropout while training is not supported");
   const arranged = (x: Value) => (attrs.bool("time_major", true) ? x : b.transpose(x, [1, 0, 2]));
   const initial = [h, c].slice(0, mode.states).map(arranged);
-  const [count, hidden] = [
-    fixedSize(initial[0].shape[0], "the number of layers"),
-    fixedSize(h.shape[2], "the hidden size"),
-  ];
+  const count = fixedSize(initial[0].shape[0], "the number of layers");
+  const hidden = fixedSize(h.shape[2], "the hidden size");
   // The kernel hands such states to cuDNN untransposed, which is not what the op's documentation says.
   if (count > 1 && !attrs.bool("time_major", true)) refuse("several layers or directions need time_major");
-  const directions = attrs.string("direction", "unidirectional") === "bidirectional" ? 2 : 1;
-  const [width, rows] = [fixedSize(input.shape[2], "the input's width"), mode.gates * hidden];
+  const directions = attrs.choice("direction", "unidirectional", "bidirectional") === "bidirectional" ? 2 : 1;
+  const width = fixedSize(input.shape[2], "the input's width");
+  const rows = mode.gates * hidden;
   const size = fixedSize(params.shape[0], "the size of params");
   ensure(count > 0 && count % directions === 0 && count <= size, "the states do not suit the directions or params");
 
@@ -139,7 +138,7 @@ const cudnnRnn: Translator = (node) => {
     ),
   );
   return { output: arranged(x), output_h: lastH, ...(lastC && { output_c: lastC }) };
-};
+});
 
 /** The kernels and the biases come in the order that `params` has. */
 const canonicalToParams: Translator = (node) => {

@@ -1,11 +1,13 @@
 /** TF2's TensorLists and TF1's TensorArrays, which are both read as lists. */
+
 import * as D from "../../../graph/dim.js";
 import { refuse } from "../../../graph/errors.js";
 import { contents, producedBy, splatOf, type Value } from "../../../graph/graph.js";
 import { repeated } from "../../../graph/shape.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import { storageOf } from "../dtypes.js";
-import { type Context, Handle, type Translator, type Translators } from "./translator.js";
+import type { Attributes } from "./attributes.js";
+import { allPositional, type Context, Handle, type Positional, type Translators } from "./translator.js";
 
 /** What an op declares of the elements' shape, with negative numbers for unknown sizes. */
 type Hint = readonly D.Dim[] | undefined;
@@ -23,6 +25,12 @@ function countsUp(positions: Value): boolean {
 
 function create({ b, attrs }: Context, length: Value, attribute = "element_dtype"): Value {
   return b.op("list_new", [b.dim(length)], { dtype: storageOf(attrs.type(attribute)).dtype });
+}
+
+/** The attribute `element_shape`, for elements of the dtype that the attribute `dtype` names. */
+function declaredShape(attrs: Attributes, dtype: string): Hint {
+  const shape = attrs.shape("element_shape");
+  return shape && [...shape, ...storageOf(attrs.type(dtype)).parts];
 }
 
 /** The list, with zeros for elements if none has been set and `hint` says how large they are. */
@@ -55,7 +63,8 @@ function scatter(b: Builder, list: Value, positions: Value, rows: Value): Value 
 
 /** Consecutive runs of the rows of `x`. */
 function split(b: Builder, x: Value, lengths: Value): Value {
-  const [count, each] = [b.size(lengths, 0), splatOf(lengths)];
+  const count = b.size(lengths, 0);
+  const each = splatOf(lengths);
   if (each !== undefined) return b.op("list_from", [b.reshape(x, [count, each, ...x.shape.slice(1)])]);
   const carried = [b.op("list_new", [b.scalar(0)], { dtype: x.dtype }), b.scalar(0)];
   return b.scan({ count, carried, sliced: [lengths] }, ({ carried: [items, start], slices: [length] }) => {
@@ -67,7 +76,8 @@ function split(b: Builder, x: Value, lengths: Value): Value {
 /** The elements joined along their first axis, and how many rows each has. */
 function concat(b: Builder, list: Value): [Value, Value] {
   const joined = b.op("list_concat", [list], { axis: 0 });
-  const [count, [rows]] = [lengthOf(b, list), list.shape];
+  const count = lengthOf(b, list);
+  const [rows] = list.shape;
   if (D.isKnown(rows)) return [joined, b.full([count], b.dim(rows))];
   const { stacked } = b.scan({ count, carried: [] }, ({ index }) => ({
     carried: [],
@@ -78,56 +88,49 @@ function concat(b: Builder, list: Value): [Value, Value] {
 
 /** Input 0, where the input at `index` is the elements' shape, or a scalar if even their rank is unknown. */
 function listWithShape(node: Context, index: number): Value {
-  const [shape, { parts }] = [node.tensor(index), storageOf(node.attrs.type("element_dtype"))];
+  const shape = node.tensor(index);
+  const { parts } = storageOf(node.attrs.type("element_dtype"));
   return shaped(node.b, node.tensor(0), shape.rank === 1 ? [...contents(shape), ...parts] : undefined);
 }
 
-const concatList: Translator = ({ b, inputs: [list] }) => {
-  const [tensor, lengths] = concat(b, list);
+const concatList: Positional = ({ b, attrs }, list) => {
+  const [tensor, lengths] = concat(b, shaped(b, list, declaredShape(attrs, "element_dtype")));
   return { tensor, lengths };
 };
 
-const scatterNew: Translator = (node) => {
-  const {
-    b,
-    inputs: [rows, positions, , length = b.scalar(0)],
-  } = node;
-  return scatter(b, create(node, b.max(length, 0)), positions, rows);
-};
+const scatterNew: Positional = (node, rows, positions, _shape, ...[length = node.b.scalar(0)]) =>
+  scatter(node.b, create(node, node.b.max(length, 0)), positions, rows);
 
-const tensorLists: Translators = {
+const tensorLists = allPositional({
   EmptyTensorList: (node) => create(node, node.b.scalar(0)),
   TensorListReserve: (node) => create(node, node.tensor(1)),
-  TensorListFromTensor: ({ b, inputs: [rows] }) => b.op("list_from", [rows]),
+  TensorListFromTensor: ({ b }, rows) => b.op("list_from", [rows]),
   TensorListScatter: scatterNew,
   TensorListScatterV2: scatterNew,
-  TensorListSplit: ({ b, inputs: [x, , lengths] }) => split(b, x, lengths),
+  TensorListSplit: ({ b }, x, _shape, lengths) => split(b, x, lengths),
 
-  TensorListSetItem: ({ b, attrs, inputs: [list, position, item] }) =>
+  TensorListSetItem: ({ b, attrs }, list, position, item) =>
     b.op("list_set", [list, b.dim(position), item], { grow: attrs.bool("resize_if_index_out_of_bounds", false) }),
-  TensorListPushBack: ({ b, inputs }) => b.op("list_append", inputs),
+  TensorListPushBack: ({ b }, list, item) => b.op("list_append", [list, item]),
   TensorListPopBack: (node) => {
-    const [{ b }, list] = [node, listWithShape(node, 1)];
+    const { b } = node;
+    const list = listWithShape(node, 1);
     const last = b.sub(lengthOf(b, list), 1);
     return { output_handle: b.op("list_erase", [list, last]), tensor: b.op("list_get", [list, last]) };
   },
-  TensorListScatterIntoExistingList: ({ b, inputs: [list, rows, positions] }) => scatter(b, list, positions, rows),
-  TensorListResize: (node) => {
-    const {
-      b,
-      inputs: [list, size],
-    } = node;
+  TensorListScatterIntoExistingList: ({ b }, list, rows, positions) => scatter(b, list, positions, rows),
+  TensorListResize({ b }, list, size) {
     if (list.list?.blank) return b.op("list_new", [b.dim(size)], { dtype: list.dtype });
     return b.op("list_from", [b.slice(padded(b, b.op("list_stack", [list]), size), 0, 0, size)]);
   },
 
-  TensorListLength: ({ b, inputs: [list] }) => b.cast(lengthOf(b, list), "int32"),
+  TensorListLength: ({ b }, list) => b.cast(lengthOf(b, list), "int32"),
   TensorListGetItem: (node) => node.b.op("list_get", [listWithShape(node, 2), node.b.dim(node.tensor(1))]),
   TensorListGather: (node) => gather(node.b, listWithShape(node, 2), node.tensor(1)),
   TensorListStack: (node) => node.b.op("list_stack", [listWithShape(node, 1)]),
   TensorListConcat: concatList,
   TensorListConcatV2: concatList,
-};
+});
 
 /** An array's handle only names it. Its list travels in the `flow` scalar, by which TF1 orders reads and writes. */
 class TensorArray extends Handle {
@@ -145,14 +148,16 @@ function flow(node: Context, index: number): Value {
   return list.list ? list : refuse("the array's flow has passed through arithmetic");
 }
 
-const readFlow = (node: Context, index: number) =>
-  shaped(node.b, flow(node, index), node.handle(0, TensorArray).elementShape);
+/** The array may declare its elements' shape, and so may an op that reads it. */
+function readFlow(node: Context, index: number): Value {
+  const list = shaped(node.b, flow(node, index), node.handle(0, TensorArray).elementShape);
+  return shaped(node.b, list, declaredShape(node.attrs, "dtype"));
+}
 
 const tensorArrays: Translators = {
   TensorArrayV3: (node) => {
-    const [{ attrs }, shape] = [node, node.attrs.shape("element_shape")];
-    const elementShape = shape && [...shape, ...storageOf(attrs.type("dtype")).parts];
-    const handle = new TensorArray(node.name, attrs.bool("dynamic_size", false), elementShape);
+    const { attrs } = node;
+    const handle = new TensorArray(node.name, attrs.bool("dynamic_size", false), declaredShape(attrs, "dtype"));
     return { handle, flow: create(node, node.tensor(0), "dtype") };
   },
   TensorArrayWriteV3: (node) =>
@@ -165,6 +170,8 @@ const tensorArrays: Translators = {
   TensorArrayReadV3: (node) => node.b.op("list_get", [readFlow(node, 2), node.b.dim(node.tensor(1))]),
   TensorArrayGatherV3: (node) => gather(node.b, readFlow(node, 2), node.tensor(1)),
   TensorArrayConcatV3: (node) => {
+    // It only shapes the result for an array of no elements, which is not supported.
+    node.attrs.ignore("element_shape_except0");
     const [value, lengths] = concat(node.b, readFlow(node, 1));
     return { value, lengths };
   },

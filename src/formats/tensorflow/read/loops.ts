@@ -1,10 +1,11 @@
 import { ensure, refuse } from "../../../graph/errors.js";
 import { Value } from "../../../graph/graph.js";
 import { indices } from "../../../graph/shape.js";
+import { Blocked, isBlocked } from "../../reading/blocked.js";
 import { truthOf } from "./branches.js";
 import { blockedRegions, inRegion, Restart, untilSettled } from "./regions.js";
 import type { Routine, SourceNode } from "./routine.js";
-import { Blocked, isBlocked, type Slot } from "./slots.js";
+import type { Slot } from "./slots.js";
 import { type Scope, type Step, type StepTranslators, settle } from "./step.js";
 import type { Handle } from "./translator.js";
 

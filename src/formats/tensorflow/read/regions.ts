@@ -1,4 +1,5 @@
-import { Blocked, isBlocked, Memory, type Slot } from "./slots.js";
+import { Blocked, isBlocked } from "../../reading/blocked.js";
+import { Memory, type Slot } from "./slots.js";
 import type { Scope } from "./step.js";
 
 /**

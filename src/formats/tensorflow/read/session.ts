@@ -5,11 +5,12 @@ import type { Type } from "../../../graph/type.js";
 import { Builder } from "../../../ops/builder/builder.js";
 import { customOpNotes } from "../../custom-ops.js";
 import { Inputs } from "../../interface.js";
+import { errorFor, failuresBehind, isBlocked } from "../../reading/blocked.js";
 import { dtypeOf, storageOf } from "../dtypes.js";
 import { DataType } from "../schema/generated/tensorflow_pb.js";
 import type { Endpoint, Endpoints } from "./endpoints.js";
 import type { NodeLookup, Port } from "./routine.js";
-import { Memory, reportBlocked, type Slot, Stored, Variable } from "./slots.js";
+import { Memory, type Slot, Stored, Variable } from "./slots.js";
 import { type Scope, settle } from "./step.js";
 import { type Host, Tracer } from "./tracer.js";
 
@@ -45,7 +46,7 @@ function startNotes({ name, saved }: State): string[] {
 
 /** Runs a program's setup and then one call, and makes a model of what that call computes. */
 class Session {
-  private readonly b = new Builder();
+  private readonly b: Builder;
   private readonly tracer: Tracer;
   /** Gives the inputs their types. It has a builder of its own, since the order of declaring them matters in ours. */
   private readonly declared: Inputs;
@@ -53,15 +54,17 @@ class Session {
   /** Inputs that stay only if something reads them. */
   private readonly optional = new Set<Value>();
   private readonly states = new Map<Variable, State>();
-  private readonly loaded: Scope = { b: this.b, memory: new Memory(), prefix: "", depth: 0, nested: false };
+  private readonly loaded: Scope;
 
   constructor(
     private readonly program: Program,
     /** The inputs that translators add. */
     readonly added = new Map<string, Value>(),
   ) {
-    for (const [name, type] of added) added.set(name, this.b.input(type, name));
     this.tracer = new Tracer({ ...program, addInput: (...args) => this.addInput(...args) });
+    this.b = this.tracer.b;
+    this.loaded = { b: this.b, memory: new Memory(), prefix: "", depth: 0, nested: false };
+    for (const [name, type] of added) added.set(name, this.b.input(type, name));
     this.declared = new Inputs(new Builder(), program.options);
   }
 
@@ -92,14 +95,16 @@ class Session {
       const next = (state: State) => settle(scope.memory.read(state.variable) ?? state.input, scope);
       const states = this.statesBehind(results, next);
       const tables = [...written].flatMap(([handle, slot]) => (handle instanceof Variable ? [] : [slot]));
-      reportBlocked([...results, ...states.map(next), ...tables]);
+      const blocked = [...results, ...states.map(next), ...tables].filter(isBlocked);
+      if (blocked.length > 0) throw errorFor(failuresBehind(blocked));
       return this.model([...results, ...states.map(next)], states);
     }
   }
 
   /** Gives a value to each variable that the setup left without one, if the checkpoint has it. */
   private restoreCaptured(variables: readonly Slot[]): void {
-    const [{ captured, bundle }, { memory }] = [this.program, this.loaded];
+    const { captured, bundle } = this.program;
+    const { memory } = this.loaded;
     const isUnset = (slot: Slot): slot is Variable => slot instanceof Variable && !memory.read(slot);
     if (!captured || !bundle || !variables.some(isUnset)) return;
     const keys = captured.keys();

@@ -47,6 +47,8 @@ export class Step implements Context {
     readonly scope: Scope,
     private readonly source: SourceNode,
     readonly slots: readonly Slot[],
+    /** A function's node is translated once for each call, and each time has to read its attributes. */
+    readonly attrs = source.attrs.with([]),
   ) {}
 
   get b() {
@@ -59,10 +61,6 @@ export class Step implements Context {
 
   get op() {
     return this.source.op;
-  }
-
-  get attrs() {
-    return this.source.attrs;
   }
 
   get definition() {

@@ -1,22 +1,17 @@
-import {
-  EvaluationError,
-  InvalidModelError,
-  Refusal,
-  TensorferryError,
-  TypeMismatch,
-  UnsupportedError,
-} from "../../../graph/errors.js";
+import { InvalidModelError, Refusal, TypeMismatch } from "../../../graph/errors.js";
 import { Value } from "../../../graph/graph.js";
 import { MAX_NESTING } from "../../../graph/limits.js";
 import type { Type } from "../../../graph/type.js";
 import { asArray } from "../../../ops/definition.js";
 import type { Folder, ReadOptions } from "../../format.js";
+import { Blocked, isBlocked } from "../../reading/blocked.js";
+import { Reading } from "../../reading/reading.js";
 import type { Bundle } from "../bundle/bundle.js";
 import type { OpDef } from "../schema/generated/tensorflow_pb.js";
 import type { Library } from "./library.js";
 import type { Port, Routine, SourceNode } from "./routine.js";
-import { Blocked, isBlocked, type Slot } from "./slots.js";
-import { type Scope, Step } from "./step.js";
+import type { Slot } from "./slots.js";
+import { type Scope, Step, type StepTranslator } from "./step.js";
 import { scheduleWithoutSwitches } from "./switches.js";
 import { Handle, type Outputs } from "./translator.js";
 import { carriesBlocked, findTranslator } from "./translators.js";
@@ -44,26 +39,18 @@ function outputAt(outputs: Outputs<Slot>, { argument, index }: Port): Slot | und
   return Object.hasOwn(outputs, argument) ? asArray<Slot>(outputs[argument])[index] : undefined;
 }
 
-/**
- * Whether an error is about the node in hand, so that it matters only if that node does. Translators take their
- * inputs by position, so a node with too few raises a TypeError.
- */
-const concernsNode = (error: unknown): error is Error =>
-  error instanceof TensorferryError
-    ? error instanceof UnsupportedError || error instanceof TypeMismatch || error instanceof EvaluationError
-    : error instanceof TypeError || error instanceof RangeError;
-
 /** Runs routines as TensorFlow would, but on a builder's values: calls are inlined, and variables become their values. */
-export class Tracer {
+export class Tracer extends Reading {
   initializing = true;
   private readonly resources = new Map<string, Handle>();
   /** The handles that are the same each time that their node is read. Only these can be written. */
   private readonly lasting = new Set<Slot>();
-  readonly notes = new Set<string>();
   private readonly schedules = new Map<Routine, SourceNode[]>();
   private steps = 0;
 
-  constructor(readonly host: Host) {}
+  constructor(readonly host: Host) {
+    super("node");
+  }
 
   resource(key: string, create: () => Handle): Handle {
     const handle = this.resources.get(key) ?? create();
@@ -97,8 +84,8 @@ export class Tracer {
     const read = (port: Port): Slot => {
       const slot = given.get(port.key) ?? outputAt(computed.get(port.node) ?? [], port);
       if (slot) return slot;
-      const error = new Refusal(`output "${port.argument ?? port.index}" is not supported`);
-      return new Blocked([], { op: routine.nodes(port.node)?.op ?? "", node: scope.prefix + port.node, error });
+      const place = { op: routine.nodes(port.node)?.op ?? "", name: scope.prefix + port.node };
+      return this.block(place, new Refusal(`output "${port.argument ?? port.index}" is not supported`));
     };
     for (const node of order)
       computed.set(node.name, this.translate(new Step(this, scope, node, node.inputs.map(read))));
@@ -111,27 +98,32 @@ export class Tracer {
     const held = (slot: Slot) => (slot instanceof Handle ? scope.memory.read(slot) : slot);
     const routes = carriesBlocked(op, this.host);
     const causes = routes ? [] : slots.map(held).filter(isBlocked);
-    const block = (error?: Error) => {
-      const blocked = new Blocked(causes, error && { op, node: name, error });
+    const spoil = (blocked: Blocked) => {
       // An unknown op may do anything to a resource, and so may the functions of a call, branch or loop.
       if (translator && !translator.writes && !routes) return blocked;
       for (const slot of slots) if (slot instanceof Handle && this.lasting.has(slot)) scope.memory.write(slot, blocked);
       return blocked;
     };
-    if (!translator)
-      return block(new Refusal("this op is not supported", `To keep it in ONNX, add --custom-ops ${op}`));
-    if (causes.length > 0) return block();
-    const { origin } = scope.b;
+    if (!translator) {
+      const refusal = new Refusal("this op is not supported", `To keep it in ONNX, add --custom-ops ${op}`);
+      return spoil(this.block({ op, name }, refusal, causes));
+    }
+    if (causes.length > 0) return spoil(new Blocked(causes));
+    const outcome = this.attempt(step, translator);
+    if (isBlocked(outcome)) return spoil(outcome);
+    const { outputs } = outcome;
+    if (outputs instanceof Value && outputs.producer?.name === name) outputs.name ??= name;
+    return outputs;
+  }
+
+  /** A graph holds nodes for training and saving too, so even operands that do not fit count only if an output needs them. */
+  private attempt(step: Step, translator: StepTranslator): { outputs: Outputs<Slot> } | Blocked {
+    const place = { op: step.op, name: step.name };
     try {
-      scope.b.origin = name;
-      const outputs = translator(step);
-      if (outputs instanceof Value && outputs.producer?.name === name) outputs.name ??= name;
-      return outputs;
+      return this.node(place, () => ({ outputs: translator(step) }));
     } catch (error) {
-      if (concernsNode(error)) return block(error);
+      if (error instanceof TypeMismatch) return this.block(place, error);
       throw error;
-    } finally {
-      scope.b.origin = origin;
     }
   }
 }

@@ -1,3 +1,4 @@
+import { ensure } from "../../../graph/errors.js";
 import type { Value } from "../../../graph/graph.js";
 import type { Type } from "../../../graph/type.js";
 import type { Builder } from "../../../ops/builder/builder.js";
@@ -53,6 +54,20 @@ export interface Translator {
 
 /** By op name. */
 export type Translators = Readonly<Record<string, Translator>>;
+
+/** A translator that takes the node's inputs as parameters. It is not called with fewer than it declares. */
+export type Positional = (node: Context, ...inputs: Value[]) => Outputs;
+
+export function positional(translate: Positional): Translator {
+  return (node) => {
+    const { inputs } = node;
+    ensure(inputs.length >= translate.length - 1, () => `input ${inputs.length} is missing`);
+    return translate(node, ...inputs);
+  };
+}
+
+export const allPositional = (table: Readonly<Record<string, Positional>>): Translators =>
+  Object.fromEntries(Object.entries(table).map(([op, translate]) => [op, positional(translate)]));
 
 /** Marks an op that changes the resources that it is given: where it fails, so does everything that reads them later. */
 export const writing = <T extends (node: never) => unknown>(translate: T): T & { writes: true } =>

@@ -40,6 +40,16 @@ const routing: StepTranslators = {
   ...loopTranslators,
 };
 
+/** The translator, followed by a refusal of each attribute that it did not read. */
+function thorough(translator: StepTranslator): StepTranslator {
+  const translate = (node: Step) => {
+    const outputs = translator(node);
+    node.attrs.refuseUnread(node.op, node.definition);
+    return outputs;
+  };
+  return Object.assign(translate, { writes: translator.writes });
+}
+
 const translators = new Map(
   Object.entries<StepTranslator>({
     ...opTranslators,
@@ -63,7 +73,7 @@ const translators = new Map(
     ...Object.fromEntries(
       ["Enter", "Exit", "Switch", "RefEnter", "RefExit", "RefSwitch", "RefMerge"].map((op) => [op, stray]),
     ),
-  }),
+  }).map(([op, translator]) => [op, thorough(translator)]),
 );
 
 export const supportedOps: readonly string[] = [...translators.keys()].sort();
@@ -71,7 +81,7 @@ export const supportedOps: readonly string[] = [...translators.keys()].sort();
 export const carriesBlocked = (op: string, { library }: Host): boolean => Object.hasOwn(routing, op) || library.has(op);
 
 export function findTranslator(op: string, { library, options }: Host): StepTranslator | undefined {
-  // TF1 calls a function by using its name as the op.
+  // TF1 calls a function by using its name as the op. Its attributes only fill in those of its nodes, which are checked.
   if (library.has(op)) return (node) => call(node, library.get(op));
   const standard = translators.get(op);
   return customTranslator(op, options, standard) ?? standard;

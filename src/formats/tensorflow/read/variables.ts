@@ -9,8 +9,11 @@ import { writing } from "./translator.js";
 
 const declare =
   (reference: boolean): StepTranslator =>
-  (node) =>
-    node.shared((name) => new Variable(name, node.attrs.type("dtype"), node.attrs.shape("shape"), reference));
+  (node) => {
+    const type = node.attrs.type("dtype");
+    const shape = node.attrs.shape("shape");
+    return node.shared((name) => new Variable(name, type, shape, reference));
+  };
 
 /** What the variable at input 0 holds, which may still lie in the checkpoint. */
 function content(node: Step): Slot {
@@ -22,15 +25,16 @@ function content(node: Step): Slot {
 function onValue(op: string, arrange = (inputs: Slot[]) => inputs): StepTranslator {
   return (node) => {
     const inputs = arrange([content(node), ...node.slots.slice(1)]);
-    const source = madeNode(node.name, op, [], { attrs: node.attrs });
-    return opTranslators[op](new Step(node.tracer, { ...node.scope, prefix: "" }, source, inputs));
+    const scope = { ...node.scope, prefix: "" };
+    return opTranslators[op](new Step(node.tracer, scope, madeNode(node.name, op, []), inputs, node.attrs));
   };
 }
 
 /** Stores what `compute` gives. TF1's assignments return their variable. */
 function assigning(compute: StepTranslator): StepTranslator {
   return writing((node: Step) => {
-    const [variable, value] = [node.handle(0, Variable), compute(node)];
+    const variable = node.handle(0, Variable);
+    const value = compute(node);
     ensure(value instanceof Value || value instanceof Stored, "the new value is not a tensor");
     node.scope.memory.write(variable, value);
     return variable;
@@ -43,7 +47,8 @@ const assign = assigning((node) => (node.slot(1) instanceof Stored ? node.slot(1
 function scatterRows(op: string): StepTranslator {
   return assigning((node) => {
     const { b } = node;
-    const [value, rows] = [settle(content(node), node.scope), node.tensor(1)];
+    const value = settle(content(node), node.scope);
+    const rows = node.tensor(1);
     ensure(value instanceof Value, "the variable holds no tensor");
     const updates = b.broadcast(node.tensor(2), [...rows.shape, ...value.shape.slice(1)]);
     return onValue(op, () => [value, b.unsqueeze(rows, [rows.rank]), updates])(node);

@@ -155,6 +155,16 @@ export function table<F extends Fields>(fields: F): Table<F> {
   };
 }
 
+/** The slots that a table of any type fills, whether or not a schema knows them. */
+export function slotsIn(decoder: Decoder, at: number): number[] {
+  const start = decoder.follow(at);
+  const vtable = start - int32.read(decoder, start);
+  const count = Math.max((uint16.read(decoder, vtable) - 4) >> 1, 0);
+  decoder.spend(count);
+  const slots = Array.from({ length: count }, (_, slot) => slot);
+  return slots.filter((slot) => uint16.read(decoder, vtable + 4 + 2 * slot) !== 0);
+}
+
 /** The value of a union, to be read once the field before it has said which table it is. */
 export type Unread = <F extends Fields>(member: Table<F>) => Decoded<F>;
 export type Unwritten = (encoder: Encoder, at: number) => void;

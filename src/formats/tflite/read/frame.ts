@@ -1,18 +1,17 @@
 /** Reads one subgraph into the builder's current region. */
-import { EvaluationError, ensure, Refusal, TypeMismatch, UsageError } from "../../../graph/errors.js";
+
+import { ensure, UsageError } from "../../../graph/errors.js";
 import { Value } from "../../../graph/graph.js";
 import { MAX_NESTING } from "../../../graph/limits.js";
+import { type Blocked, isBlocked } from "../../reading/blocked.js";
 import type { FileOperator, FileSubGraph } from "../schema/decode.js";
 import type { Memory, Resource } from "./memory.js";
-import { nameOf, supportedName, translate } from "./operators.js";
-import type { Reading } from "./reading.js";
+import { placeOf, supportedName, translate } from "./operators.js";
+import type { FileReading } from "./reading.js";
 import { Step } from "./step.js";
 import { declaredShape, dtypeOf, scalingOf } from "./tensors.js";
 
 export type Slot = Value | Resource;
-
-/** Thrown where something is needed whose operator was refused. The blocker has been recorded. */
-export class Blocked extends Error {}
 
 export class Frame {
   readonly graph: FileSubGraph;
@@ -20,7 +19,7 @@ export class Frame {
 
   /** `path` ends with this subgraph's index, after those of its callers. */
   constructor(
-    readonly reading: Reading,
+    readonly reading: FileReading,
     readonly path: readonly number[],
     readonly memory: Memory,
     readonly initialising = false,
@@ -37,11 +36,10 @@ export class Frame {
     ensure(args.length === inputs.length, () => `a subgraph takes ${inputs.length} inputs, and gets ${args.length}`);
     for (const [i, tensor] of inputs.entries()) this.#slots.set(tensor, args[i]);
     const given = new Set(inputs);
-    const { origin } = this.b;
-    let blocked = false;
-    for (const operator of this.#needed(given, outputs)) blocked = !this.#apply(operator, given) || blocked;
-    this.b.origin = origin;
-    if (blocked) throw new Blocked();
+    const [blocked] = this.#needed(given, outputs)
+      .map((operator) => this.#apply(operator, given))
+      .filter(isBlocked);
+    if (blocked) throw blocked;
     return outputs.map((tensor) => this.read(tensor));
   }
 
@@ -62,7 +60,7 @@ export class Frame {
     const tensor = this.graph.tensors[index];
     if (tensor.isVariable && !this.#slots.has(index)) return this.load(this.#variableOf(index));
     const slot = this.#slots.get(index) ?? this.reading.constant(tensor);
-    if (slot instanceof Blocked) throw slot;
+    if (isBlocked(slot)) throw slot;
     if (!slot && this.path.length === 1 && this.graph.inputs.includes(index)) {
       throw new UsageError(`The outputs need the input "${tensor.name}", which --inputs leaves out`);
     }
@@ -114,27 +112,19 @@ export class Frame {
     return operators.filter((operator) => needed.has(operator));
   }
 
-  /** Whether the operator could be read. If not, its blocker is recorded, and its outputs are blocked. */
-  #apply(operator: FileOperator, given: ReadonlySet<number>): boolean {
+  /** Where the operator cannot be read, gives what its outputs then hold. */
+  #apply(operator: FileOperator, given: ReadonlySet<number>): Blocked | undefined {
     const { file } = this.reading;
-    const code = file.operatorCodes[operator.opcodeIndex];
-    const node = this.graph.tensors[operator.outputs[0]]?.name ?? "";
-    this.b.origin = node;
-    try {
-      const results = translate(new Step(this, supportedName(code), operator));
+    const outcome = this.reading.node(placeOf(file, this.graph, operator), () => {
+      const results = translate(new Step(this, supportedName(file.operatorCodes[operator.opcodeIndex]), operator));
       ensure(
         results.length === operator.outputs.length,
         () => `it has ${operator.outputs.length} outputs, not ${results.length}`,
       );
       for (const [i, tensor] of operator.outputs.entries()) if (!given.has(tensor)) this.write(tensor, results[i]);
-      return true;
-    } catch (error) {
-      if (error instanceof TypeMismatch || error instanceof EvaluationError)
-        throw file.damaged(`at ${nameOf(code)} "${node}", ${error.message}`);
-      if (error instanceof Refusal) this.reading.block(operator, error.at(nameOf(code), node));
-      else if (!(error instanceof Blocked)) throw error;
-      for (const tensor of operator.outputs) this.#slots.set(tensor, new Blocked());
-      return false;
-    }
+    });
+    if (!isBlocked(outcome)) return undefined;
+    for (const tensor of operator.outputs) this.#slots.set(tensor, outcome);
+    return outcome;
   }
 }

@@ -1,13 +1,15 @@
 /** Reads TFLite and Circle files. */
-import { type Blocker, refuse, TypeMismatch, UnsupportedError } from "../../../graph/errors.js";
+
+import { refuse, TypeMismatch } from "../../../graph/errors.js";
 import { type Model, Value } from "../../../graph/graph.js";
 import type { Reader, ReadOptions, Source } from "../../format.js";
 import { Inputs } from "../../interface.js";
+import { isBlocked } from "../../reading/blocked.js";
 import { decodeModel, type ModelFile } from "../schema/decode.js";
-import { Blocked, Frame } from "./frame.js";
+import { Frame } from "./frame.js";
 import { Resources } from "./memory.js";
-import { nameOf, refusalOf } from "./operators.js";
-import { Reading } from "./reading.js";
+import { placeOf, refusalOf } from "./operators.js";
+import { FileReading } from "./reading.js";
 import { chooseEntry, claimName, type Entry, type Port } from "./signature.js";
 import { declaredShape, dtypeOf, isComplex, scalingOf } from "./tensors.js";
 
@@ -22,7 +24,8 @@ export const listSignatures = (source: Source): { tags: string[]; signatures: st
 
 export const readTflite: Reader = (source, options) => {
   const file = open(source);
-  const [entry, resources] = [chooseEntry(file, options), new Resources()];
+  const entry = chooseEntry(file, options);
+  const resources = new Resources();
   try {
     // Which variables are state shows only as they are used, but their inputs have to be declared first.
     for (;;) {
@@ -37,7 +40,7 @@ export const readTflite: Reader = (source, options) => {
 /** Gives nothing if it found out more about the variables than it began with. */
 function readOnce(file: ModelFile, entry: Entry, resources: Resources, options: ReadOptions): Model | undefined {
   const graph = file.subgraphs[entry.subgraph];
-  const reading = new Reading(file, resources, options.inputs || options.outputs ? graph : undefined);
+  const reading = new FileReading(file, resources, options.inputs || options.outputs ? graph : undefined);
   const known = resources.discoveries;
   const inputs = new Inputs(reading.b, options);
   const declaration = ({ name, tensor }: Port) => {
@@ -57,18 +60,19 @@ function readOnce(file: ModelFile, entry: Entry, resources: Resources, options: 
   const states = declareStates(reading, entry, inputs);
 
   const frame = new Frame(reading, [entry.subgraph], new Map());
-  let results: Value[] = [];
+  let results: Value[] | undefined;
   try {
     const [given, wanted] = [entry.inputs, entry.outputs].map((ports) => ports.map((port) => port.tensor));
     results = frame
       .run(given, args, wanted)
       .map((slot) => (slot instanceof Value ? slot : refuse("an output is a resource")));
   } catch (error) {
-    if (!(error instanceof Blocked)) throw error;
+    if (!isBlocked(error)) throw error;
+    listUnknownOps(reading, entry);
   }
   for (const [variable, value] of frame.memory) resources.widen(variable, value);
   if (resources.discoveries > known) return undefined;
-  if (reading.blockers.size > 0) throw new UnsupportedError(blockersOf(reading, entry));
+  if (!results) throw reading.error();
 
   const next = [...reading.states.keys()].map((variable) => frame.load(variable));
   return {
@@ -80,7 +84,7 @@ function readOnce(file: ModelFile, entry: Entry, resources: Resources, options: 
   };
 }
 
-function declareStates(reading: Reading, entry: Entry, inputs: Inputs): string[] {
+function declareStates(reading: FileReading, entry: Entry, inputs: Inputs): string[] {
   const taken = new Set([...inputs.names, ...entry.outputs.map((port) => port.name.replace(/_next$/, ""))]);
   return reading.resources.assignedIn(entry.subgraph).flatMap((variable) => {
     if (!variable.inherited || !variable.type) return [];
@@ -97,15 +101,14 @@ function declareStates(reading: Reading, entry: Entry, inputs: Inputs): string[]
 
 const SHOWN_ELEMENTS = 16;
 
-/** Those that were met, and the unknown ops of subgraphs that were never entered because their caller was blocked. */
-function blockersOf({ file, blockers }: Reading, entry: Entry): Blocker[] {
+/** A subgraph whose caller is blocked may never have been entered. */
+function listUnknownOps(reading: FileReading, entry: Entry): void {
+  const { file } = reading;
   const entries = new Set([entry.subgraph, ...file.signatureDefs.map((signature) => signature.subgraphIndex)]);
-  for (const { operators, tensors } of file.subgraphs.filter((_, index) => !entries.has(index))) {
-    for (const operator of operators) {
-      const code = file.operatorCodes[operator.opcodeIndex];
-      const blocker = refusalOf(code)?.at(nameOf(code), tensors[operator.outputs[0]]?.name ?? "");
-      if (blocker) blockers.set(operator, blocker);
+  for (const graph of file.subgraphs.filter((_, index) => !entries.has(index))) {
+    for (const operator of graph.operators) {
+      const refusal = refusalOf(file.operatorCodes[operator.opcodeIndex]);
+      if (refusal) reading.block(placeOf(file, graph, operator), refusal);
     }
   }
-  return [...blockers.values()];
 }

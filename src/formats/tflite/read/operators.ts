@@ -1,8 +1,17 @@
 /** Finds each operator's translator. */
+
 import { Refusal, refuse } from "../../../graph/errors.js";
 import { asArray } from "../../../ops/definition.js";
+import type { Place } from "../../reading/blocked.js";
 import type { Builtin } from "../schema/builtins.js";
-import { builtinOf, codeOf, type FileOperatorCode } from "../schema/decode.js";
+import {
+  builtinOf,
+  codeOf,
+  type FileOperator,
+  type FileOperatorCode,
+  type FileSubGraph,
+  type ModelFile,
+} from "../schema/decode.js";
 import { controlOps } from "./control.js";
 import type { Slot } from "./frame.js";
 import { arrayOps } from "./ops/arrays.js";
@@ -20,6 +29,12 @@ export const supportedOps: readonly string[] = [...Object.keys(tensorOps), ...Ob
 export function nameOf(code: FileOperatorCode): string {
   const name = builtinOf(code);
   return name === "CUSTOM" ? code.customCode || name : (name ?? `builtin op ${codeOf(code)}`);
+}
+
+/** An operator has no name, and goes by that of its first output. */
+export function placeOf(file: ModelFile, { tensors }: FileSubGraph, operator: FileOperator): Place {
+  const name = tensors[operator.outputs[0]]?.name ?? "";
+  return { op: nameOf(file.operatorCodes[operator.opcodeIndex]), name, identity: operator };
 }
 
 /** Why an op cannot be read, whatever its operands are. */
@@ -40,6 +55,12 @@ export function supportedName(code: FileOperatorCode): Builtin {
 
 /** The operator's results, as the file stores them. */
 export function translate(node: Step): readonly Slot[] {
+  const results = resultsOf(node);
+  node.refuseUnread();
+  return results;
+}
+
+function resultsOf(node: Step): readonly Slot[] {
   // Each translator's options are those of its own name, which the types cannot follow through a look-up.
   const control = controlOps[node.name] as ((node: Step) => Slot[]) | undefined;
   if (control) return control(node);

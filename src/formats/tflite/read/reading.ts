@@ -1,17 +1,14 @@
-import { type Blocker, InvalidModelError, refuse } from "../../../graph/errors.js";
+import { InvalidModelError, refuse } from "../../../graph/errors.js";
 import type { Value } from "../../../graph/graph.js";
 import { MAX_NODES } from "../../../graph/limits.js";
 import type { Tensor } from "../../../graph/tensor.js";
-import { Builder } from "../../../ops/builder/builder.js";
-import type { FileOperator, FileSubGraph, FileTensor, ModelFile } from "../schema/decode.js";
+import { Reading } from "../../reading/reading.js";
+import type { FileSubGraph, FileTensor, ModelFile } from "../schema/decode.js";
 import type { Resource, Resources } from "./memory.js";
 import { realWeights, type Scaling, storedTensor } from "./tensors.js";
 
 /** What all subgraphs share during one pass over a model. */
-export class Reading {
-  readonly b = new Builder();
-  readonly notes = new Set<string>();
-  readonly blockers = new Map<FileOperator, Blocker>();
+export class FileReading extends Reading {
   /** The input that stands for each variable that one call leaves to the next. */
   readonly states = new Map<Resource, Value>();
   readonly #constants = new Map<string, Value | undefined>();
@@ -23,7 +20,9 @@ export class Reading {
     readonly file: ModelFile,
     readonly resources: Resources,
     readonly cut?: FileSubGraph,
-  ) {}
+  ) {
+    super("operator");
+  }
 
   /** Subgraphs share buffers, and each is read and written once. */
   constant(tensor: FileTensor): Value | undefined {
@@ -52,10 +51,6 @@ export class Reading {
     if (known) return known;
     const { dtype, shape } = variable.type ?? refuse(`the variable "${variable.name}" is never given a value`);
     return this.b.zeros(shape.map(Math.abs), dtype);
-  }
-
-  block(operator: FileOperator, blocker: Blocker): void {
-    this.blockers.set(operator, blocker);
   }
 
   /** Subgraphs that call one another many times over could take for ever. */

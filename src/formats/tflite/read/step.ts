@@ -6,6 +6,7 @@ import type { Builtin } from "../schema/builtins.js";
 import type { FileOperator, FileTensor } from "../schema/decode.js";
 import type { Frame, Slot } from "./frame.js";
 import { Resource } from "./memory.js";
+import { Options } from "./options.js";
 import { dtypeOf, isComplex, type Scaling, scalingOf } from "./tensors.js";
 
 /** These take the integers of a quantised tensor as they are. */
@@ -21,18 +22,34 @@ const BIASED: Partial<Record<Builtin, typeof USUAL>> = {
 
 /** One operator, about to be translated. A quantised one is a float op between `dequantize` and `quantize`. */
 export class Step<Name extends Builtin = Builtin> {
+  private readonly tracked: Options<Name>;
+
   constructor(
     readonly frame: Frame,
     readonly name: Name,
     readonly operator: FileOperator,
-  ) {}
+  ) {
+    this.tracked = new Options(frame.reading.file, operator, name);
+  }
 
   get b() {
     return this.frame.b;
   }
 
   get options() {
-    return this.frame.reading.file.options(this.operator, this.name);
+    return this.tracked.fields;
+  }
+
+  ignore(...options: string[]): void {
+    this.tracked.ignore(...options);
+  }
+
+  note(sentence: string): void {
+    this.frame.reading.notes.add(sentence);
+  }
+
+  refuseUnread(): void {
+    this.tracked.refuseUnread();
   }
 
   get inputCount(): number {
@@ -84,10 +101,10 @@ export class Step<Name extends Builtin = Builtin> {
     const keepsScales = this.outputCount > 0 && scalingOf(this.declaredOutput()) && stored.dtype !== "int64";
     const { constant } = stored;
     if (constant && !keepsScales) {
-      if (this.name !== "DEQUANTIZE") this.frame.reading.notes.add(DYNAMIC_RANGE);
+      if (this.name !== "DEQUANTIZE") this.note(DYNAMIC_RANGE);
       return this.frame.reading.realWeights(constant, scaling);
     }
-    this.frame.reading.notes.add(QUANTISED);
+    this.note(QUANTISED);
     return b.op("dequantize", [stored, b.constant(scaling.scale), b.constant(scaling.zero)], { axis: scaling.axis });
   }
 
@@ -107,7 +124,7 @@ export class Step<Name extends Builtin = Builtin> {
     const declared = this.declaredOutput(index);
     const scaling = scalingOf(declared);
     if (!scaling || !(result instanceof Value) || !isFloat(result.dtype) || declared.isVariable) return result;
-    this.frame.reading.notes.add(QUANTISED);
+    this.note(QUANTISED);
     return b.op("quantize", [result, b.constant(scaling.scale), b.constant(scaling.zero)], { axis: scaling.axis });
   }
 
@@ -115,8 +132,8 @@ export class Step<Name extends Builtin = Builtin> {
   private scalingAt(index: number): Scaling | undefined {
     const declared = (at: number) => this.frame.graph.tensors[this.operator.inputs[at]];
     const places = BIASED[this.name];
-    const [x, w] =
-      places?.bias === index ? [places.x, places.w].map((at) => declared(at) && scalingOf(declared(at))) : [];
+    if (places?.bias !== index) return scalingOf(declared(index));
+    const [x, w] = [places.x, places.w].map((at) => declared(at) && scalingOf(declared(at)));
     if (!x || !w) return scalingOf(declared(index));
     const scale = Tensor.generate("float32", w.scale.shape, (i) => x.scale.numeric[0] * w.scale.numeric[i]);
     return { scale, zero: Tensor.generate(dtypeOf(declared(index).type), scale.shape, () => 0), axis: 0 };

@@ -122,7 +122,7 @@ export const activationLayers: Definitions = {
   Softmax: layer((_, x, call) => maskedSoftmax(call, x, call.mask, call.ints("axis", [-1]))),
   PReLU: {
     ...layer((b, x, call) => {
-      call.skip("shared_axes");
+      call.ignore("shared_axes");
       return b.op("prelu", [x, call.weight("alpha")]);
     }),
     weights: () => ["alpha"],

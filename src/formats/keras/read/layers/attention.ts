@@ -166,7 +166,7 @@ export const attentionLayers: Definitions = {
   ]),
   AdditiveAttention: plainAttention(additiveScore, (config) => [config.flag("use_scale", true) && "scale"]),
   MultiHeadAttention: projecting((call) => {
-    call.skip("num_heads", "value_dim", "output_shape", "query_shape", "key_shape", "value_shape");
+    call.ignore("num_heads", "value_dim", "output_shape", "query_shape", "key_shape", "value_shape");
     // Since Keras 3.8 it takes the masks off its inputs, so that later layers do not see them either.
     return multiHead(call, call.int("key_dim"), 1, call.version.atLeast(3, 8));
   }),

@@ -77,7 +77,7 @@ function lookup(call: Call, dtype: DType): Value {
     i < tokens.length ? first + i : firstBucket - 1,
   );
   const depth = call.flag("pad_to_max_tokens") ? call.int("max_tokens") : first + tokens.length;
-  call.skip(
+  call.ignore(
     "max_tokens",
     "vocabulary_size",
     "vocabulary_dtype",
@@ -150,7 +150,7 @@ export const categoricalLayers: Definitions = {
     weights: (config) => [!config.has("bin_boundaries") && "summary"],
     translate(call) {
       const boundaries = call.has("bin_boundaries") ? call.numbers("bin_boundaries") : adaptedBoundaries(call);
-      call.skip("num_bins", "epsilon");
+      call.ignore("num_bins", "epsilon");
       const dtype = modeOf(call) === "int" && call.version.atLeast(3) ? "int32" : widened(call.policy);
       return encode(call, bucketize(call.b, call.tensor().value, boundaries), boundaries.length + 1, dtype);
     },

@@ -30,7 +30,7 @@ export const trainingOnly = (isImage: boolean): Definition => ({
   keepsMask: !isImage,
   translate(call) {
     if (call.training) refuse("it is called with training=True, so that its output is random");
-    call.skip(...call.entries.keys());
+    call.ignore(...call.entries.keys());
     return isImage ? call.real : call.x;
   },
 });
@@ -47,7 +47,7 @@ export const coreLayers: Definitions = {
   EinsumDense: {
     weights: (config) => ["kernel", config.has("bias_axes") && "bias"],
     translate(call) {
-      call.skip("output_shape");
+      call.ignore("output_shape");
       return biased(call, einsum(call.b, call.text("equation"), [call.real, call.weight("kernel")]));
     },
   },
@@ -58,9 +58,9 @@ export const coreLayers: Definitions = {
     translate(call) {
       const { b } = call;
       const cap = call.number("logit_soft_cap", 0);
-      call.skip("reverse_dtype");
+      call.ignore("reverse_dtype");
       if (!call.flag("reverse")) return embed(call);
-      call.skip("output_dim", "mask_zero");
+      call.ignore("output_dim", "mask_zero");
       const kernel = call.optionalWeight("reverse_embeddings") ?? b.transpose(call.weight("embeddings"), [1, 0]);
       const logits = b.matmul(call.real, kernel);
       return cap === 0 ? logits : b.mul(b.tanh(b.div(logits, cap)), cap);
@@ -82,7 +82,7 @@ export const coreLayers: Definitions = {
   ActivityRegularization: {
     keepsMask: true,
     translate(call) {
-      call.skip("l1", "l2");
+      call.ignore("l1", "l2");
       return call.x;
     },
   },

@@ -55,7 +55,7 @@ function cropToProportions(call: Call, x: Value, target: readonly number[]): Val
 export function resizeTo(call: Call, x: Value, target: readonly number[]): Value {
   const fill = call.number("fill_value", 0);
   call.choice("fill_mode", { constant: true }, "constant");
-  call.skip("bounding_box_format");
+  call.ignore("bounding_box_format");
   let fitted = call.flag("crop_to_aspect_ratio") ? cropToProportions(call, x, target) : x;
   if (call.flag("pad_to_aspect_ratio")) {
     const margins = proportions(call, x, target).map(([own, fitting]) => D.floorDiv(D.max(D.sub(fitting, own), 0), 2));

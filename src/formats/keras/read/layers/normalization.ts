@@ -50,7 +50,7 @@ function batchNormalization(call: Call): Value {
     if (call.flag("renorm")) refuse("renorm with training=True is not supported");
     return scaleAndShift(call, standardize(b, x, withoutAxes(indices(x.rank), axes), epsilon), axes);
   }
-  call.skip("virtual_batch_size");
+  call.ignore("virtual_batch_size");
   const statistics = [call.weight("moving_mean"), call.weight("moving_variance"), ...affine(call, x, axes)];
   const [mean, spread, gamma, beta] = statistics.map((values) => along(b, values, x, axes));
   const scale = b.mul(gamma, b.op("rsqrt", [b.add(spread, epsilon)]));

@@ -94,7 +94,7 @@ export const wrapperLayers: Definitions = {
     weights: () => ["vector_u"],
     // Training has normalised the kernel in place.
     translate(call) {
-      call.skip("power_iterations");
+      call.ignore("power_iterations");
       if (call.training) refuse("it is called with training=True, so that it changes its weights");
       return call.invoke(call.parts("layer")[0], call.tensor()).map(({ value }) => value);
     },

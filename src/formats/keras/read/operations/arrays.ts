@@ -48,7 +48,7 @@ function cast(call: Call): KerasTensor {
 
 const filledLike = (names: string, fill: number) =>
   unary(names, (x, call) => {
-    call.skip("optimize");
+    call.ignore("optimize");
     return call.b.full(x.shape, fill, widened(call.dtype("dtype", x.dtype)));
   });
 
@@ -71,7 +71,7 @@ function split(x: Value, call: Call): readonly Value[] {
     call.spelling("indices_or_sections", "num_or_size_splits"),
     resolveAxis(call.int("axis", 0), x.rank),
   ];
-  call.skip("num");
+  call.ignore("num");
   if (!isList(call.get(key))) return arrays.splitEvenly(b, x, axis, call.int(key));
   if (key === "num_or_size_splits") return arrays.splitBySizes(b, x, axis, call.operand(key, "int64"));
   return [0, ...call.ints(key)].map((start, i) => b.slice(x, axis, start, call.ints(key)[i]));

@@ -201,7 +201,7 @@ export const mathOperations: readonly Operation[] = [
     return call.b.op("cum_sum", [counted], { axis, exclusive: call.flag("exclusive"), reverse: call.flag("reverse") });
   }),
   operation("TopK tf.math.top_k", "x", (call) => {
-    call.skip("sorted");
+    call.ignore("sorted");
     return topK(call.b, call.operand("x"), call.b.scalar(call.int("k", 1)), call.dtype("index_type", "int32"));
   }),
 ];

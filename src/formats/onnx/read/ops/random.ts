@@ -2,16 +2,14 @@ import type { DType } from "../../../../graph/dtype.js";
 import type { Value } from "../../../../graph/graph.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import { sampleClasses } from "../../../../ops/recipes/arrays.js";
+import { RANDOM_NOTE } from "../../../reading/reading.js";
 import { missing, type OnnxNode, type Translator, type Translators } from "../node.js";
 
 type Draw = (b: Builder, node: OnnxNode, shape: Value, dtype: DType) => Value;
 
-/** No two runtimes make the same numbers from a seed, so only the distribution carries over. */
 function dropSeed(node: OnnxNode): void {
   node.ignore("seed");
-  node.note(
-    "The model draws random numbers. They keep their distribution, but are not the source's, even with a seed.",
-  );
+  node.note(RANDOM_NOTE);
 }
 
 function sample(b: Builder, node: OnnxNode, op: "random_normal" | "random_uniform", shape: Value, dtype: DType): Value {

@@ -1,7 +1,7 @@
 /** No runtime but TensorFlow parses serialised `tf.Example`s, so the parsed features become the model's inputs. */
 import * as D from "../../../../graph/dim.js";
 import { type DType, isFloat } from "../../../../graph/dtype.js";
-import { refuse } from "../../../../graph/errors.js";
+import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import type { Context, Translators } from "../translator.js";
 
@@ -11,18 +11,21 @@ const namesIn = (keys: readonly Value[]): string[] =>
 const PADDING = 'padded at the end to the longest one, with -1 for integers, NaN for floats and "" for strings';
 
 function parsed(node: Context, sparseKeys: readonly string[], denseKeys: readonly string[]) {
-  const { b, attrs, inputs } = node;
-  const [examples] = inputs;
+  const { b, attrs } = node;
+  const examples = node.tensor(0);
   if (examples.producer || examples.constant) refuse("the serialised examples are not an input of the model");
   const input = (name: string, dtype: DType, sizes: readonly number[]) => {
     const shape = sizes.map((size, axis) => (size < 0 ? D.symbol(`${name}_${examples.rank + axis}`) : size));
     return node.addInput(name, { dtype, shape: [...examples.shape, ...shape] }, examples);
   };
-  const [denseTypes, shapes] = [attrs.dtypes("Tdense", []), attrs.shapes("dense_shapes", [])];
+  const denseTypes = attrs.dtypes("Tdense", []);
+  const sparseTypes = attrs.dtypes("sparse_types", []);
+  const shapes = attrs.shapes("dense_shapes", []);
+  const typed = denseTypes.length === denseKeys.length && sparseTypes.length === sparseKeys.length;
+  ensure(typed, "each feature needs a dtype");
   const dense = denseKeys.map((name, i) =>
     input(name, denseTypes[i], shapes[i] ?? refuse(`the feature ${name} has no rank`)),
   );
-  const sparseTypes = attrs.dtypes("sparse_types", []);
   const lists = sparseKeys.map((name, i) => input(name, sparseTypes[i], [-1]));
   const positions = lists.map((x) => {
     const present = isFloat(x.dtype) ? b.equal(x, x) : b.notEqual(x, b.scalar(x.dtype === "string" ? "" : -1, x.dtype));
@@ -43,12 +46,13 @@ function parsed(node: Context, sparseKeys: readonly string[], denseKeys: readonl
 
 export const exampleTranslators: Translators = {
   ParseExample(node) {
-    const [sparse, dense] = [node.attrs.int("Nsparse"), node.attrs.int("Ndense")];
+    const sparse = node.attrs.int("Nsparse");
+    const dense = node.attrs.int("Ndense");
     const names = namesIn(node.inputs.slice(2, 2 + sparse + dense));
     return parsed(node, names.slice(0, sparse), names.slice(sparse));
   },
   ParseExampleV2(node) {
-    const [sparse, dense, ragged] = node.inputs.slice(2, 5).map((keys) => namesIn([keys]));
+    const [sparse, dense, ragged] = [2, 3, 4].map((index) => namesIn([node.tensor(index)]));
     if (ragged.length) refuse(`the features ${ragged.join(", ")} are ragged`, "Parse them as VarLenFeature");
     return parsed(node, sparse, dense);
   },

@@ -7,7 +7,7 @@ import type { Builder } from "../../../../ops/builder/builder.js";
 import { sparseToDense } from "../../../../ops/recipes/sparse.js";
 import { bucketize } from "../../../../ops/recipes/tables.js";
 import type { Attributes } from "../attributes.js";
-import type { Context, Translators } from "../translator.js";
+import { allPositional, type Context, type Translators } from "../translator.js";
 
 /** `attrs.int` rounds past 2^53. */
 function exactInts(attrs: Attributes, name: string): bigint[] {
@@ -34,8 +34,13 @@ export function hashesStrings(node: Context): boolean {
   return hashes && node.inputs.some((x) => !x.constant && hashed(node.b, x).dtype === "string");
 }
 
-function asString({ b, attrs, inputs: [x] }: Context): Value {
+function asString({ b, attrs }: Context, x: Value): Value {
   if (attrs.int("width", -1) >= 0) refuse("text padded to a width has no standard form");
+  // Without a width, only these two fills show: as the sign of a number that is not negative.
+  const fill = attrs.string("fill", "");
+  if (fill === "+" || fill === " ") refuse(`fill="${fill}" is not supported`);
+  // They format floats, which are refused.
+  attrs.ignore("precision", "scientific", "shortest");
   if (x.dtype === "string") return x;
   if (x.dtype === "bool") return b.select(x, b.scalar("true", "string"), b.scalar("false", "string"));
   return isInteger(x.dtype) ? b.op("as_string", [x]) : refuse(`the text of a ${x.dtype} has no standard form`);
@@ -45,6 +50,7 @@ function asString({ b, attrs, inputs: [x] }: Context): Value {
 function sparseCross({ b, attrs, inputs }: Context) {
   if (!attrs.bool("hashed_output")) refuse("crosses that are joined as text have no standard form");
   const n = attrs.int("N");
+  ensure(n >= 0 && 3 * n <= inputs.length, () => `${inputs.length} inputs do not make ${n} sparse tensors`);
   const columns = [
     ...indices(n).map((i) => {
       const [positions, values, shape] = [inputs[i], inputs[n + i], inputs[2 * n + i]];
@@ -61,7 +67,8 @@ function sparseCross({ b, attrs, inputs }: Context) {
   const laid = (x: Value, i: number) => b.reshape(x, [batch, ...widths.map((width, axis) => (axis === i ? width : 1))]);
   const matrix = (x: Value) => b.reshape(b.broadcast(x, [batch, ...widths]), [batch, b.count(widths)]);
 
-  const [[count], [seed]] = [exactInts(attrs, "num_buckets"), exactInts(attrs, "hash_key")];
+  const [count] = exactInts(attrs, "num_buckets");
+  const [seed] = exactInts(attrs, "hash_key");
   ensure(seed !== undefined, "the hash key is missing");
   const features = columns.map(({ values }, i) => laid(values, i));
   const crosses = matrix(b.op("hash_cross", [b.scalar(count > 0n ? count : 2n ** 63n - 1n), ...features], { seed }));
@@ -76,14 +83,14 @@ function sparseCross({ b, attrs, inputs }: Context) {
   };
 }
 
-export const hashTranslators: Translators = {
-  Bucketize: ({ b, attrs, inputs: [x] }) => bucketize(b, x, attrs.floats("boundaries", [])),
+export const hashTranslators: Translators = allPositional({
+  Bucketize: ({ b, attrs }, x) => bucketize(b, x, attrs.floats("boundaries", [])),
   AsString: asString,
-  StringToHashBucketFast: (node) => node.b.op("hash_bucket", [bucketCount(node), hashed(node.b, node.inputs[0])]),
-  StringToHashBucketStrong(node) {
+  StringToHashBucketFast: (node, x) => node.b.op("hash_bucket", [bucketCount(node), hashed(node.b, x)]),
+  StringToHashBucketStrong(node, x) {
     const key = exactInts(node.attrs, "key").map((word) => BigInt.asUintN(64, word));
     ensure(key.length === 2, "the key is not two numbers");
-    return node.b.op("keyed_hash_bucket", [bucketCount(node), hashed(node.b, node.inputs[0])], { key });
+    return node.b.op("keyed_hash_bucket", [bucketCount(node), hashed(node.b, x)], { key });
   },
   SparseCross: sparseCross,
-};
+});

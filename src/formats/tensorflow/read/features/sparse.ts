@@ -7,9 +7,9 @@ import type { Combiner } from "../../../../ops/features/sparse.js";
 import type { Reduction } from "../../../../ops/indexing.js";
 import { transposeMatrices } from "../../../../ops/products.js";
 import { segmentCount, sparseToDense, unsortedSegments } from "../../../../ops/recipes/sparse.js";
-import type { Context, Translator, Translators } from "../translator.js";
+import { allPositional, type Context, type Positional, type Translators } from "../translator.js";
 
-function sparseReshape({ b, inputs: [positions, from, wanted] }: Context) {
+function sparseReshape({ b }: Context, positions: Value, from: Value, wanted: Value) {
   const sizes = contents(wanted).map((_, axis) => b.gather(wanted, axis));
   const product = (factors: Value[]) => factors.reduce((x, y) => b.mul(x, y), b.scalar(1));
   const total = b.reduce("prod", from, [0]);
@@ -21,7 +21,7 @@ function sparseReshape({ b, inputs: [positions, from, wanted] }: Context) {
   return { output_indices: b.op("sparse_reshape", [positions, from, to]), output_shape: to };
 }
 
-function sparseSlice({ b, inputs: [positions, values, shape, start, size] }: Context) {
+function sparseSlice({ b }: Context, positions: Value, values: Value, shape: Value, start: Value, size: Value) {
   const moved = b.sub(positions, start);
   const inside = b.reduce("all", b.and(b.less(-1, moved), b.less(moved, size)), [1]);
   const kept = b.reshape(b.op("non_zero", [inside]), [-1]);
@@ -32,7 +32,7 @@ function sparseSlice({ b, inputs: [positions, values, shape, start, size] }: Con
   };
 }
 
-function sparseProduct({ b, attrs, inputs: [positions, values, shape, dense] }: Context): Value {
+function sparseProduct({ b, attrs }: Context, positions: Value, values: Value, shape: Value, dense: Value): Value {
   const [row, column] = attrs.bool("adjoint_a", false) ? [1, 0] : [0, 1];
   const matrix = attrs.bool("adjoint_b", false) ? transposeMatrices(b, dense) : dense;
   const terms = b.mul(b.gather(matrix, b.gather(positions, column, 1)), b.unsqueeze(values, [1]));
@@ -40,19 +40,20 @@ function sparseProduct({ b, attrs, inputs: [positions, values, shape, dense] }: 
 }
 
 /** With a fourth input, the result has that many rows. */
-function sparseSegments(combiner: Combiner): Translator {
-  return ({ b, inputs: [data, rows, ids, count] }) => {
+function sparseSegments(combiner: Combiner): Positional {
+  return ({ b }, data, rows, ids, ...[count]) => {
     const combined = b.op("segment_reduce", [b.gather(data, rows), ids], { combiner });
     if (!count) return combined;
-    const [none, total] = [data.shape.map((): number | Value => 0), b.cast(count, "int64")];
+    const none = data.shape.map((): number | Value => 0);
+    const total = b.cast(count, "int64");
     const padded = b.pad(combined, none, none.with(0, b.sub(total, b.size(combined, 0))));
     return b.reshape(padded, [total, ...data.shape.slice(1)]);
   };
 }
 
 /** An empty segment gives 0, where the unsorted ops give the farthest value. */
-function sortedExtremes(reduction: "max" | "min"): Translator {
-  return ({ b, inputs: [data, ids] }) => {
+function sortedExtremes(reduction: "max" | "min"): Positional {
+  return ({ b }, data, ids) => {
     const count = segmentCount(b, ids);
     const start = b.full([count, ...data.shape.slice(1)], 0, data.dtype);
     const scatter = (x: Value, how: Reduction) =>
@@ -62,8 +63,8 @@ function sortedExtremes(reduction: "max" | "min"): Translator {
 }
 
 const unsorted =
-  (reduction: Reduction): Translator =>
-  ({ b, inputs: [data, ids, count] }) =>
+  (reduction: Reduction): Positional =>
+  ({ b }, data, ids, count) =>
     unsortedSegments(b, reduction, data, ids, count);
 
 /** `tf.math.bincount` bounds its size by `minlength` and `maxlength`. Keras makes them equal: min(n, max(n, x)) is n. */
@@ -80,16 +81,21 @@ function bincount(b: Builder, ids: Value, size: Value, weights: Value, binary: b
   return b.op("bincount", [ids, binCount(b, size), plain ? b.scalar(1, weights.dtype) : weights], { binary });
 }
 
-export const sparseTranslators: Translators = {
-  SparseToDense: ({ b, inputs: [positions, shape, values, fill] }) => sparseToDense(b, positions, shape, values, fill),
+export const sparseTranslators: Translators = allPositional({
+  SparseToDense: ({ b }, positions, shape, values, fill) => sparseToDense(b, positions, shape, values, fill),
   SparseReshape: sparseReshape,
   SparseSlice: sparseSlice,
-  SparseReorder({ b, inputs: [positions, values, shape] }) {
+  SparseReorder({ b }, positions, values, shape) {
     const order = b.op("sparse_order", [positions, shape]);
     return { output_indices: b.gather(positions, order), output_values: b.gather(values, order) };
   },
-  SparseFillEmptyRows({ b, inputs }) {
-    const [output_indices, output_values, empty_row_indicator] = b.ops("fill_empty_rows", inputs);
+  SparseFillEmptyRows({ b }, positions, values, shape, fill) {
+    const [output_indices, output_values, empty_row_indicator] = b.ops("fill_empty_rows", [
+      positions,
+      values,
+      shape,
+      fill,
+    ]);
     return { output_indices, output_values, empty_row_indicator };
   },
   SparseTensorDenseMatMul: sparseProduct,
@@ -99,17 +105,16 @@ export const sparseTranslators: Translators = {
   SparseSegmentSumWithNumSegments: sparseSegments("sum"),
   SparseSegmentMeanWithNumSegments: sparseSegments("mean"),
   SparseSegmentSqrtNWithNumSegments: sparseSegments("sqrtn"),
-  SegmentSum: ({ b, inputs }) => b.op("segment_reduce", inputs, { combiner: "sum" }),
-  SegmentMean: ({ b, inputs }) => b.op("segment_reduce", inputs, { combiner: "mean" }),
-  SegmentProd: ({ b, inputs: [data, ids] }) => unsortedSegments(b, "mul", data, ids, segmentCount(b, ids)),
+  SegmentSum: ({ b }, data, ids) => b.op("segment_reduce", [data, ids], { combiner: "sum" }),
+  SegmentMean: ({ b }, data, ids) => b.op("segment_reduce", [data, ids], { combiner: "mean" }),
+  SegmentProd: ({ b }, data, ids) => unsortedSegments(b, "mul", data, ids, segmentCount(b, ids)),
   SegmentMax: sortedExtremes("max"),
   SegmentMin: sortedExtremes("min"),
   UnsortedSegmentSum: unsorted("add"),
   UnsortedSegmentProd: unsorted("mul"),
   UnsortedSegmentMax: unsorted("max"),
   UnsortedSegmentMin: unsorted("min"),
-  Bincount: ({ b, inputs: [ids, size, weights] }) =>
-    bincount(b, b.reshape(ids, [-1]), size, b.reshape(weights, [-1]), false),
-  DenseBincount: ({ b, attrs, inputs: [ids, size, weights] }) =>
+  Bincount: ({ b }, ids, size, weights) => bincount(b, b.reshape(ids, [-1]), size, b.reshape(weights, [-1]), false),
+  DenseBincount: ({ b, attrs }, ids, size, weights) =>
     bincount(b, ids.rank ? ids : b.unsqueeze(ids, [0]), size, weights, attrs.bool("binary_output", false)),
-};
+});

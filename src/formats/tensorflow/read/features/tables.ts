@@ -51,16 +51,19 @@ const fixed = (value: Value): Tensor => value.constant ?? refuse("a table's entr
 
 /** A mutable table starts empty. A dense one takes its markers as inputs. */
 function creating(mutable: boolean): Translator {
-  return (node) =>
-    node.shared((name) => {
-      const { attrs, inputs } = node;
-      if (inputs.some((marker) => marker.rank > 0)) refuse("the table's keys are vectors");
-      const markers = inputs.map((marker) => fixed(marker).data[0]);
-      const [keyType, valueType] = [attrs.dtype("key_dtype"), attrs.dtype("value_dtype")];
-      const table = new Table(name, keyType, valueType, attrs.shape("value_shape") ?? [], markers);
+  return (node) => {
+    const { attrs, inputs } = node;
+    if (inputs.some((marker) => marker.rank > 0)) refuse("the table's keys are vectors");
+    const markers = inputs.map((marker) => fixed(marker).data[0]);
+    const keyType = attrs.dtype("key_dtype");
+    const valueType = attrs.dtype("value_dtype");
+    const valueShape = attrs.shape("value_shape") ?? [];
+    return node.shared((name) => {
+      const table = new Table(name, keyType, valueType, valueShape, markers);
       if (mutable) table.fill({ keys: Tensor.of(keyType, [0], []), values: Tensor.of(valueType, [0], []) });
       return table;
     });
+  };
 }
 
 function changing(change: (table: Table, node: Context) => Entries): Translator {

@@ -1,4 +1,5 @@
 /** No target but TensorFlow has complex numbers, so each op is worked out on the real and the imaginary part. */
+import { refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import type { OneOrMore } from "../../../../ops/definition.js";
@@ -98,8 +99,10 @@ export const onComplex: OpTable = {
   ComplexAbs: ({ b }, z) => magnitude(b, partsOf(b, z)),
   Angle: ({ b }, z) => angle(b, partsOf(b, z)),
   Cast({ b, attrs }, x) {
-    const [from, to] = [attrs.type("SrcT"), attrs.type("DstT")];
+    const from = attrs.type("SrcT");
+    const to = attrs.type("DstT");
     const { dtype } = storageOf(to);
+    if (attrs.bool("Truncate", false)) refuse("Truncate is not supported for complex numbers");
     if (isComplex(from)) return b.cast(isComplex(to) ? x : partsOf(b, x)[0], dtype);
     return joinParts(b, [b.cast(x, dtype), b.scalar(0, dtype)]);
   },

@@ -31,9 +31,8 @@ const equality =
       const other = y.shape[axis + y.rank - x.rank];
       return typeof size === "number" && typeof other === "number" && size !== other && size !== 1 && other !== 1;
     });
-    return clash && !attrs.bool("incompatible_shape_error", true)
-      ? b.scalar(op === "not_equal", "bool")
-      : b.op(op, [x, y]);
+    const fails = attrs.bool("incompatible_shape_error", true);
+    return clash && !fails ? b.scalar(op === "not_equal", "bool") : b.op(op, [x, y]);
   };
 
 export const elementwiseOps: OpTable = {
@@ -45,7 +44,7 @@ export const elementwiseOps: OpTable = {
   Cast({ b, attrs }, x) {
     const to = attrs.dtype("DstT");
     const narrows = isFloat(x.dtype) && isFloat(to) && x.dtype !== to && BYTES[to] <= BYTES[x.dtype];
-    if (narrows && attrs.bool("Truncate", false)) refuse("Truncate is not supported between floats");
+    if (attrs.bool("Truncate", false) && narrows) refuse("Truncate is not supported between floats");
     return b.cast(x, to);
   },
   Bitcast: ({ b, attrs }, x) => bitcast(b, x, attrs.dtype("type")),
@@ -107,7 +106,7 @@ export const elementwiseOps: OpTable = {
   AddN: ({ b }, first, ...rest) => sumAll(b, [first, ...rest]),
   BiasAdd({ b, attrs }, x, bias) {
     ensure(bias.rank === 1, "the bias is no vector");
-    const channelsFirst = attrs.string("data_format", "NHWC") === "NCHW";
+    const channelsFirst = attrs.choice("data_format", "NHWC", "NCHW") === "NCHW";
     return b.add(x, channelsFirst ? b.unsqueeze(bias, indices(x.rank - 1).slice(1)) : bias);
   },
   Sub: binary("sub"),

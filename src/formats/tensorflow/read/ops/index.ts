@@ -1,6 +1,6 @@
 /** The ops that take tensors and give tensors. */
-import { ensure, refuse } from "../../../../graph/errors.js";
-import type { Translator, Translators } from "../translator.js";
+import { refuse } from "../../../../graph/errors.js";
+import { positional, type Translator, type Translators } from "../translator.js";
 import { colorOps } from "./colors.js";
 import { complexOps, onComplex, takesComplex } from "./complex.js";
 import { decodingOps } from "./decoding.js";
@@ -9,9 +9,10 @@ import { indexingOps } from "./indexing.js";
 import { matrixOps } from "./matrices.js";
 import { normalizationOps } from "./normalization.js";
 import { raggedOps } from "./ragged.js";
+import { randomOps } from "./random.js";
 import { reductionOps } from "./reductions.js";
 import { resamplingOps } from "./resampling.js";
-import { randomOps, shapeOps } from "./shapes.js";
+import { shapeOps } from "./shapes.js";
 import { signalOps } from "./signal.js";
 import type { OpTable, OpTranslator } from "./table.js";
 import { warpingOps } from "./warping.js";
@@ -36,12 +37,10 @@ const ops: OpTable = {
 };
 
 function translator(op: string, real: OpTranslator): Translator {
+  const onReal = positional(real);
   return (node) => {
-    const { inputs } = node;
-    ensure(inputs.length >= real.length - 1, () => `input ${inputs.length} is missing`);
-    if (!takesComplex(node.attrs)) return real(node, ...inputs);
-    const complex = onComplex[op] ?? refuse("complex operands are not supported");
-    return complex(node, ...inputs);
+    if (!takesComplex(node.attrs)) return onReal(node);
+    return positional(onComplex[op] ?? refuse("complex operands are not supported"))(node);
   };
 }
 

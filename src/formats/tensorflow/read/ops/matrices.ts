@@ -30,7 +30,8 @@ function bandOps(version: "V2" | "V3"): OpTable {
   const bandOf = ({ attrs }: OpNode, k: Value): Band => {
     const [low, high = low] = fixedNumbers(k, "the diagonal's number");
     ensure(low <= high, () => `there are no diagonals from ${low} to ${high}`);
-    const align = version === "V2" ? "LEFT_LEFT" : attrs.string("align", "RIGHT_LEFT");
+    const align =
+      version === "V2" ? "LEFT_LEFT" : attrs.choice("align", "RIGHT_LEFT", "RIGHT_RIGHT", "LEFT_LEFT", "LEFT_RIGHT");
     return { low, high, padded: [align.startsWith("RIGHT"), align.endsWith("RIGHT")] };
   };
   const sizeOf = (size: Value) =>

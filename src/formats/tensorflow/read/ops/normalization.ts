@@ -9,7 +9,9 @@ import { layoutOf } from "./windows.js";
 
 /** Keras also uses the training form at inference, to normalise layers. */
 const batchNorm: OpTranslator = ({ b, attrs }, input, scale, offset, savedMean, savedVariance) => {
-  const [x, layout] = [b.cast(input, scale.dtype), layoutOf(attrs)];
+  const x = b.cast(input, scale.dtype);
+  const layout = layoutOf(attrs);
+  const rate = attrs.float("exponential_avg_factor", 1);
   const spread = (vector: Value) => perChannel(b, vector, layout, x.rank);
   const factorOf = (variance: Value) => b.div(scale, b.sqrt(b.add(variance, attrs.float("epsilon", 1e-4))));
   if (!attrs.bool("is_training", true)) {
@@ -22,7 +24,6 @@ const batchNorm: OpTranslator = ({ b, attrs }, input, scale, offset, savedMean, 
   const centred = b.sub(x, spread(mean));
   const variance = b.mean(b.mul(centred, centred), axes);
   const count = b.cast(b.count(axes.map((axis) => x.shape[axis])), x.dtype);
-  const rate = attrs.float("exponential_avg_factor", 1);
   const running = (saved: Value, seen: Value) => (rate === 1 ? seen : b.add(b.mul(saved, 1 - rate), b.mul(seen, rate)));
   return {
     y: b.cast(b.add(b.mul(centred, spread(factorOf(variance))), spread(offset)), input.dtype),
@@ -49,7 +50,7 @@ function quantizeAndDequantize(
     bits,
     signed: attrs.bool("signed_input", true),
     narrow: attrs.bool("narrow_range", false),
-    halfUp: attrs.string("round_mode", "HALF_TO_EVEN") === "HALF_UP",
+    halfUp: attrs.choice("round_mode", "HALF_TO_EVEN", "HALF_UP") === "HALF_UP",
   });
 }
 

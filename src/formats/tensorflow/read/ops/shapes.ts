@@ -1,6 +1,5 @@
 import * as D from "../../../../graph/dim.js";
-import { isFloat } from "../../../../graph/dtype.js";
-import { ensure, refuse } from "../../../../graph/errors.js";
+import { ensure } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
@@ -68,7 +67,7 @@ export const shapeOps: OpTable = {
   Pad: ({ b }, x, paddings) => arrays.pad(b, x, paddings, "constant"),
   PadV2: ({ b }, x, paddings, fill) => arrays.pad(b, x, paddings, "constant", fill),
   MirrorPad: ({ b, attrs }, x, paddings) =>
-    arrays.pad(b, x, paddings, attrs.string("mode") === "REFLECT" ? "reflect" : "symmetric"),
+    arrays.pad(b, x, paddings, attrs.choice("mode", "REFLECT", "SYMMETRIC") === "REFLECT" ? "reflect" : "symmetric"),
   Reverse({ b }, x, flags) {
     const turned = fixedNumbers(flags, "the list of axes");
     return b.reverse(
@@ -85,7 +84,7 @@ export const shapeOps: OpTable = {
   },
 
   Fill: ({ b }, shape, value) => arrays.fill(b, shape, value),
-  Empty: ({ b, attrs }, shape) => arrays.fill(b, shape, b.scalar(0, attrs.dtype("dtype"))),
+  Empty: ({ b, attrs }, shape) => b.zeros(asSizes(b, shape), attrs.dtype("dtype")),
   Range: ({ b }, start, limit, step) =>
     b.op(
       "range",
@@ -95,26 +94,4 @@ export const shapeOps: OpTable = {
     const step = b.div(b.sub(stop, start), b.cast(b.max(b.sub(count, 1), 1), start.dtype));
     return b.add(b.mul(b.cast(b.range(b.dim(count)), start.dtype), step), start);
   },
-};
-
-const draw = ({ b, attrs }: OpNode, op: "random_uniform" | "random_normal", shape: Value) => {
-  const dtype = attrs.dtype("dtype");
-  return isFloat(dtype) ? b.op(op, [asSizes(b, shape)], { dtype }) : refuse(`random ${dtype} values are not supported`);
-};
-
-/** The distribution is TensorFlow's; the numbers are the target's own, whatever the seed. */
-export const randomOps: OpTable = {
-  RandomUniform: (node, shape) => draw(node, "random_uniform", shape),
-  RandomStandardNormal: (node, shape) => draw(node, "random_normal", shape),
-  RandomUniformInt({ b }, shape, low, high) {
-    const [unit, span] = [b.op("random_uniform", [asSizes(b, shape)], { dtype: "float32" }), b.sub(high, low)];
-    return b.add(b.min(b.cast(b.mul(unit, b.cast(span, "float32")), low.dtype), b.sub(span, 1)), low);
-  },
-  RandomShuffle({ b }, x) {
-    if (x.rank === 0) return x;
-    const keys = b.op("random_uniform", [b.dims(x.shape.slice(0, 1))], { dtype: "float32" });
-    return b.gather(x, arrays.topK(b, keys, b.size(x, 0), "int64")[1]);
-  },
-  Multinomial: ({ b, attrs }, logits, count) =>
-    arrays.sampleClasses(b, logits, count, attrs.dtype("output_dtype", "int64")),
 };

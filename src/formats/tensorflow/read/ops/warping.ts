@@ -72,7 +72,7 @@ function project({ b, attrs }: OpNode, images: Value, transforms: Value, size: V
     fold(b, mode, b.div(p, b.select(b.equal(depth, 0), 1, depth)), extents(b, images)[i]),
   );
   const [pixels, outside] = [images, b.cast(fill, images.dtype)].map((x) => b.cast(x, "float32"));
-  const sampled = interpolate(b, point, attrs.string("interpolation") === "NEAREST", (whole) =>
+  const sampled = interpolate(b, point, attrs.choice("interpolation", "NEAREST", "BILINEAR") === "NEAREST", (whole) =>
     orOutside(b, images, whole, pixelAt(b, pixels, b.range(images.shape[0]), whole), outside),
   );
   return b.cast(b.select(b.unsqueeze(b.equal(depth, 0), [3]), outside, sampled), images.dtype);
@@ -90,7 +90,7 @@ export const warpingOps: OpTable = {
       return b.unsqueeze(b.select(b.greater(count, 1), spread, b.mul(b.mul(b.add(start, end), 0.5), last)), [2 - i]);
     });
     const read = (whole: Point) => pixelAt(b, b.cast(images, "float32"), b.cast(owners, "int64"), whole);
-    const crops = interpolate(b, point, attrs.string("method", "bilinear") === "nearest", read);
+    const crops = interpolate(b, point, attrs.choice("method", "bilinear", "nearest") === "nearest", read);
     return orOutside(b, images, point, crops, attrs.float("extrapolation_value", 0));
   },
   ImageProjectiveTransformV2: (node, images, transforms, size) =>

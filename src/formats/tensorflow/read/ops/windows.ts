@@ -41,14 +41,16 @@ function windowOf(attrs: Attributes, x: Value, strides = attrs.ints("strides"), 
   ensureLeastRank(x, 3);
   const layout = layoutOf(attrs);
   const spatial = (list: readonly number[], neutral = 1) => spatialPart(list, layout, x.rank, neutral);
-  const explicit = attrs.string("padding") === "EXPLICIT" ? attrs.ints("explicit_paddings") : [];
+  const padding = attrs.choice("padding", "VALID", "SAME", "EXPLICIT");
+  const explicit = attrs.ints("explicit_paddings", []);
+  ensure(explicit.length > 0 === (padding === "EXPLICIT"), () => `explicit_paddings do not suit ${padding} padding`);
   const sides = [0, 1].flatMap((side) =>
     spatial(
       explicit.filter((_, i) => i % 2 === side),
       0,
     ),
   );
-  const pads = attrs.string("padding") === "SAME" ? "same" : sides;
+  const pads = padding === "SAME" ? "same" : sides;
   return { layout, strides: spatial(strides), dilations: spatial(attrs.ints(dilations, [])), pads };
 }
 
@@ -86,9 +88,19 @@ function convolve({ b, attrs }: OpNode, x: Value, filter: Value, groups?: number
   });
 }
 
+/** The op for any rank. Its kernel finds the groups from the shapes, as the others' do. */
+function convolveAny(node: OpNode, x: Value, filter: Value): Value {
+  const { attrs } = node;
+  const batchAxes = attrs.int("batch_dims", 1);
+  if (batchAxes !== 1) refuse(`batch_dims=${batchAxes} is not supported`);
+  if (attrs.int("groups", 1) !== 1) refuse("groups is not supported, as in TensorFlow's own kernel");
+  return convolve(node, x, filter);
+}
+
 /** `shape` is that of the result, or only its spatial sizes. */
 function convolveBack({ b, attrs }: OpNode, shape: Value, y: Value, filter: Value, groups?: number): Value {
-  const [window, sizes] = [windowOf(attrs, y), eachSize(b, shape)];
+  const window = windowOf(attrs, y);
+  const sizes = eachSize(b, shape);
   const whole = sizes.length === y.rank;
   const channels = whole ? contents(shape)[channelAxis(window.layout, y.rank)] : D.UNKNOWN;
   const inputs = [y, weightsOf(b, filter, window.layout)];
@@ -107,6 +119,10 @@ function maxPool({ b, attrs }: OpNode, x: Value, size: number[], strides: number
   const depth = layoutOf(attrs) === "channels_last" ? (size.at(-1) ?? 1) : 1;
   const overChannels = depth > 1 && [size, strides].every((list) => `${list}` === `1,1,1,${depth}`);
   if (!overChannels) return b.op("max_pool", [x], poolOf(attrs, x, size, strides));
+  ensureRank(x, 4);
+  // A window of one pixel is never padded by SAME.
+  attrs.choice("padding", "VALID", "SAME");
+  attrs.ignore("explicit_paddings");
   return b.reduce("max", b.reshape(x, [...x.shape.slice(0, 3), D.floorDiv(x.shape[3], depth), depth]), [4]);
 }
 
@@ -141,7 +157,8 @@ const squareBlocks =
     moveBlocks(b, op, x, repeated(attrs.int("block_size"), 2), amounts);
 
 export const windowOps: OpTable = {
-  ...alike(["Conv", "Conv2D", "Conv3D"], (node, x, filter) => convolve(node, x, filter)),
+  Conv: convolveAny,
+  ...alike(["Conv2D", "Conv3D"], (node, x, filter) => convolve(node, x, filter)),
   DepthwiseConv2dNative: (node, x, filter) => convolve(node, x, ...depthwise(node.b, filter)),
   ...alike(["Conv2DBackpropInput", "Conv3DBackpropInputV2"], (node, shape, filter, y) =>
     convolveBack(node, shape, y, filter),

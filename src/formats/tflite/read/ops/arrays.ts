@@ -10,8 +10,9 @@ import { asSizes, eachSize, ensureRank, fixedAxes, fixedAxis } from "../../../..
 import { segmentCount, sparseToDense, unsortedSegments } from "../../../../ops/recipes/sparse.js";
 import { sizedSlice, stridedSlice } from "../../../../ops/recipes/strided-slice.js";
 import type { ReduceKind } from "../../../../ops/reductions.js";
+import { RANDOM_NOTE } from "../../../reading/reading.js";
 import { activate } from "./elementwise.js";
-import { allInputs, type Translator, type Translators } from "./table.js";
+import { allInputs, type Operator, type Translator, type Translators } from "./table.js";
 
 const reduction =
   (kind: ReduceKind): Translator<"SUM"> =>
@@ -23,10 +24,17 @@ const segments =
   ({ b }, x, ids, count) =>
     unsortedSegments(b, combine, x, ids, count);
 
+function dropSeeds(node: Operator): void {
+  node.ignore("seed", "seed2");
+  node.note(RANDOM_NOTE);
+}
+
 const random =
   (op: "random_uniform" | "random_normal"): Translator =>
-  (node, shape) =>
-    node.b.op(op, [asSizes(node.b, shape)], { dtype: node.dtype() });
+  (node, shape) => {
+    dropSeeds(node);
+    return node.b.op(op, [asSizes(node.b, shape)], { dtype: node.dtype() });
+  };
 
 /** Each start is clamped so that the update fits. Axes that the update spans are skipped. */
 function updateBlock(b: Builder, x: Value, update: Value, starts: readonly Value[], from = 0): Value {
@@ -44,11 +52,13 @@ export const arrayOps: Translators = {
   BROADCAST_ARGS: ({ b }, first, second) => arrays.broadcastSizes(b, first, second),
 
   RESHAPE(node, x) {
-    const { b, options } = node;
+    const { b } = node;
+    const { newShape } = node.options;
+    // A shape that comes as an input takes the place of the option.
     const shape = node.optional(1);
     if (shape?.rank === 1) return b.reshape(x, asSizes(b, shape));
     // Old files write a scalar's shape as [0].
-    return b.reshape(x, options.newShape.length === 1 && options.newShape[0] === 0 ? [] : options.newShape);
+    return b.reshape(x, newShape.length === 1 && newShape[0] === 0 ? [] : newShape);
   },
   EXPAND_DIMS: ({ b }, x, axis) => b.unsqueeze(x, [fixedAxis(axis, x.rank + 1)]),
   SQUEEZE: ({ b, options }, x) => arrays.squeeze(b, x, options.squeezeDims),
@@ -70,7 +80,7 @@ export const arrayOps: Translators = {
     // Unlike TensorFlow, LiteRT heeds an open start on an axis that is dropped.
     const open = options.beginMask & options.shrinkAxisMask;
     const starts = b.dims(eachSize(b, begin).map((start, i) => ((open >> i) & 1 ? 0 : start)));
-    return stridedSlice(b, x, [starts, options.offset ? b.add(begin, end) : end, strides], options);
+    return stridedSlice(b, x, [starts, options.offset ? b.add(begin, end) : end, strides], { ...options });
   },
   DYNAMIC_UPDATE_SLICE({ b }, x, update, starts) {
     ensureRank(update, x.rank);
@@ -133,5 +143,8 @@ export const arrayOps: Translators = {
 
   RANDOM_UNIFORM: random("random_uniform"),
   RANDOM_STANDARD_NORMAL: random("random_normal"),
-  MULTINOMIAL: (node, logits, count) => arrays.sampleClasses(node.b, logits, count, node.dtype()),
+  MULTINOMIAL(node, logits, count) {
+    dropSeeds(node);
+    return arrays.sampleClasses(node.b, logits, count, node.dtype());
+  },
 };

@@ -184,6 +184,8 @@ function bidirectional(
 
 /** The old cell with one matrix and its state in plain tensors. Gates are in the order i, c, f, o. */
 function basicLstm(node: Operator): Value[] {
+  // Its kernel always uses tanh, and never clips.
+  node.ignore("fusedActivationFunction", "cellClip", "projClip");
   const { b } = node;
   const joined = b.concat([node.input(0), node.input(1)], -1);
   const sums = b.add(project(b, joined, node.input(2)), node.input(3));

@@ -9,6 +9,10 @@ import type { Builtin, OptionFields } from "../../schema/builtins.js";
 export interface Operator<Name extends Builtin = never> {
   readonly b: Builder;
   readonly options: [Name] extends [never] ? unknown : Decoded<OptionFields<Name>>;
+  /** For options that cannot change the results. */
+  ignore(...options: string[]): void;
+  /** Adds a sentence to the summary. */
+  note(sentence: string): void;
   readonly inputCount: number;
   readonly outputCount: number;
   /** Whether an input is complex, and whether an output is. */

@@ -1,0 +1,59 @@
+import { EvaluationError, InvalidModelError, Refusal, TypeMismatch } from "../../graph/errors.js";
+import { Builder } from "../../ops/builder/builder.js";
+import { Blocked, errorFor, type Failure, isBlocked, type Place } from "./blocked.js";
+
+/** No two runtimes make the same numbers from a seed, so only the distribution carries over. */
+export const RANDOM_NOTE =
+  "The model draws random numbers. They keep their distribution, but are not the source's, even with a seed.";
+
+/** One pass of a reader over a model: the graph that it builds, and all that the user has to be told. */
+export class Reading {
+  readonly b = new Builder();
+  /** Sentences for the summary. */
+  readonly notes = new Set<string>();
+  readonly #failures: Failure[] = [];
+  /** The errors that name their node already. */
+  readonly #placed = new WeakSet<Error>();
+
+  /** `noun` is the format's word for a node. */
+  constructor(private readonly noun: "node" | "layer" | "operator") {}
+
+  /**
+   * Translates one node. What it builds takes the node's name, a refusal is recorded and gives `Blocked`, and an error
+   * about a malformed model is thrown on with the node's name. Any other error is a bug of ours, and passes untouched.
+   */
+  node<T>(place: Place, translate: () => T): T | Blocked {
+    const { origin } = this.b;
+    this.b.origin = place.name;
+    try {
+      return translate();
+    } catch (error) {
+      if (isBlocked(error)) return error;
+      if (error instanceof Refusal) return this.block(place, error);
+      throw error instanceof InvalidModelError || error instanceof EvaluationError ? this.#at(place, error) : error;
+    } finally {
+      this.b.origin = origin;
+    }
+  }
+
+  /** Records what is wrong with a node, and gives what stands for its results. */
+  block(place: Place, error: Failure["error"], causes: readonly Blocked[] = []): Blocked {
+    const failure = { place, error };
+    this.#failures.push(failure);
+    return new Blocked(causes, failure);
+  }
+
+  /** One error for every failure so far. */
+  error(): Error {
+    return errorFor(this.#failures);
+  }
+
+  #at({ op, name }: Place, error: Error): Error {
+    if (this.#placed.has(error)) return error;
+    // Readers tell operands that can never work, which may stand where nothing runs them, from damage to the file.
+    const Kind = error instanceof TypeMismatch || error instanceof EvaluationError ? TypeMismatch : InvalidModelError;
+    const placed = new Kind(`The ${op} ${this.noun} "${name}" cannot be read: ${error.message}`, { cause: error });
+    this.#placed.add(placed);
+    return placed;
+  }
+}
