@@ -95,7 +95,7 @@ test("refuses dropout that stays on outside training", async () => {
 });
 
 test.each([
-  ['"units": 2', '"units": 2, "new_option": 1', /left.*"new_option" is not supported/],
+  ['"units": 2', '"units": 2, "new_option": 1', /left.*new_option is not supported/],
   ['"units": 2', '"units": 5', /left.*"kernel" is \[5, 2\], not \[5, 5\]/],
   ['"use_bias": true', '"use_bias": false', /should have 1 weights, but the file holds 2/],
   ['"activation": "linear"', '"activation": "mine"', /activation \(mine\) is custom code/],

@@ -1,14 +1,20 @@
 /** TensorFlow and TFLite pass axes, sizes and bounds as tensors, where core ops take attributes or int64 scalars. */
+
 import { ensure, refuse } from "../../graph/errors.js";
 import { contents, type Value } from "../../graph/graph.js";
+import { MAX_RANK } from "../../graph/limits.js";
 import { fixedSize, indices, resolveAxes, resolveAxis, type Shape } from "../../graph/shape.js";
 import type { Builder } from "../builder/builder.js";
 
-/** The elements of an operand that has to be known during conversion. */
+/** The elements of an operand that has to be known during conversion. They are axes or counts, and so fit 32 bits. */
 export function fixedNumbers(operand: Value, what: string): number[] {
-  if (operand.constant) return operand.constant.numbers();
-  if (!operand.symbolic) refuse(`${what} has to be a constant`);
-  return operand.symbolic.map((element) => fixedSize(element, what));
+  if (!operand.constant && !operand.symbolic) refuse(`${what} has to be a constant`);
+  const numbers = contents(operand).map((element) => fixedSize(element, what));
+  ensure(
+    numbers.every((number) => (number | 0) === number),
+    () => `${what} cannot be ${numbers.slice(0, MAX_RANK).join(", ")}`,
+  );
+  return numbers;
 }
 
 export function fixedNumber(operand: Value, what: string): number {

@@ -6,6 +6,7 @@ import { scratch } from "../../harness/files.js";
 import { python } from "../../harness/python.js";
 import { expectSameAnswers, runFile } from "../../harness/runtimes.js";
 import { expectDefaultsToChangeNothing } from "./defaults.js";
+import { expectMiswiringsToEndCleanly } from "./miswired.js";
 
 // biome-ignore format: a list of names
 const FAMILIES = [
@@ -30,6 +31,10 @@ describe.each(FAMILIES)("%s", (family) => {
   test("reads the same with its default attributes as without", async () => {
     const { path, ports } = await graphOf(family);
     await expectDefaultsToChangeNothing(path, ports);
+  });
+
+  test("ends in a model or a typed error, whichever node is miswired", async () => {
+    await expectMiswiringsToEndCleanly((await graphOf(family)).path);
   });
 
   test("gives TensorFlow's answers in LiteRT, with fixed sizes", async () => {

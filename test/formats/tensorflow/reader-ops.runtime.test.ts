@@ -7,6 +7,7 @@ import { scratch } from "../../harness/files.js";
 import { python } from "../../harness/python.js";
 import { expectSameAnswers } from "../../harness/runtimes.js";
 import { expectDefaultsToChangeNothing } from "./defaults.js";
+import { expectMiswiringsToEndCleanly } from "./miswired.js";
 
 const CASES = Object.entries({
   tensor_lists: `EmptyTensorList TensorListReserve TensorListFromTensor TensorListScatter TensorListScatterV2
@@ -47,6 +48,7 @@ test.each(CASES)("%s holds its ops, and gives TensorFlow's answers in ONNX Runti
   expect.soft(ops.filter((op) => !held.includes(op))).toEqual([]);
   await expectSameAnswers(path, "onnx", feeds, { expected });
   await expectDefaultsToChangeNothing(path);
+  await expectMiswiringsToEndCleanly(path);
 });
 
 test.each([

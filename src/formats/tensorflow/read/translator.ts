@@ -58,10 +58,10 @@ export type Translators = Readonly<Record<string, Translator>>;
 /** A translator that takes the node's inputs as parameters. It is not called with fewer than it declares. */
 export type Positional = (node: Context, ...inputs: Value[]) => Outputs;
 
-export function positional(translate: Positional): Translator {
+export function positional(translate: Positional, count = translate.length - 1): Translator {
   return (node) => {
     const { inputs } = node;
-    ensure(inputs.length >= translate.length - 1, () => `input ${inputs.length} is missing`);
+    ensure(inputs.length >= count, () => `input ${inputs.length} is missing`);
     return translate(node, ...inputs);
   };
 }

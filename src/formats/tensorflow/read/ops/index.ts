@@ -37,11 +37,12 @@ const ops: OpTable = {
 };
 
 function translator(op: string, real: OpTranslator): Translator {
-  const onReal = positional(real);
-  return (node) => {
-    if (!takesComplex(node.attrs)) return onReal(node);
-    return positional(onComplex[op] ?? refuse("complex operands are not supported"))(node);
+  const translate: OpTranslator = (node, ...inputs) => {
+    if (!takesComplex(node.attrs)) return real(node, ...inputs);
+    const complex = onComplex[op] ?? refuse("complex operands are not supported");
+    return complex(node, ...inputs);
   };
+  return positional(translate, real.length - 1);
 }
 
 export const opTranslators: Translators = Object.fromEntries(

@@ -34,8 +34,10 @@ function bandOps(version: "V2" | "V3"): OpTable {
       version === "V2" ? "LEFT_LEFT" : attrs.choice("align", "RIGHT_LEFT", "RIGHT_RIGHT", "LEFT_LEFT", "LEFT_RIGHT");
     return { low, high, padded: [align.startsWith("RIGHT"), align.endsWith("RIGHT")] };
   };
-  const sizeOf = (size: Value) =>
-    D.isKnown(contents(size)[0]) ? contents(size)[0] : fixedNumber(size, "the matrix's size");
+  const sizeOf = (size: Value) => {
+    const [known] = contents(size);
+    return known instanceof D.Expr && D.isKnown(known) ? known : fixedNumber(size, "the matrix's size");
+  };
   return {
     [`MatrixDiag${version}`]: (node, x, k, rows, columns, padding) =>
       fromDiagonals(node.b, x, bandOf(node, k), [sizeOf(rows), sizeOf(columns)], padding),
