@@ -8,7 +8,7 @@ export default defineConfig({
   test: {
     isolate: false,
     maxWorkers: 1,
-    globalSetup: "test/harness/files.ts",
+    globalSetup: ["test/harness/files.ts", "scripts/runtimes.mjs"],
     projects: [
       {
         extends: true,

@@ -1,4 +1,5 @@
-/** The library, on models in memory. It imports nothing from Node, and runs models in the built-in interpreter. */
+/** The library, on models in memory. It imports nothing from Node. */
+import type { InterpreterOption } from "./engines/shipped.js";
 import { type ConvertOptions, type ConvertResult, convertBytes } from "./tasks/convert-bytes.js";
 import type { Inputs } from "./tasks/data/inputs.js";
 import type { Inspection, InspectOptions } from "./tasks/inspect.js";
@@ -9,8 +10,8 @@ import type { CheckOptions, Verification } from "./tasks/verify.js";
 
 export * from "./tasks/public.js";
 export type { ConvertOptions, ConvertResult, ModelBytes };
-export type RunOptions = TaskOptions;
-export interface VerifyOptions extends TaskOptions, CheckOptions {}
+export interface RunOptions extends TaskOptions, InterpreterOption {}
+export interface VerifyOptions extends TaskOptions, CheckOptions, InterpreterOption {}
 
 /** Converts a model, to the same bytes as the command gives. */
 export async function convert(model: ModelBytes, options: ConvertOptions): Promise<ConvertResult> {
@@ -24,7 +25,12 @@ export async function verify(
   options: VerifyOptions = {},
 ): Promise<Verification> {
   const { verifyModels } = await import("./tasks/verify.js");
-  return verifyModels(await openBytes(source, options), await openBytes(converted, {}), [], options);
+  return verifyModels(
+    await openBytes(source, options),
+    await openBytes(converted, {}),
+    await engines(options),
+    options,
+  );
 }
 
 /** Describes a model, and tries every target on it. */
@@ -36,6 +42,16 @@ export async function inspect(model: ModelBytes, options: InspectOptions = {}): 
 /** Runs a model once. */
 export async function run(model: ModelBytes, inputs: Inputs, options: RunOptions = {}): Promise<RunResult> {
   const { runModel } = await import("./tasks/run.js");
-  const { tensors: _, ...result } = await runModel(await openBytes(model, options), inputs, [], options);
+  const { tensors: _, ...result } = await runModel(
+    await openBytes(model, options),
+    inputs,
+    await engines(options),
+    options,
+  );
   return result;
+}
+
+async function engines(options: InterpreterOption) {
+  const { shippedEngines } = await import("./engines/shipped.js");
+  return shippedEngines(options);
 }

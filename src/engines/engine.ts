@@ -17,7 +17,8 @@ export interface Session {
   readonly engine: string;
   /** The names that `run` takes. A runtime that keeps a model's state itself has no inputs for it. */
   readonly inputs: readonly string[];
-  run(feed: Tensors): Promise<Tensors>;
+  /** An engine that can interrupt a call does so when `signal` aborts, and throws the signal's reason. */
+  run(feed: Tensors, signal?: AbortSignal): Promise<Tensors>;
   /** The milliseconds that each of `calls` runs takes. */
   time(feed: Tensors, calls: number): Promise<number[]>;
   /** The nodes of one run, where the engine can time them. */
@@ -25,8 +26,14 @@ export interface Session {
   close(): Promise<void>;
 }
 
+/**
+ * Why a model is loaded. A `source` says what is right, so it runs with the runtime's optimiser off. A `converted` model
+ * runs as an app would run it, and is wrong if its runtime turns it down. A model that runs `alone` only has to run.
+ */
+export type Role = "source" | "converted" | "alone";
+
 /** Loads a model. An engine that cannot gives undefined, or a sentence if the user would want to know why. */
-export type Engine = (file: ModelFile) => Promise<Session | string | undefined>;
+export type Engine = (file: ModelFile, role: Role) => Promise<Session | string | undefined>;
 
 export async function timeCalls(call: () => unknown, calls: number): Promise<number[]> {
   const times = [];

@@ -1,8 +1,8 @@
+/** A session over ONNX Runtime's JavaScript API, which its WebAssembly and native builds share. */
 import type { ModelFile } from "../formats/model-file.js";
 import type { DType } from "../graph/dtype.js";
-import { EvaluationError } from "../graph/errors.js";
 import { Tensor } from "../graph/tensor.js";
-import { type Session, type Tensors, timeCalls } from "./engine.js";
+import { type Role, type Session, type Tensors, timeCalls } from "./engine.js";
 
 interface RuntimeTensor {
   readonly type: DType;
@@ -10,7 +10,7 @@ interface RuntimeTensor {
   readonly data: ArrayBufferView | string[];
 }
 
-/** What we use of the API that `onnxruntime-node` and `onnxruntime-web` share. */
+/** What we use of the API. */
 export interface OnnxRuntime {
   env: { versions: { common: string } };
   Tensor: new (type: DType, data: unknown, dims: readonly number[]) => RuntimeTensor;
@@ -26,31 +26,38 @@ export interface OnnxRuntime {
   };
 }
 
-/** Models load one after another, since `onnxruntime-web` keeps the external data of all in one table. */
-const lastLoads = new WeakMap<OnnxRuntime, Promise<unknown>>();
+export interface OnnxJob {
+  /** The file's bytes, or its path for the native build. */
+  readonly model: string | Uint8Array;
+  readonly externalData: readonly { path: string; data: Uint8Array }[];
+  readonly role: Role;
+}
+
+/** For a file that has been read, so that its external data is known. */
+export function onnxJob({ source: { folder, file }, used }: ModelFile, role: Role): OnnxJob {
+  const sideFiles = [...used.keys()].filter((path) => path !== file);
+  return { model: folder.read(file), externalData: sideFiles.map((path) => ({ path, data: folder.read(path) })), role };
+}
 
 const quiet = { logSeverityLevel: 4 };
 
-/** Loads an ONNX file in the npm package `name`. Only `onnxruntime-node` can open files itself. */
-export async function openInOnnxRuntime(runtime: OnnxRuntime, name: string, file: ModelFile): Promise<Session> {
-  const { folder, file: main } = file.source;
-  const path = name === "onnxruntime-node" ? file.path : undefined;
-  const sideFiles = path ? [] : [...file.used.keys()].filter((used) => used !== main);
-  const externalData = sideFiles.map((used) => ({ path: used, data: folder.read(used) }));
-  const options = { ...quiet, intraOpNumThreads: 1, externalData };
-  const model = path ?? folder.read(main);
-  const create = () => runtime.InferenceSession.create(model, options);
-  const loading = (lastLoads.get(runtime) ?? Promise.resolve()).then(create, create);
-  lastLoads.set(runtime, loading);
-  const session = await loading.catch(failed);
+/** `failed` turns whatever the runtime throws into the error to throw. */
+export async function openInOnnxRuntime(
+  runtime: OnnxRuntime,
+  engine: string,
+  { model, externalData, role }: OnnxJob,
+  failed: (error: unknown) => never,
+): Promise<Session> {
+  const graphOptimizationLevel = role === "source" ? "disabled" : "all";
+  const options = { ...quiet, intraOpNumThreads: 1, graphOptimizationLevel, externalData };
+  const session = await runtime.InferenceSession.create(model, options).catch(failed);
 
-  const elements = (x: Tensor) => (x.dtype === "float16" ? new Uint16Array(new Uint8Array(x.bytes()).buffer) : x.data);
   const caller = (feed: Tensors) => {
-    const tensors = [...feed].map(([input, x]) => [input, new runtime.Tensor(x.dtype, elements(x), x.shape)]);
+    const tensors = [...feed].map(([input, x]) => [input, new runtime.Tensor(x.dtype, elementsOf(x), x.shape)]);
     return () => session.run(Object.fromEntries(tensors), quiet).catch(failed);
   };
   return {
-    engine: `${name} ${runtime.env.versions.common}`,
+    engine,
     inputs: session.inputNames,
     run: async (feed) => new Map(Object.entries(await caller(feed)()).map(([output, y]) => [output, fromRuntime(y)])),
     time: (feed, calls) => timeCalls(caller(feed), calls),
@@ -58,11 +65,9 @@ export async function openInOnnxRuntime(runtime: OnnxRuntime, name: string, file
   };
 }
 
+const elementsOf = (x: Tensor) => (x.dtype === "float16" ? new Uint16Array(new Uint8Array(x.bytes()).buffer) : x.data);
+
 function fromRuntime({ type, dims, data }: RuntimeTensor): Tensor {
   if (Array.isArray(data)) return Tensor.of(type, dims, data);
   return Tensor.fromBytes(type, dims, new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
-}
-
-function failed(error: unknown): never {
-  throw new EvaluationError(error instanceof Error ? error.message : `ONNX Runtime failed with code ${error}`);
 }

@@ -10,6 +10,8 @@ const TYPES = new Map([
   [".html", "text/html; charset=utf-8"],
   [".js", "text/javascript"],
   [".css", "text/css"],
+  [".wasm", "application/wasm"],
+  [".txt", "text/plain; charset=utf-8"],
   [".svg", "image/svg+xml"],
 ]);
 

@@ -1,9 +1,10 @@
+import type { InterpreterOption } from "../engines/shipped.js";
 import type { ModelFile } from "../formats/model-file.js";
 import { UsageError } from "../graph/errors.js";
 import { chooseTarget, targetNamed } from "./choose-target.js";
 import { type Adaptations, type ConversionOptions, convertModel, gather, type Summary } from "./convert.js";
 
-export interface ConvertOptions extends ConversionOptions {
+export interface ConvertOptions extends ConversionOptions, InterpreterOption {
   /** The name of the output's file or folder. Without `to`, it gives the target. The default is like `model.onnx`. */
   output?: string;
 }
@@ -34,7 +35,8 @@ export async function convertBytes(
   if (options.verify) {
     options.onPhase?.("verify");
     const { verifyConversion } = await import("./verify.js");
-    verification = await verifyConversion(source, files, output, [], options);
+    const { shippedEngines } = await import("../engines/shipped.js");
+    verification = await verifyConversion(source, files, output, shippedEngines(options), options);
   }
   return { ...conversion.summarize(bytes, verification), output, files };
 }

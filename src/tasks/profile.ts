@@ -53,7 +53,7 @@ export async function profileModels(
   const notes: string[] = [];
   const sessions: Session[] = [];
   try {
-    for (const file of files) sessions.push(await openSession(file, engines, notes));
+    for (const file of files) sessions.push(await openSession(file, engines, "alone", notes));
     const { sizes, feed } = await chooseSample(files, sessions[0], options);
     const feeds = sessions.map((session, index) => feedFor(session, feed, files[index].label));
 

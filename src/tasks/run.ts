@@ -21,7 +21,7 @@ export async function runModel(
   const feed = await bindInputs(model, inputs);
   const notes: string[] = [];
   // A runtime that keeps the state to itself could neither take nor give it.
-  const session = await openSession(file, model.states.length > 0 ? [] : engines, notes);
+  const session = await openSession(file, model.states.length > 0 ? [] : engines, "alone", notes);
   try {
     beginStep(options, "Running");
     const results = await session.run(feed);

@@ -74,7 +74,10 @@ export async function verifyModels(
   const given = options.data && (await bindInputs(model, options.data));
   const tolerance = options.tolerance ?? defaultTolerance([model, ...(partner ? [partner] : [])], options.weights);
   const notes: string[] = [];
-  const opened = await Promise.allSettled([sourceFile, convertedFile].map((file) => openSession(file, engines, notes)));
+  const opened = await Promise.allSettled([
+    openSession(sourceFile, engines, "source", notes),
+    openSession(convertedFile, engines, "converted", notes),
+  ]);
   try {
     const [source, converted] = opened.map((result, side) => {
       if (result.status === "fulfilled") return result.value;
