@@ -1,7 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
-import type { Engine, Span, Tensors } from "../engines/engine.js";
+import type { Engine, Role, Span, Tensors } from "../engines/engine.js";
 import type { ModelFile } from "../formats/model-file.js";
 import type { DType } from "../graph/dtype.js";
 import { EvaluationError, UsageError } from "../graph/errors.js";
@@ -16,7 +16,7 @@ interface TensorHeader {
   dtype: DType;
   shape: readonly number[];
   bytes: number;
-  strings?: string[];
+  strings: string[];
 }
 
 /** The protocol is described in serve.py. Each call's reply has only its own keys. */
@@ -33,10 +33,10 @@ interface Reply {
 
 /** Runs each model in a process of its own, so that a runtime that aborts takes nothing else with it. */
 export function pythonEngine(python: string): Engine {
-  return async (file) => {
+  return async (file, role) => {
     const server = await Server.start(python);
     try {
-      const { engine, inputs, traces, missing } = await load(server, file);
+      const { engine, inputs, traces, missing } = await load(server, file, role);
       if (missing) {
         await server.close();
         return `${python} lacks the module ${missing}, which it needs to run ${file.descriptor.label} models.`;
@@ -56,14 +56,15 @@ export function pythonEngine(python: string): Engine {
   };
 }
 
-async function load(server: Server, file: ModelFile): Promise<Reply> {
+async function load(server: Server, file: ModelFile, role: Role): Promise<Reply> {
   const { format, path, source, options } = file;
   // These runtimes go by position, or have to be told which tensors to feed and fetch.
   const { inputs = [], outputs = [] } = (await file.modelIfSupported()) ?? {};
   const bytesOf = (name: string) => Tensor.fromBytes("uint8", [source.folder.size(name)], source.folder.read(name));
   const files = new Map(path ? [] : [...file.used.keys()].map((name) => [name, bytesOf(name)]));
   const { tag, signature } = options;
-  return server.ask({ call: "load", format, path: path ?? source.file, inputs, outputs, tag, signature }, files);
+  const job = { path: path ?? source.file, role, inputs, outputs, tag, signature };
+  return server.ask({ call: "load", format, job }, files);
 }
 
 class Server {
@@ -105,7 +106,7 @@ class Server {
     const values = new Map<string, Tensor>();
     for (const { name, dtype, shape, bytes, strings } of reply.tensors) {
       const data = await this.take((chunk, before) => (before + chunk.length >= bytes ? bytes - before : undefined));
-      values.set(name, strings ? Tensor.of(dtype, shape, strings) : Tensor.fromBytes(dtype, shape, data));
+      values.set(name, dtype === "string" ? Tensor.of(dtype, shape, strings) : Tensor.fromBytes(dtype, shape, data));
     }
     return { ...reply, values };
   }

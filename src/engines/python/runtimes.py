@@ -1,46 +1,93 @@
-"""Loads a model in the runtime that its users run it in. Each runtime is imported only when it is needed.
-
-A loaded model has `engine`, `inputs` (the names that it takes), `run(feed)`, and `trace(feed)` where the runtime
-times its nodes.
-"""
+"""Loads a model in the runtime that its users run it in. Each runtime is imported only when it is needed."""
 
 import json
 import tempfile
-from importlib import metadata
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module, metadata
 from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from onert import tensorinfo
+    from onnxruntime import InferenceSession
+    from tensorflow import Tensor
+
+Array = NDArray[np.generic]
+Arrays = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A model to load. `inputs` and `outputs` are for the runtimes that go by position, or have to be told."""
+
+    path: str
+    role: Literal["source", "converted", "alone"]
+    inputs: list[str]
+    outputs: list[str]
+    tag: str | None = None
+    signature: str | None = None
+
+
+class Span(TypedDict):
+    name: str
+    op: str
+    start: float
+    milliseconds: float
+
+
+class Model(Protocol):
+    engine: str
+    inputs: list[str]
+
+    def run(self, feed: Arrays) -> Arrays: ...
+
+
+@runtime_checkable
+class Traced(Protocol):
+    """A model whose runtime times its nodes."""
+
+    def trace(self, feed: Arrays) -> list[Span]: ...
 
 
 class Onnx:
-    def __init__(self, path, **_):
+    def __init__(self, job: Job) -> None:
         import onnxruntime
 
-        self.runtime, self.path = onnxruntime, path
+        self.runtime = onnxruntime
+        self.job = job
         self.engine = f"ONNX Runtime {onnxruntime.__version__}"
         self.session = self.start()
         self.inputs = [value.name for value in self.session.get_inputs()]
         self.outputs = [value.name for value in self.session.get_outputs()]
 
-    def start(self, trace_prefix=None):
+    def start(self, trace_prefix: str | None = None) -> "InferenceSession":
         options = self.runtime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        if self.job.role == "source":
+            options.graph_optimization_level = self.runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
         if trace_prefix:
-            options.enable_profiling, options.profile_file_prefix = True, trace_prefix
+            options.enable_profiling = True
+            options.profile_file_prefix = trace_prefix
         try:
-            return self.runtime.InferenceSession(self.path, options, providers=["CPUExecutionProvider"])
+            return self.runtime.InferenceSession(self.job.path, options, providers=["CPUExecutionProvider"])
         except Exception as error:
             if "ai.onnx.contrib" not in str(error):
                 raise
         import onnxruntime_extensions
 
         options.register_custom_ops_library(onnxruntime_extensions.get_library_path())
-        return self.runtime.InferenceSession(self.path, options, providers=["CPUExecutionProvider"])
+        return self.runtime.InferenceSession(self.job.path, options, providers=["CPUExecutionProvider"])
 
-    def run(self, feed):
+    def run(self, feed: Arrays) -> Arrays:
         return dict(zip(self.outputs, self.session.run(None, as_text(feed)), strict=True))
 
-    def trace(self, feed):
+    def trace(self, feed: Arrays) -> list[Span]:
         with tempfile.TemporaryDirectory() as folder:
             session = self.start(f"{folder}/trace")
             for _ in range(3):
@@ -54,18 +101,17 @@ class Onnx:
         ]
 
 
-def as_text(feed):
+def as_text(feed: Arrays) -> Arrays:
     decode = np.frompyfunc(bytes.decode, 1, 1)
     return {name: np.asarray(decode(x), object) if x.dtype == object else x for name, x in feed.items()}
 
 
-def span(name, op, start_us, duration_us):
+def span(name: str, op: str, start_us: float, duration_us: float) -> Span:
     return {"name": name, "op": op, "start": start_us / 1000, "milliseconds": duration_us / 1000}
 
 
-def tensorflow():
-    import tensorflow as tf
-
+def tensorflow() -> ModuleType:
+    tf = import_module("tensorflow")
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     return tf
@@ -74,21 +120,23 @@ def tensorflow():
 class Session:
     """A TensorFlow graph in a session: `feeds` and `fetches` map the model's names to the graph's tensors."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         self.tf = tensorflow().compat.v1
         self.engine = f"TensorFlow {self.tf.__version__}"
         self.session = self.tf.Session(graph=self.tf.Graph())
 
-    def connect(self, inputs, outputs):
-        def tensors(names):
+    def connect(self, job: Job) -> None:
+        def tensors(names: list[str]) -> dict[str, str]:
             return {name: name if ":" in name else f"{name}:0" for name in names}
 
-        self.inputs, self.feeds, self.fetches = inputs, tensors(inputs), tensors(outputs)
+        self.inputs = job.inputs
+        self.feeds = tensors(job.inputs)
+        self.fetches = tensors(job.outputs)
 
-    def run(self, feed, **options):
-        return self.session.run(self.fetches, {self.feeds[name]: x for name, x in feed.items()}, **options)
+    def run(self, feed: Arrays, **options: object) -> Arrays:
+        return dict(self.session.run(self.fetches, {self.feeds[name]: x for name, x in feed.items()}, **options))
 
-    def trace(self, feed):
+    def trace(self, feed: Arrays) -> list[Span]:
         for _ in range(3):
             record = self.tf.RunMetadata()
             self.run(
@@ -104,30 +152,30 @@ class Session:
 
 
 class GraphDef(Session):
-    def __init__(self, path, inputs, outputs, **_):
+    def __init__(self, job: Job) -> None:
         super().__init__()
         with self.session.graph.as_default():
-            self.tf.import_graph_def(self.tf.GraphDef.FromString(Path(path).read_bytes()), name="")
+            self.tf.import_graph_def(self.tf.GraphDef.FromString(Path(job.path).read_bytes()), name="")
         self.session.run([op for op in self.session.graph.get_operations() if op.type.startswith(TABLE_FILLERS)])
-        self.connect(inputs, outputs)
+        self.connect(job)
 
 
 TABLE_FILLERS = ("InitializeTable", "LookupTableImport")
 
 
 class Checkpoint(Session):
-    def __init__(self, path, inputs, outputs, **_):
+    def __init__(self, job: Job) -> None:
         super().__init__()
         with self.session.graph.as_default():
-            saver = self.tf.train.import_meta_graph(path, clear_devices=True)
+            saver = self.tf.train.import_meta_graph(job.path, clear_devices=True)
             if saver:
-                saver.restore(self.session, path.removesuffix(".meta"))
+                saver.restore(self.session, job.path.removesuffix(".meta"))
             self.session.run(self.tf.tables_initializer())
-        self.connect(inputs, outputs)
+        self.connect(job)
 
 
 class SavedModelSession(Session):
-    def __init__(self, folder, tags, key):
+    def __init__(self, folder: str, tags: list[str], key: str) -> None:
         super().__init__()
         with self.session.graph.as_default():
             signature = self.tf.saved_model.load(self.session, tags, folder).signature_def[key]
@@ -136,55 +184,59 @@ class SavedModelSession(Session):
 
 
 class SavedModel:
-    def __init__(self, path, tag=None, signature=None, **_):
-        self.tf, self.folder = tensorflow(), str(Path(path).parent)
+    def __init__(self, job: Job) -> None:
+        self.tf = tensorflow()
+        self.folder = str(Path(job.path).parent)
         self.engine = f"TensorFlow {self.tf.__version__}"
         from tensorflow.python.tools.saved_model_utils import get_saved_model_tag_sets
 
         sets = get_saved_model_tag_sets(self.folder)
-        self.tags = tag.split(",") if tag else sets[0] if len(sets) == 1 else ["serve"]
+        default_tags = sets[0] if len(sets) == 1 else ["serve"]
+        self.tags = job.tag.split(",") if job.tag else default_tags
         self.loaded = self.tf.saved_model.load(self.folder, self.tags)
-        self.key = choose(list(self.loaded.signatures), signature)
+        self.key = choose(list(self.loaded.signatures), job.signature)
         self.function = self.loaded.signatures[self.key]
         self.inputs = sorted(self.function.structured_input_signature[1])
 
-    def run(self, feed):
+    def run(self, feed: Arrays) -> Arrays:
         results = self.function(**{name: self.tf.constant(x) for name, x in feed.items()})
         return {name: x.numpy() for name, x in results.items()}
 
-    def trace(self, feed):
+    def trace(self, feed: Arrays) -> list[Span]:
         return SavedModelSession(self.folder, self.tags, self.key).trace(feed)
 
 
-def choose(signatures, wanted):
+def choose(signatures: list[str], wanted: str | None) -> str:
     return wanted or ("serving_default" if "serving_default" in signatures else signatures[0])
 
 
 class Keras:
-    def __init__(self, path, inputs, outputs, **_):
+    def __init__(self, job: Job) -> None:
         self.tf = tensorflow()
-        keras = keras_for(path)
+        keras = keras_for(job.path)
         self.engine = f"Keras {keras.__version__}"
-        self.model, self.inputs, self.outputs = keras.models.load_model(path, compile=False), inputs, outputs
+        self.model = keras.models.load_model(job.path, compile=False)
+        self.inputs = job.inputs
+        self.outputs = job.outputs
         self.function = self.tf.function(self.call)
 
-    def call(self, arrays):
+    def call(self, arrays: list["Tensor"]) -> list["Tensor"]:
         structure = getattr(self.model, "_inputs_struct", getattr(self.model, "_nested_inputs", None))
         packed = self.tf.nest.pack_sequence_as(structure, arrays) if structure is not None else arrays[0]
-        return self.tf.nest.flatten(self.model(packed, training=False))
+        return list(self.tf.nest.flatten(self.model(packed, training=False)))
 
-    def run(self, feed):
+    def run(self, feed: Arrays) -> Arrays:
         results = self.function([self.tf.constant(feed[name]) for name in self.inputs])
         return {name: x.numpy() for name, x in zip(self.outputs, results, strict=False)}
 
 
-def keras_for(path):
+def keras_for(path: str) -> ModuleType:
     """Keras 3 reads many files of Keras 2 wrongly or not at all, so those go to `tf_keras` if it is there."""
     import zipfile
 
     import h5py
-    import keras
 
+    keras = import_module("keras")
     if zipfile.is_zipfile(path):
         version = json.loads(zipfile.ZipFile(path).read("metadata.json"))["keras_version"]
     else:
@@ -192,30 +244,31 @@ def keras_for(path):
             version = np.asarray(file.attrs.get("keras_version", "2")).astype(str).item()
     if version.startswith("3") or keras.__version__.startswith("2"):
         return keras
-    import tf_keras
-
-    return tf_keras
+    return import_module("tf_keras")
 
 
 class Tflite:
-    def __init__(self, path, inputs, outputs, signature=None, **_):
+    def __init__(self, job: Job) -> None:
         try:
             from ai_edge_litert.interpreter import Interpreter
 
             self.engine = f"LiteRT {metadata.version('ai-edge-litert')}"
         except ImportError:
             tf = tensorflow()
-            Interpreter, self.engine = tf.lite.Interpreter, f"TensorFlow Lite {tf.__version__}"
-        self.interpreter = Interpreter(model_path=path, num_threads=1)
+            Interpreter = tf.lite.Interpreter
+            self.engine = f"TensorFlow Lite {tf.__version__}"
+        self.interpreter = Interpreter(model_path=job.path, num_threads=1)
         signatures = list(self.interpreter.get_signature_list())
+        self.outputs = job.outputs
+        self.runner: Callable[..., Arrays] = self.invoke
         if signatures:
-            self.runner = self.interpreter.get_signature_runner(choose(signatures, signature))
-            self.inputs = list(self.runner.get_input_details())
+            runner = self.interpreter.get_signature_runner(choose(signatures, job.signature))
+            self.runner = runner
+            self.inputs = list(runner.get_input_details())
         else:
-            self.runner, self.outputs = self.invoke, outputs
-            self.inputs = inputs[: len(self.interpreter.get_input_details())]
+            self.inputs = job.inputs[: len(self.interpreter.get_input_details())]
 
-    def invoke(self, /, **feed):
+    def invoke(self, /, **feed: Array) -> Arrays:
         indices = [detail["index"] for detail in self.interpreter.get_input_details()]
         for index, name in zip(indices, self.inputs, strict=True):
             self.interpreter.resize_tensor_input(index, feed[name].shape)
@@ -226,30 +279,32 @@ class Tflite:
         results = (self.interpreter.get_tensor(detail["index"]) for detail in self.interpreter.get_output_details())
         return dict(zip(self.outputs, results, strict=False))
 
-    def run(self, feed):
+    def run(self, feed: Arrays) -> Arrays:
         return self.runner(**{name: x.astype(bytes) if x.dtype == object else x for name, x in feed.items()})
 
 
 class Circle:
-    def __init__(self, path, inputs, outputs, **_):
+    def __init__(self, job: Job) -> None:
         from onert import infer
 
         self.engine = f"onert {metadata.version('onert')}"
-        self.session, self.inputs, self.outputs = infer.session(path), inputs, outputs
+        self.session = infer.session(job.path)
+        self.inputs = job.inputs
+        self.outputs = job.outputs
         self.session._update_inputs_tensorinfo = self.set_shapes
 
-    def set_shapes(self, infos):
+    def set_shapes(self, infos: list["tensorinfo"]) -> None:
         """onert's own method fails on a scalar input."""
         for index, info in enumerate(infos):
             if info.rank:
                 self.session.set_input_tensorinfo(index, info)
 
-    def run(self, feed):
+    def run(self, feed: Arrays) -> Arrays:
         results = self.session.infer([feed[name] for name in self.inputs])
         return {name: np.array(x) for name, x in zip(self.outputs, results, strict=True)}
 
 
-RUNTIMES = {
+RUNTIMES: dict[str, Callable[[Job], Model]] = {
     "onnx": Onnx,
     "savedmodel": SavedModel,
     "graphdef": GraphDef,
