@@ -1,0 +1,110 @@
+"""Converts one model to one target, runs the result, and gives a verdict."""
+
+import shutil
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from compare import Expectation
+from converter import Converter
+from program import Invalid, Program, output_name
+from sandbox import Died, Failed, Sandbox
+from targets import TARGETS
+
+MODEL_FILES = {"onnx": "model.onnx", "tensorflow": "saved_model"}
+FAILURES = ("wrong", "does not run", "crash")
+
+
+@dataclass
+class Case:
+    model: Path
+    feeds: list[dict]
+    outputs: list[str]
+    expectations: list[Expectation]
+
+
+@dataclass
+class Verdict:
+    # "pass", "refused", or one of FAILURES.
+    kind: str
+    detail: str = ""
+    elements: Counter = field(default_factory=Counter)
+    calls_left_out: int = 0
+
+    @property
+    def failed(self) -> bool:
+        return self.kind in FAILURES
+
+
+class Bench:
+    """The processes and the scratch folder of one worker."""
+
+    def __init__(self, build: Path):
+        self.folder = Path(tempfile.mkdtemp(prefix="tensorferry-fuzz-"))
+        self.converter = Converter(build)
+        # Apart, since the oracle turns optimisers off, and a bad file may damage the memory of what runs it.
+        self.oracle = Sandbox(self.folder / "oracle.log")
+        self.runtimes = {name: Sandbox(self.folder / f"{name}.log") for name in TARGETS}
+
+    def close(self) -> None:
+        for process in (self.converter, self.oracle, *self.runtimes.values()):
+            process.stop()
+        shutil.rmtree(self.folder)
+
+    def prepare(self, program: Program) -> Case:
+        """Writes the program's model, in place of the one before."""
+        model = self.folder / f"source-{MODEL_FILES[program.source]}"
+        expectations = [
+            Expectation(outputs, partial(self.perturbed_outputs, program, sample))
+            for sample, outputs in enumerate(self.ask_oracle("oracle.outputs", program))
+        ]
+        whole = self.ask_oracle("oracle.write", program, str(model))
+        for expectation, results in zip(expectations, whole or [], strict=False):
+            if expectation.problem(results, Counter()):
+                raise Invalid("the source's runtime disagrees with its own kernels")
+        names = [output_name(index) for index in range(len(program.main.results))]
+        return Case(model, list(program.feeds), names, expectations)
+
+    def perturbed_outputs(self, program: Program, sample: int, runs: range) -> list:
+        return self.ask_oracle("oracle.perturbed_outputs", program, sample, runs)
+
+    def ask_oracle(self, function: str, *arguments):
+        try:
+            return self.oracle.call(function, *arguments)
+        except Died as error:
+            raise Invalid(f"in the source, {error}") from None
+
+    def judge(self, case: Case, target: str, options: dict) -> Verdict:
+        path = str(self.folder / TARGETS[target].file)
+        answer = self.converter.convert(case.model, options | {"output": path})
+        if "refusal" in answer:
+            return Verdict("refused", answer["refusal"])
+        if "crash" in answer:
+            return Verdict("crash", answer["crash"])
+        verdict = self.run(case, target, path)
+        if verdict.failed:
+            # The next file is not to be blamed for what this one did to the process.
+            self.runtimes[target].stop()
+        return verdict
+
+    def run(self, case: Case, target: str, path: str) -> Verdict:
+        calls = [
+            index
+            for index, feed in enumerate(case.feeds)
+            if TARGETS[target].takes_empty_inputs or all(x.size for x in feed.values())
+        ]
+        feeds = [case.feeds[index] for index in calls]
+        try:
+            report = self.runtimes[target].call(TARGETS[target].runner, path, feeds, True)
+        except Failed as error:
+            return Verdict("does not run", str(error))
+        if sorted(report["outputs"]) != sorted(case.outputs):
+            return Verdict("wrong", f"the outputs are {report['outputs']}")
+        elements = Counter()
+        for call, results in enumerate(report["results"] + report["again"]):
+            expectation = case.expectations[calls[call % len(calls)]]
+            if problem := expectation.problem([results[name] for name in case.outputs], elements):
+                return Verdict("wrong", f"call {call}, {problem}")
+        return Verdict("pass", elements=elements, calls_left_out=len(case.feeds) - len(calls))

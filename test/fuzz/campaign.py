@@ -1,0 +1,113 @@
+"""Takes each seed from a program to a verdict on every target, and shrinks and saves what fails."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import saved_case
+from listing import listing
+from program import SAMPLES, Invalid, Program
+from shrink import shrink
+from tally import Tally
+from targets import TARGETS
+
+from bench import Bench, Case, Verdict
+
+# One seed in this many is a TensorFlow function, which takes longer to trace and save than to try.
+TENSORFLOW_EVERY = 5
+
+
+@dataclass(frozen=True)
+class Failure:
+    program: Program
+    target: str
+    options: dict
+    verdict: Verdict
+
+
+@dataclass
+class Campaign:
+    bench: Bench
+    tally: Tally
+    # None for the usual mix.
+    source: str | None
+    targets: list[str]
+    # Where failures are saved. With None they are not shrunk either.
+    folder: Path | None
+
+    def try_seed(self, seed: int) -> None:
+        program, case = self.generate(seed)
+        options = {target: TARGETS[target].draw_options(seed) for target in self.targets}
+        verdicts = {target: self.bench.judge(case, target, options[target]) for target in self.targets}
+        failures = []
+        for target, verdict in verdicts.items():
+            self.tally.add(program.source, target, verdict)
+            failures += [Failure(program, target, options[target], verdict)] if verdict.failed else []
+        refused = [target for target, verdict in verdicts.items() if verdict.kind == "refused"]
+        if refused and program.is_dynamic():
+            failures += self.try_fixed_sizes(replace(program, feeds=(program.feeds[seed % SAMPLES],)), refused, options)
+        self.report(seed, failures)
+
+    def generate(self, seed: int) -> tuple[Program, Case]:
+        source = self.source or ("onnx" if seed % TENSORFLOW_EVERY else "tensorflow")
+        for attempt in itertools.count():
+            try:
+                program, left_out = self.bench.ask_oracle("generate.generate", source, seed, attempt)
+                case = self.bench.prepare(program)
+            except Invalid as error:
+                self.tally.discard(str(error))
+            else:
+                self.tally.add_program(program, left_out)
+                return program, case
+
+    def try_fixed_sizes(self, program: Program, targets: list[str], options: dict) -> Iterator[Failure]:
+        """Fixing the sizes is what a user does after a refusal, and the only way that many programs reach Circle."""
+        try:
+            case = self.bench.prepare(program)
+        except Invalid as error:
+            self.tally.discard(str(error))
+            return
+        for target in targets:
+            verdict = self.bench.judge(case, target, options[target])
+            self.tally.add(program.source, f"{target}, again with fixed sizes", verdict)
+            if verdict.failed:
+                yield Failure(program, target, options[target], verdict)
+
+    def report(self, seed: int, failures: list[Failure]) -> None:
+        shrunk = []
+        for failure in failures:
+            heading = f"seed {seed}, {failure.program.source} to {failure.target}: {failure.verdict.kind}"
+            if not self.folder:
+                print(f"{heading}: {failure.verdict.detail}", flush=True)
+                continue
+            # One cause often fails several targets.
+            start = next((program for program in shrunk if self.fails(failure, program)), failure.program)
+            values_of = partial(self.bench.ask_oracle, "oracle.all_values")
+            shrunk.append(shrink(start, partial(self.fails, failure), values_of))
+            self.save(
+                f"{failure.program.source}-{seed}-{failure.target}", heading, replace(failure, program=shrunk[-1])
+            )
+
+    def fails(self, failure: Failure, program: Program) -> bool:
+        try:
+            verdict = self.bench.judge(self.bench.prepare(program), failure.target, failure.options)
+        except Invalid:
+            return False
+        return verdict.kind == failure.verdict.kind
+
+    def save(self, name: str, heading: str, failure: Failure) -> None:
+        case = self.bench.prepare(failure.program)
+        verdict = self.bench.judge(case, failure.target, failure.options)
+        about = f"{heading}: {verdict.detail if verdict.failed else f'not every time, {failure.verdict.detail}'}"
+        text = listing(failure.program)
+        saved_case.save(self.folder / name, case, failure.target, failure.options, about, text)
+        print(
+            about,
+            " ".join([str(self.folder / name), *saved_case.flags(failure.options)]),
+            text,
+            "",
+            sep="\n",
+            flush=True,
+        )

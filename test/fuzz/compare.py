@@ -1,0 +1,99 @@
+"""Holds each element of a result to a tight tolerance, plus what the oracle itself moves when it rounds otherwise."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+RELATIVE_TOLERANCE = 1e-5
+# A few runs are a small sample of the ways to round.
+MARGIN = 2
+# Perturbed runs are made only while a difference is unexplained, in these stages.
+STAGES = (range(0, 2), range(2, 8), range(8, 40))
+# A difference past this share of a tensor's typical value is reported as skipped, where rounding explains it.
+ILL_CONDITIONED = 1e-3
+
+
+class Expectation:
+    """The outputs of one call, and how far each element may be from them."""
+
+    def __init__(self, outputs: list[np.ndarray], perturbed: Callable[[range], list] | None = None, spreads=None):
+        self.outputs = outputs
+        self.spreads = spreads or [np.zeros(x.shape) for x in outputs]
+        self.perturbed = perturbed
+        self.stages = list(STAGES) if perturbed else []
+        # The outputs whose very shape depends on rounding.
+        self.undecided = set()
+
+    def problem(self, results: list[np.ndarray], elements: Counter) -> str | None:
+        """Describes the first difference that rounding does not explain. Counts the elements of a right result."""
+        for index, got in enumerate(results):
+            while (problem := self.difference(index, got)) and self.stages:
+                self.widen()
+            if problem:
+                return f"output {index}: {problem}"
+        for index, got in enumerate(results):
+            elements += self.count(index, got)
+        return None
+
+    def difference(self, index: int, got: np.ndarray) -> str | None:
+        want = self.outputs[index]
+        if got.dtype != want.dtype:
+            return f"dtype {got.dtype}, expected {want.dtype}"
+        stacks_nothing = got.size == 0 and want.ndim > 0 and not any(want.shape)
+        if index in self.undecided or stacks_nothing:
+            return None
+        if got.shape != want.shape:
+            return f"shape {got.shape}, expected {want.shape}"
+        wrong = distance(got, want) > tolerance(want) + MARGIN * self.spreads[index]
+        if not wrong.any():
+            return None
+        first = tuple(np.argwhere(wrong)[0].tolist())
+        return f"{got[first]!s} at {list(first)}, expected {want[first]!s} ({wrong.sum()} of {want.size} differ)"
+
+    def widen_fully(self) -> None:
+        while self.stages:
+            self.widen()
+
+    def widen(self) -> None:
+        for run in self.perturbed(self.stages.pop(0)):
+            for index, want in enumerate(self.outputs):
+                if run is None or run[index].shape != want.shape:
+                    self.undecided.add(index)
+                    continue
+                moved = distance(run[index], want)
+                if want.dtype.kind != "f":
+                    # An integer that rounding can change, such as the index of a maximum, has no near values.
+                    moved = np.where(moved > 0, np.inf, 0)
+                self.spreads[index] = np.maximum(self.spreads[index], moved)
+
+    def count(self, index: int, got: np.ndarray) -> Counter:
+        want = self.outputs[index]
+        if index in self.undecided or want.size == 0:
+            return Counter({"ill-conditioned": want.size})
+        sizes = np.abs(want.astype(np.float64))
+        typical = np.median(sizes) if want.dtype.kind == "f" else 0
+        finite = int((np.isinf(want) & np.isfinite(got)).sum())
+        far = int((distance(got, want) > ILL_CONDITIONED * np.maximum(sizes, typical)).sum())
+        return Counter({"agreed": want.size - far - finite, "ill-conditioned": far, "finite for infinite": finite})
+
+
+def tolerance(want: np.ndarray) -> np.ndarray | int:
+    if want.dtype.kind != "f":
+        return 0
+    size = np.abs(np.where(np.isfinite(want), want, 0).astype(np.float64))
+    return RELATIVE_TOLERANCE * size + float(np.finfo(np.float32).tiny)
+
+
+def saturated(x: np.ndarray) -> np.ndarray:
+    largest = np.finfo(x.dtype).max
+    return np.asarray(np.clip(x, -largest, largest))
+
+
+def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Infinity lies next to the largest finite float."""
+    if a.dtype.kind != "f":
+        return (a != b).astype(np.float64)
+    same = (a == b) | (np.isnan(a) & np.isnan(b))
+    apart = np.abs(saturated(a).astype(np.float64) - saturated(b))
+    return np.where(same, 0, np.where(np.isnan(apart), np.inf, apart))

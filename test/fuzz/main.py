@@ -1,0 +1,79 @@
+"""Converts random graphs to every target, and holds the results against the source's runtime."""
+
+import argparse
+import os
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+# The environment is how these reach the sandboxes. It has to be set before NumPy loads.
+os.environ.update(
+    PYTHONPATH=os.pathsep.join([str(ROOT / "test/fuzz"), str(ROOT / "test/python")]),
+    PYTHONDONTWRITEBYTECODE="1",
+    PYTHONWARNINGS="ignore",
+    TF_CPP_MIN_LOG_LEVEL="3",
+    CUDA_VISIBLE_DEVICES="-1",
+    OPENBLAS_NUM_THREADS="1",
+)
+sys.path.append(str(ROOT / "test/python"))
+sys.dont_write_bytecode = True
+warnings.filterwarnings("ignore")
+
+import saved_case  # noqa: E402
+from campaign import Campaign  # noqa: E402
+from tally import Tally  # noqa: E402
+from targets import TARGETS  # noqa: E402
+
+from bench import MODEL_FILES, Bench  # noqa: E402
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="npm run test:fuzz --", description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed (default: 0)")
+    parser.add_argument("--count", type=int, default=500, help="how many seeds from there on (default: 500)")
+    parser.add_argument("--seeds", type=int, nargs="+", help="these seeds, in place of a range")
+    parser.add_argument("--source", choices=MODEL_FILES, help="only this source")
+    parser.add_argument("--target", choices=TARGETS, action="append", help="only these targets")
+    parser.add_argument("--jobs", type=int, default=2, help="how many workers (default: 2)")
+    parser.add_argument("--build", type=Path, default=ROOT / "dist", help="the built library (default: dist)")
+    parser.add_argument("--save", type=Path, default=ROOT / ".cache/fuzz", help="the folder for shrunk failures")
+    parser.add_argument("--no-shrink", action="store_true", help="only list the failures")
+    parser.add_argument("--replay", type=Path, nargs="+", help="try these saved failures again")
+    return parser.parse_args()
+
+
+def run_campaign(options) -> int:
+    # The workers share one iterator, so each seed is taken once.
+    seeds = iter(options.seeds or range(options.first, options.first + options.count))
+    folder = None if options.no_shrink else options.save
+    tally = Tally()
+
+    def work(_):
+        with closing(Bench(options.build)) as bench:
+            campaign = Campaign(bench, tally, options.source, options.target or list(TARGETS), folder)
+            for seed in seeds:
+                campaign.try_seed(seed)
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        list(pool.map(work, range(options.jobs)))
+    print(tally.summary())
+    return tally.failures()
+
+
+def replay(options) -> int:
+    failures = 0
+    with closing(Bench(options.build)) as bench:
+        for folder in options.replay:
+            verdict = bench.judge(*saved_case.load(folder))
+            failures += verdict.failed
+            print(f"{verdict.kind:14}{folder.name}  {verdict.detail}", flush=True)
+    return failures
+
+
+if __name__ == "__main__":
+    arguments = parse_arguments()
+    run = replay if arguments.replay else run_campaign
+    sys.exit(1 if run(arguments) else 0)

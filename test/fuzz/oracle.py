@@ -1,0 +1,59 @@
+"""What a program should give: the results of its source's own kernels, with no optimiser between them."""
+
+import numpy as np
+import undefined
+from evaluate import Evaluator, Kernel, Values
+from program import Invalid, Program
+from rounding import Perturbation
+from sources import SOURCES
+
+
+def plain_kernel(source: str, opset: int) -> Kernel:
+    def kernel(step, operands):
+        undefined.check_operands(step, operands)
+        results = SOURCES[source].run_op(step, operands, opset)
+        undefined.check_results(step, results)
+        return results
+
+    return kernel
+
+
+def perturbed_kernel(program: Program, run: int) -> Kernel:
+    perturbation = Perturbation(run, program.constants)
+
+    def kernel(step, operands):
+        if undefined.divides_integer_badly(step, operands):
+            raise Invalid("integer division by zero")
+        results = SOURCES[program.source].run_op(step, perturbation.operands(step, operands), program.opset)
+        return perturbation.results(step, operands, results)
+
+    return kernel
+
+
+def all_values(program: Program) -> list[Values]:
+    """Every value of the main body, in each sample."""
+    evaluator = Evaluator(plain_kernel(program.source, program.opset), program.types)
+    return [evaluator.values(program.main, program.constants | feed) for feed in program.feeds]
+
+
+def outputs(program: Program) -> list[list[np.ndarray]]:
+    return [[values[name] for name in program.main.results] for values in all_values(program)]
+
+
+def perturbed_outputs(program: Program, sample: int, runs: range) -> list[list[np.ndarray] | None]:
+    """None stands for a run that rounding alone made fail."""
+    inputs = [program.feeds[sample][name] for name in program.main.parameters]
+
+    def attempt(run):
+        evaluator = Evaluator(perturbed_kernel(program, run), program.types)
+        try:
+            return evaluator.call(program.main, inputs, program.constants)
+        except Invalid:
+            return None
+
+    return [attempt(run) for run in runs]
+
+
+def write(program: Program, path: str) -> list[list[np.ndarray]] | None:
+    """Saves the model, and gives what the source's runtime makes of it as a whole, unless that is known to be wrong."""
+    return SOURCES[program.source].write(program, path)

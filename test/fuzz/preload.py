@@ -1,0 +1,11 @@
+"""Imports the runtimes once, for every sandbox, and hides what they print as they load."""
+
+import os
+
+for stream in (1, 2):
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+
+import ai_edge_litert.interpreter  # noqa: E402, F401
+import onert.infer  # noqa: E402, F401
+import onnxruntime  # noqa: E402, F401
+import tensorflow  # noqa: E402, F401

@@ -1,0 +1,79 @@
+"""A long-lived process for calls that may abort or hang, as a runtime does on a bad model."""
+
+import multiprocessing
+import os
+import pkgutil
+from pathlib import Path
+
+from program import Invalid
+
+TIME_LIMIT_S = 60
+LONGEST_MESSAGE = 400
+
+# Each process is a fork of one that has imported the runtimes and used none, so a new one starts at once.
+context = multiprocessing.get_context("forkserver")
+context.set_forkserver_preload(["preload"])
+
+
+class Failed(Exception):
+    """A call raised an error."""
+
+
+class Died(Failed):
+    """A call ended its process, or did not finish."""
+
+
+class Sandbox:
+    def __init__(self, log: Path):
+        # Some runtimes give the cause of an error only by printing it.
+        self.log = log
+        self.process = None
+
+    def call(self, function: str, *arguments):
+        """Calls "module.function". The caller does not have to import it, and so stays free of the runtimes."""
+        if not self.process:
+            self.start()
+        self.log.write_text("")
+        try:
+            self.pipe.send((function, arguments))
+            if not self.pipe.poll(TIME_LIMIT_S):
+                self.stop()
+                raise Died("the runtime did not finish")
+            result, error = self.pipe.recv()
+        except (EOFError, ConnectionError):
+            self.stop()
+            raise Died(f"the runtime aborted {self.last_words()}") from None
+        if isinstance(error, Invalid):
+            raise error
+        if error:
+            raise Failed(f"{error} {self.last_words()}")
+        return result
+
+    def last_words(self) -> str:
+        return " ".join(self.log.read_text(errors="replace").split())[-LONGEST_MESSAGE:]
+
+    def start(self) -> None:
+        self.pipe, other_end = context.Pipe()
+        self.process = context.Process(target=serve, args=(other_end, self.log), daemon=True)
+        self.process.start()
+        other_end.close()
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.join()
+            self.pipe.close()
+        self.process = None
+
+
+def serve(pipe, log: Path) -> None:
+    for stream in (1, 2):
+        os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
+    while True:
+        function, arguments = pipe.recv()
+        try:
+            pipe.send((pkgutil.resolve_name(function)(*arguments), None))
+        except Invalid as error:
+            pipe.send((None, error))
+        except Exception as error:
+            pipe.send((None, f"{type(error).__name__}: {' '.join(str(error).split())[:LONGEST_MESSAGE]}"))

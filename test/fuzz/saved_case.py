@@ -1,0 +1,54 @@
+"""A failure as a folder: the model, `case.json`, and a `sample-N.npz` for each call.
+
+A sample holds inputs (`in:NAME`), the oracle's outputs (`out:NAME`), and how far rounding moves them (`spread:NAME`).
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+from compare import Expectation
+
+from bench import Case
+
+
+def save(folder: Path, case: Case, target: str, options: dict, about: str, listing: str) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    model = case.model.name.removeprefix("source-")
+    shutil.move(case.model, folder / model)
+    for index, (feed, expectation) in enumerate(zip(case.feeds, case.expectations, strict=True)):
+        expectation.widen_fully()
+        arrays = {f"in:{name}": x for name, x in feed.items()}
+        for name, output, spread in zip(case.outputs, expectation.outputs, expectation.spreads, strict=True):
+            arrays |= {f"out:{name}": output, f"spread:{name}": spread}
+        np.savez_compressed(folder / f"sample-{index}.npz", **arrays)
+    description = {"about": about, "model": model, "targets": [target], "flags": flags(options), "options": options}
+    (folder / "case.json").write_text(json.dumps(description, indent=2) + "\n")
+    (folder / "program.txt").write_text(listing + "\n")
+
+
+def flags(options: dict) -> list[str]:
+    """The command's spelling of the library's options."""
+    words = []
+    for key, value in options.items():
+        if key != "to":
+            words += [f"--{key}"] if value is True else [f"--{key}", str(value)]
+    return words
+
+
+def load(folder: Path) -> tuple[Case, str, dict]:
+    description = json.loads((folder / "case.json").read_text())
+    samples = [dict(np.load(path)) for path in sorted(folder.glob("sample-*.npz"))]
+    expectations = [
+        Expectation(list(part(sample, "out:").values()), spreads=list(part(sample, "spread:").values()))
+        for sample in samples
+    ]
+    feeds = [part(sample, "in:") for sample in samples]
+    case = Case(folder / description["model"], feeds, list(part(samples[0], "out:")), expectations)
+    return case, description["targets"][0], description["options"]
+
+
+def part(sample: dict, prefix: str) -> dict[str, np.ndarray]:
+    return {key.removeprefix(prefix): x for key, x in sample.items() if key.startswith(prefix)}

@@ -1,0 +1,30 @@
+"""What a model is converted to, and with which options."""
+
+import random
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Target:
+    file: str
+    # The library's options that select it.
+    options: dict
+    # Options that some conversions get, each with the values to draw from.
+    variations: dict = field(default_factory=dict)
+    takes_empty_inputs: bool = True
+    # The function that runs the file, in a sandbox.
+    runner: str = "runtimes.run"
+
+    def draw_options(self, seed: int) -> dict:
+        draw = random.Random(seed)
+        return self.options | {
+            key: draw.choice(values) for key, values in self.variations.items() if draw.random() < 0.12
+        }
+
+
+TARGETS = {
+    "onnx": Target("model.onnx", {"to": "onnx"}, {"opset": [11, 12, 13, 15, 17, 19, 21, 23], "unroll": [True]}),
+    "savedmodel": Target("saved_model", {"to": "savedmodel"}, {"unroll": [True]}),
+    "tflite": Target("model.tflite", {"to": "tflite"}, {"unroll": [True]}),
+    "circle": Target("model.circle", {"to": "circle"}, {"unroll": [True]}, takes_empty_inputs=False),
+}

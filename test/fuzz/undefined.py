@@ -1,0 +1,108 @@
+"""What no program may do, because its source leaves the result open. Each rule is one reason."""
+
+import numpy as np
+from program import Invalid, Step
+
+MOST_ELEMENTS = 30_000
+
+MOVES = {
+    *("Identity", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Expand", "Tile", "Concat", "Split"),
+    *("Slice", "Gather", "GatherElements", "GatherND", "Where", "Shape", "Size", "Pad", "Trilu", "ReverseSequence"),
+    *("DepthToSpace", "SpaceToDepth", "Compress", "ConstantOfShape", "CenterCropPad", "Sequence"),
+    *("index", "stack", "unstack", "reverse", "roll", "pad", "gather", "gather_nd", "boolean_mask", "repeat"),
+    *("reverse_sequence", "nn.depth_to_space", "nn.space_to_depth", "linalg.band_part", "zeros_like"),
+}
+TESTS = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN", "IsInf", "not_equal", "math.is_finite"}
+# These add up many terms, in an order and with a scaling that is the kernel's choice.
+SUMS_OF_PRODUCTS = {"MatMul", "Gemm", "Einsum", "einsum", "LSTM", "GRU", "RNN", "Resize", "image.resize", "resize_v1"}
+INTEGER_DIVISIONS = {"Div", "Mod", "math.floordiv", "math.floormod", "truncatediv", "truncatemod"}
+INTEGER_GROWTH = {
+    "Add": np.add,
+    "Sub": np.subtract,
+    "Mul": np.multiply,
+    "Pow": np.power,
+    "Neg": np.negative,
+    "Abs": np.abs,
+    "square": np.square,
+    "math.squared_difference": lambda a, b: np.square(a - b),
+    "MatMul": np.matmul,
+    "CumSum": lambda x, *_: np.abs(x).sum(),
+    "ReduceSum": lambda x: np.abs(x).sum(),
+    "ReduceMean": lambda x: np.abs(x).sum(),
+    "ReduceL1": lambda x: np.abs(x).sum(),
+    "ReduceSumSquare": lambda x: np.square(x).sum(),
+    "ReduceProd": lambda x: np.maximum(np.abs(x), 1).prod(),
+}
+
+
+def floats(arrays):
+    return [x for x in arrays if x is not None and x.dtype.kind == "f"]
+
+
+def is_elementwise_or_order(step: Step) -> bool:
+    sums = step.op in SUMS_OF_PRODUCTS or any(word in step.op.lower() for word in ("conv", "norm", "lrn", "sample"))
+    return not sums
+
+
+def computes_with_nan(step, operands):
+    return step.op not in MOVES | TESTS and any(np.isnan(x).any() for x in floats(operands))
+
+
+def sums_infinities(step, operands):
+    return not is_elementwise_or_order(step) and any(np.isinf(x).any() for x in floats(operands))
+
+
+def divides_integer_badly(step, operands):
+    if step.op not in INTEGER_DIVISIONS or operands[0].dtype.kind not in "iu":
+        return False
+    dividend, divisor = operands
+    overflows = (dividend == np.iinfo(dividend.dtype).min).any() and (divisor == -1).any()
+    return overflows or (divisor == 0).any()
+
+
+def overflows_signed_integer(step, operands):
+    """Narrower integers are computed in 32 bits and then wrap, which is defined."""
+    if step.op not in INTEGER_GROWTH or operands[0].dtype.name not in ("int32", "int64"):
+        return False
+    try:
+        exact = INTEGER_GROWTH[step.op](*(x.astype(np.float64) for x in operands))
+    except ValueError:
+        return False
+    return not (np.abs(exact) < np.iinfo(operands[0].dtype).max).all()
+
+
+def casts_float_out_of_range(step, operands):
+    if step.op != "Cast" or operands[0].dtype.kind != "f" or np.dtype(step.attributes["to"]).kind not in "iu":
+        return False
+    limits = np.iinfo(step.attributes["to"])
+    x = operands[0].astype(np.float64)
+    return not ((x >= limits.min) & (x < limits.max)).all()
+
+
+def reduces_nothing(step, operands):
+    """Only a sum and a product of no elements have a value that every runtime agrees on."""
+    chooses = any(word in step.op.lower() for word in ("reduce", "arg", "pool", "norm", "softmax"))
+    return chooses and step.op not in ("ReduceSum", "ReduceProd") and operands[0].size == 0
+
+
+RULES_FOR_OPERANDS = {
+    "arithmetic on NaN": computes_with_nan,
+    "a weighted sum of infinities": sums_infinities,
+    "integer division by zero, or past the range": divides_integer_badly,
+    "signed overflow": overflows_signed_integer,
+    "a float cast to an integer that cannot hold it": casts_float_out_of_range,
+    "a choice or a mean among no elements": reduces_nothing,
+}
+
+
+def check_operands(step: Step, operands: list) -> None:
+    for reason, rule in RULES_FOR_OPERANDS.items():
+        if rule(step, operands):
+            raise Invalid(reason)
+
+
+def check_results(step: Step, results: list[np.ndarray]) -> None:
+    if any(x.size > MOST_ELEMENTS for x in results):
+        raise Invalid("a large tensor")
+    if step.op not in MOVES and any(np.isnan(x).any() for x in floats(results)):
+        raise Invalid("an operand outside the op's domain")
