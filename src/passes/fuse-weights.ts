@@ -8,13 +8,14 @@
  * between, and within the bounds that `rounding.ts` gives.
  */
 import { isFloat } from "../graph/dtype.js";
-import { contents, type Value } from "../graph/graph.js";
-import { indices, isStatic, repeated } from "../graph/shape.js";
+import { contents, type OpName, type Value } from "../graph/graph.js";
+import { isStatic, repeated } from "../graph/shape.js";
 import type { Builder } from "../ops/builder/builder.js";
 import { channelAxis, spatialOf } from "../ops/windows.js";
-import { add, div, matmul, mul, op, sub } from "./match/ops.js";
+import { add, div, mul, op, sub } from "./match/ops.js";
 import { type Constant, constant, either, filledWith, type Pattern, value } from "./match/pattern.js";
 import { patternPass, rule } from "./match/rule.js";
+import { type Channels, weighted } from "./match/weighted.js";
 import { isModestBias, mayJoinShifts, mayScaleWeights, type Weighing } from "./rounding.js";
 
 /** The result `y` of a convolution or a product, and its axis of channels. */
@@ -68,46 +69,45 @@ const shifted = <C extends Weighed>(y: Pattern<C>) =>
 const scaled = <C extends Weighed>(y: Pattern<C>) =>
   either(mul(y.single(), operand).with(perChannel(AS_GIVEN)), div(y.single(), operand).with(perChannel(INVERTED)));
 
-/** Scales slices of weights along their first axis. */
-const scaleRows = (b: Builder, w: Value, scale: Value) => b.mul(w, b.unsqueeze(scale, indices(w.rank).slice(1)));
+const channelled = <K extends OpName>(...ops: K[]) => weighted(...ops).with(({ given }) => ({ axis: given.y }));
 
-const convolution = op(["conv", "conv_transpose"], [value("x"), value("weights")])
-  .call("conv")
+/** The weights, with those of each channel that they give scaled. */
+function scaledWeights(b: Builder, { weights, given }: { weights: Value } & Channels, factors: Value): Value {
+  return b.mul(weights, b.reshape(factors, repeated(1, weights.rank).with(given.weights, -1)));
+}
+
+const convolution = channelled("conv", "conv_transpose")
   .as("y")
-  .with(({ conv, y }) => ({ axis: channelAxis(conv.attrs.layout, y.rank), bias: conv.inputs.at(2) }))
+  .with(({ product }) => ({ bias: product.inputs.at(2) }))
   .where(({ bias }) => !bias || !!bias.constant);
 
 const shiftIntoConvolution = rule("shift into convolution", {
   match: shifted(convolution),
   when: ({ bias, amounts, weighing }) =>
     bias?.constant ? mayJoinShifts(bias.constant, amounts, weighing) : isModestBias(amounts, weighing),
-  replace(b, { conv, x, weights, bias, vector }) {
-    return b.emit({ ...conv, inputs: [x, weights, bias ? b.add(bias, vector(b)) : vector(b)] });
+  replace(b, { product, x, weights, bias, vector }) {
+    return b.emit({ ...product, inputs: [x, weights, bias ? b.add(bias, vector(b)) : vector(b)] });
   },
 });
 
 const scaleIntoConvolution = rule("scale into convolution", {
   // The weights of a grouped transposed convolution have no axis for all the channels that it gives.
-  match: scaled(convolution.where(({ conv }) => conv.op === "conv" || conv.attrs.groups === 1)),
+  match: scaled(convolution.where(({ weights, given, y }) => weights.shape[given.weights] === y.shape[given.y])),
   when: ({ bias, amounts, weighing }) => mayScaleWeights(amounts, weighing, bias?.constant ? [bias.constant] : []),
-  replace(b, { conv, x, weights, bias, axis, vector }) {
-    const factors = vector(b);
-    const newBias = bias ? [b.mul(bias, factors)] : [];
-    const newWeights =
-      conv.op === "conv"
-        ? scaleRows(b, weights, factors)
-        : b.mul(weights, b.reshape(factors, repeated(1, weights.rank).with(axis, -1)));
-    return b.emit({ ...conv, inputs: [x, newWeights, ...newBias] });
+  replace(b, found) {
+    const { product, x, bias, vector } = found;
+    const newBias = bias ? [b.mul(bias, vector(b))] : [];
+    return b.emit({ ...product, inputs: [x, scaledWeights(b, found, vector(b)), ...newBias] });
   },
 });
 
-const byMatrix = matmul(value("x"), constant("weights"))
-  .where(({ weights }) => weights.rank === 2)
-  .call("product");
+const byMatrix = channelled("matmul").where(({ weights }) => !!weights.constant);
+const bareProduct = byMatrix.as("y");
 
-const lastAxis = ({ y }: { y: Value }) => ({ axis: y.rank - 1 });
-const bareProduct = byMatrix.as("y").with(lastAxis);
-const biasedProduct = add(byMatrix.as("unbiased").single(), constant("bias")).as("y").with(lastAxis);
+/** The bias may have any shape that leaves the product its rank. */
+const biasedProduct = add(byMatrix.as("unbiased").single(), constant("bias"))
+  .as("y")
+  .where(({ y, unbiased }) => y.rank === unbiased.rank);
 
 /** Exact. It gives the shift the form in which `linear` takes a bias. */
 const shiftAsBias = rule("shift as bias", {
@@ -124,11 +124,10 @@ const shiftIntoBias = rule("shift into bias", {
 const scaleIntoProduct = rule("scale into product", {
   match: either(scaled(biasedProduct), scaled(bareProduct.with(() => ({ bias: undefined })))),
   when: ({ bias, amounts, weighing }) => mayScaleWeights(amounts, weighing, bias ? [bias.constant] : []),
-  replace(b, { product, x, weights, bias, vector }) {
-    const factors = vector(b);
-    const newWeights = product.attrs.transposeB ? scaleRows(b, weights, factors) : b.mul(weights, factors);
-    const y = b.op("matmul", [x, newWeights], product.attrs);
-    return bias ? b.add(y, b.mul(bias, factors)) : y;
+  replace(b, found) {
+    const { product, x, bias, vector } = found;
+    const y = b.op("matmul", [x, scaledWeights(b, found, vector(b))], product.attrs);
+    return bias ? b.add(y, b.mul(bias, vector(b))) : y;
   },
 });
 

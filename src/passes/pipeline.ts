@@ -10,14 +10,17 @@ import { fuseWeights } from "./fuse-weights.js";
 import { absorbTransposes } from "./layout/absorb-transposes.js";
 import { moveTransposes } from "./layout/move-transposes.js";
 import { setLayout } from "./layout/set-layout.js";
-import { hoistInvariants, hoistMasks, hoistProducts } from "./loops/hoist.js";
+import { hoistInvariants } from "./loops/hoist-invariants.js";
+import { hoistMasks, hoistProducts } from "./loops/hoist-steps.js";
 import { takeLastRows } from "./loops/last-rows.js";
 import { listsToTensors } from "./loops/lists-to-tensors.js";
 import { mergeCarried } from "./loops/merge-carried.js";
 import { mergeSiblings } from "./loops/merge-siblings.js";
 import { raiseCells } from "./loops/raise-cells.js";
-import { raiseScans, sliceScans } from "./loops/raise-scans.js";
+import { raiseScans } from "./loops/raise-scans.js";
 import { recoverLengths } from "./loops/recover-lengths.js";
+import { sinkSplits } from "./loops/sink-splits.js";
+import { sliceScans } from "./loops/slice-scans.js";
 import { splitProducts } from "./loops/split-products.js";
 import { stackLists } from "./loops/stack-lists.js";
 import { unpackLists } from "./loops/unpack-lists.js";
@@ -53,6 +56,7 @@ const speedingLoops = [
   recoverLengths,
   splitProducts,
   mergeSiblings,
+  sinkSplits,
   hoistProducts,
   removeDeadCode,
 ];

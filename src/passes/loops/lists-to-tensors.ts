@@ -8,13 +8,15 @@
  */
 import * as D from "../../graph/dim.js";
 import { type Blocker, UnsupportedError } from "../../graph/errors.js";
-import { allNodes, type Graph, type Node, type OpName, regionsOf, type Value } from "../../graph/graph.js";
+import { allNodes, type Graph, isControl, type Node, type OpName, regionsOf, type Value } from "../../graph/graph.js";
 import { formatShape, repeated, sameShape } from "../../graph/shape.js";
 import type { Builder, Size } from "../../ops/builder/builder.js";
+import { regionEnds } from "../../ops/control.js";
+import { isListOp } from "../../ops/lists.js";
 import type { Capabilities, Pass } from "../capabilities.js";
 import { isLegal } from "../lower.js";
 import { type Rule, rewrite } from "../rewrite.js";
-import { carriedOf } from "./counters.js";
+import { carriedOf, isLoop } from "./body.js";
 import { concatRows } from "./unpack-lists.js";
 
 /** For each list with elements, those that it comes from and goes to: through an op, or into and out of a region. */
@@ -29,16 +31,15 @@ function neighbours(nodes: readonly Node[]): Map<Value, Value[]> {
     }
   };
   for (const node of nodes) {
-    if (node.op.startsWith("list_")) link(node.inputs, node.outputs);
+    if (isListOp(node)) link(node.inputs, node.outputs);
+    if (!isControl(node)) continue;
+    const { firstParameter, firstResult } = regionEnds(node);
     for (const { inputs, outputs } of regionsOf(node)) {
-      link(node.inputs.slice(node.op === "scan" ? 0 : 1), inputs);
-      link(outputs.slice(node.op === "while" ? 1 : 0), node.outputs);
+      link(node.inputs.slice(1), inputs.slice(firstParameter));
+      link(outputs.slice(firstResult), node.outputs);
     }
-    if (node.op === "while" || node.op === "scan")
-      link(
-        carriedOf(node).map(({ parameter }) => parameter),
-        node.outputs,
-      );
+    const parameters = isLoop(node) ? carriedOf(node).map(({ parameter }) => parameter) : [];
+    link(parameters, node.outputs);
   }
   return linked;
 }
@@ -80,22 +81,19 @@ function fitted(b: Builder, rows: Value, added: Value): Value {
   return b.slice(widened(b, lengthened(b, rows, b.add(count, 1)), added), 0, 0, count);
 }
 
-function convert(graph: Graph): Graph {
+function refuseMixedShapes(graph: Graph): void {
   const nodes = allNodes(graph);
   const uniform = uniformLists(nodes);
-  const blockers = nodes.flatMap((node): Blocker[] => {
-    const list = node.outputs.find((value) => value.list && !value.shape.every(D.isKnown) && !uniform.has(value));
-    if (!list || !node.op.startsWith("list_")) return [];
-    return [
-      {
-        op: node.op,
-        node: node.name,
-        reason: `the elements of a list may differ in shape: ${formatShape(list.shape)}`,
-      },
-    ];
+  const blockers = nodes.filter(isListOp).flatMap(({ op, name, outputs }): Blocker[] => {
+    const list = outputs.find((value) => value.list && !value.shape.every(D.isKnown) && !uniform.has(value));
+    if (!list) return [];
+    return [{ op, node: name, reason: `the elements of a list may differ in shape: ${formatShape(list.shape)}` }];
   });
   if (blockers.length > 0) throw new UnsupportedError(blockers);
+}
 
+function convert(graph: Graph): Graph {
+  refuseMixedShapes(graph);
   const rule: Rule = (b, given, node) => {
     if (given.op === "if" && node.op === "if") {
       const [condition, ...captured] = given.inputs;
@@ -103,10 +101,8 @@ function convert(graph: Graph): Graph {
         b.inline(region, captured, rule).map((value, i) => filled(b, value, region.outputs[i], node.outputs[i]));
       return b.if(condition, branch(node.attrs.then), branch(node.attrs.else));
     }
-    const becomes = (i: number) =>
-      node.op === "while" || node.op === "scan"
-        ? node.attrs.body.inputs[i - Number(node.op === "while")]
-        : node.outputs[0];
+    const becomes = (slot: number) =>
+      isLoop(node) ? node.attrs.body.inputs[regionEnds(node).firstParameter + slot - 1] : node.outputs[0];
     const call = { ...given, inputs: given.inputs.map((value, i) => filled(b, value, node.inputs[i], becomes(i))) };
     const [rows, second, third] = call.inputs;
     const row = (x: Value) => b.unsqueeze(x, [0]);
@@ -147,7 +143,5 @@ function convert(graph: Graph): Graph {
 export const listsToTensors = (capabilities: Capabilities): Pass => ({
   name: "lists to tensors",
   run: (graph) =>
-    allNodes(graph).some((node) => node.op.startsWith("list_") && !isLegal(node, capabilities))
-      ? convert(graph)
-      : graph,
+    allNodes(graph).some((node) => isListOp(node) && !isLegal(node, capabilities)) ? convert(graph) : graph,
 });

@@ -6,10 +6,9 @@
  * The copy is left unread, for the removal of dead code.
  */
 import type { Call, Value } from "../../graph/graph.js";
-import { loopValues } from "../../ops/builder/regions.js";
-import { scanOperands } from "../../ops/control.js";
+import { regionEnds } from "../../ops/control.js";
 import { type Rule, rulePass } from "../rewrite.js";
-import { carriedOf } from "./counters.js";
+import { carriedOf } from "./body.js";
 
 /** For each carried value, the position of the first that equals it. */
 function originals(loop: Call<"scan">): number[] {
@@ -27,13 +26,13 @@ const hasCopies = (call: Call): call is Call<"scan"> =>
 
 const rule: Rule = (b, loop) => {
   if (!hasCopies(loop)) return undefined;
-  const { body, reverse } = loop.attrs;
-  const { count, initial, sliced, whole } = scanOperands(loop.inputs, loop.attrs);
-  const merged = (values: readonly Value[]) => originals(loop).map((original) => values[original]);
-  const { carried, stacked } = b.scan({ count, carried: initial, sliced, reverse }, (step) =>
-    loopValues(b.inline(body, [step.index, ...merged(step.carried), ...step.slices, ...whole], rule), initial.length),
-  );
-  return [...merged(carried), ...stacked];
+  const positions = originals(loop);
+  /** The values from `first` on are the carried ones. */
+  const merged = (values: readonly Value[], first: number) =>
+    values.toSpliced(first, positions.length, ...positions.map((original) => values[first + original]));
+  const { firstParameter } = regionEnds(loop);
+  const results = b.rebuild(loop, (body, parameters) => b.inline(body, merged(parameters, firstParameter), rule));
+  return merged(results, 0);
 };
 
 export const mergeCarried = rulePass("merge carried", hasCopies, () => rule);

@@ -3,45 +3,47 @@
  *
  *   concat(x, h)·w  →  x·w[:n] + h·w[n:]
  *
- * TensorFlow 1 writes every cell like this.
+ * TensorFlow 1 writes every cell like this. The same terms are summed in another order, with the bias among the first,
+ * which is safe where that is modest: see `rounding.ts`.
  */
 import { allNodes, type Call, type Graph, type Node, producedBy, type Value } from "../../graph/graph.js";
 import { isStatic } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
-import { channelAxis } from "../../ops/windows.js";
 import type { Pass } from "../capabilities.js";
+import { matches } from "../match/pattern.js";
+import { weighted } from "../match/weighted.js";
 import { rewrite } from "../rewrite.js";
-import { carriedOf, dependents } from "./counters.js";
+import { isModestBias } from "../rounding.js";
+import { carriedOf, dependents } from "./body.js";
 
-/** The axes of the data and of the constant weights that a product sums over. */
-function summedAxes(node: Node): [number, number] | undefined {
-  const [x, w] = node.inputs;
-  if (node.op === "matmul" && w.constant && w.rank === 2 && !node.attrs.transposeA)
-    return [x.rank - 1, Number(node.attrs.transposeB)];
-  if (node.op !== "conv" || !w.constant || node.attrs.groups > 1) return undefined;
-  const axis = channelAxis(node.attrs.layout, x.rank);
-  return [axis, axis];
-}
+const ofConcatenation = weighted("matmul", "conv")
+  .where(({ weights, grouped }) => !!weights.constant && !grouped)
+  .where(({ product }) => isModestBias(product.inputs.at(2)?.constant?.numeric ?? []))
+  .with(({ x, taken }) => {
+    const joined = producedBy(x, "concat");
+    if (joined?.attrs.axis !== taken.x) return undefined;
+    const sizes = joined.inputs.map(({ shape }) => shape[taken.x]);
+    return isStatic(sizes) ? { parts: joined.inputs, sizes } : undefined;
+  });
 
 type Split = (b: Builder, call: Call, mapped: (old: Value) => Value) => Value;
 
 function splitOf(node: Node, recurrent: ReadonlySet<Value>): Split | undefined {
-  const axes = summedAxes(node);
-  const joined = axes && producedBy(node.inputs[0], "concat");
-  if (!axes || joined?.attrs.axis !== axes[0]) return undefined;
-  const parts = joined.inputs;
-  const sizes = parts.map(({ shape }) => shape[axes[0]]);
-  if (!isStatic(sizes) || new Set(parts.map((part) => recurrent.has(part))).size < 2) return undefined;
+  const [found] = matches(ofConcatenation, node);
+  if (!found) return undefined;
+  const { parts, sizes, taken } = found;
+  const recurs = parts.map((part) => recurrent.has(part));
+  if (!recurs.includes(true) || !recurs.includes(false)) return undefined;
   return (b, call, mapped) => {
-    const weights = b.split(call.inputs[1], axes[1], sizes);
-    const share = (inLoop: boolean, bias: readonly Value[]) => {
-      const own = (values: readonly Value[]) => values.filter((_, i) => recurrent.has(parts[i]) === inLoop);
-      return b.emit({
-        ...call,
-        inputs: [b.concat(own(parts).map(mapped), axes[0]), b.concat(own(weights), axes[1]), ...bias],
-      })[0];
+    const [, allWeights, ...bias] = call.inputs;
+    const weights = b.split(allWeights, taken.weights, sizes);
+    const share = (inLoop: boolean) => {
+      const own = (values: readonly Value[]) => values.filter((_, i) => recurs[i] === inLoop);
+      return [b.concat(own(parts).map(mapped), taken.x), b.concat(own(weights), taken.weights)];
     };
-    return b.add(share(false, call.inputs.slice(2)), share(true, []));
+    const [free] = b.emit({ ...call, inputs: [...share(false), ...bias] });
+    const [recurring] = b.emit({ ...call, inputs: share(true) });
+    return b.add(free, recurring);
   };
 }
 
@@ -49,10 +51,8 @@ function run(graph: Graph): Graph {
   const splits = new Map<Node, Split>();
   for (const loop of allNodes(graph)) {
     if (loop.op !== "scan") continue;
-    const recurrent = dependents(
-      loop.attrs.body,
-      carriedOf(loop).map(({ parameter }) => parameter),
-    );
+    const states = carriedOf(loop).map(({ parameter }) => parameter);
+    const recurrent = dependents(loop.attrs.body, states);
     for (const node of loop.attrs.body.nodes) {
       const split = splitOf(node, recurrent);
       if (split) splits.set(node, split);

@@ -8,6 +8,7 @@ import * as D from "../../graph/dim.js";
 import { type Call, splatOf, type Value } from "../../graph/graph.js";
 import { indices, movingAxis, repeated } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
+import { isListOp } from "../../ops/lists.js";
 import { type Rule, rulePass } from "../rewrite.js";
 
 /** One element, several as the rows of a tensor, or one that is not set. */
@@ -16,9 +17,12 @@ type Piece = { readonly element: Value } | { readonly rows: Value } | undefined;
 /** Longer lists are not worth taking apart. */
 const MAX_PIECES = 4096;
 
+const lengthOf = (pieces: readonly Piece[]) =>
+  D.sum(pieces.map((piece) => (piece && "rows" in piece ? piece.rows.shape[0] : 1)));
+
 /** Pieces of one element each, if the length is fixed. */
 function singles(b: Builder, pieces: readonly Piece[]): Piece[] | undefined {
-  const length = D.sum(pieces.map((piece) => (piece && "rows" in piece ? piece.rows.shape[0] : 1)));
+  const length = lengthOf(pieces);
   if (typeof length !== "number" || length > MAX_PIECES) return undefined;
   return pieces.flatMap((piece) =>
     piece && "rows" in piece
@@ -41,7 +45,8 @@ function piecesAfter(b: Builder, call: Call, before: readonly Piece[] | undefine
   const elements = position === undefined ? undefined : singles(b, before);
   if (position === undefined || !elements || position < 0 || position > elements.length) return undefined;
   if (call.op === "list_erase") return elements.toSpliced(position, 1);
-  return elements.toSpliced(position, Number(call.op === "list_set"), { element: third });
+  const overwritten = call.op === "list_set" ? 1 : 0;
+  return elements.toSpliced(position, overwritten, { element: third });
 }
 
 /** The rows of `x`, joined along one of their axes. */
@@ -56,26 +61,18 @@ export function concatRows(b: Builder, x: Value, axis: number): Value {
 function read(b: Builder, call: Call, pieces: readonly Piece[]): Value | undefined {
   const sample = pieces.find((piece) => piece);
   if (!sample) return undefined;
-  const filled = pieces.map(
-    (piece) =>
-      piece ?? {
-        element: b.zeros("rows" in sample ? sample.rows.shape.slice(1) : sample.element.shape, call.inputs[0].dtype),
-      },
-  );
-  if (call.op === "list_stack")
-    return b.concat(
-      filled.map((piece) => ("rows" in piece ? piece.rows : b.unsqueeze(piece.element, [0]))),
-      0,
-    );
+  if (call.op === "list_length") return b.dim(lengthOf(pieces));
+  const shape = "rows" in sample ? sample.rows.shape.slice(1) : sample.element.shape;
+  const filled = pieces.map((piece) => piece ?? { element: b.zeros(shape, call.inputs[0].dtype) });
+  if (call.op === "list_stack") {
+    const parts = filled.map((piece) => ("rows" in piece ? piece.rows : b.unsqueeze(piece.element, [0])));
+    return b.concat(parts, 0);
+  }
   if (call.op === "list_concat") {
     const { axis } = call.attrs;
-    return b.concat(
-      filled.map((piece) => ("rows" in piece ? concatRows(b, piece.rows, axis) : piece.element)),
-      axis,
-    );
+    const parts = filled.map((piece) => ("rows" in piece ? concatRows(b, piece.rows, axis) : piece.element));
+    return b.concat(parts, axis);
   }
-  if (call.op === "list_length")
-    return b.dim(D.sum(filled.map((piece) => ("rows" in piece ? piece.rows.shape[0] : 1))));
   const position = splatOf(call.inputs[1]);
   const found = position === undefined ? undefined : singles(b, filled)?.[position];
   return found && "element" in found ? found.element : undefined;
@@ -84,7 +81,7 @@ function read(b: Builder, call: Call, pieces: readonly Piece[]): Value | undefin
 function ruleFor(): Rule {
   const known = new Map<Value, readonly Piece[] | undefined>();
   return (b, call, node) => {
-    if (!call.op.startsWith("list_")) return undefined;
+    if (!isListOp(call)) return undefined;
     const before = known.get(call.inputs[0]);
     if (!node.outputs[0].list) return before && read(b, call, before);
     const [list] = b.emit(call);
@@ -94,4 +91,4 @@ function ruleFor(): Rule {
   };
 }
 
-export const unpackLists = rulePass("unpack lists", ({ op }) => op.startsWith("list_"), ruleFor);
+export const unpackLists = rulePass("unpack lists", isListOp, ruleFor);

@@ -4,15 +4,25 @@
  *   scan(2, h, x) { h' = f(h, slice) }  →  f(f(h, x[0]), x[1])
  */
 
+import * as D from "../../graph/dim.js";
 import { refuse } from "../../graph/errors.js";
-import { allNodes, contents, type Value } from "../../graph/graph.js";
+import { allNodes, type Call, contents, type Value } from "../../graph/graph.js";
 import { MAX_UNROLLED_NODES } from "../../graph/limits.js";
 import { fixedSize, indices } from "../../graph/shape.js";
+import type { Builder } from "../../ops/builder/builder.js";
 import { scanOperands } from "../../ops/control.js";
 import { definitionOf } from "../../ops/index.js";
 import type { Pass } from "../capabilities.js";
 import { lowerWith } from "../lower.js";
 import type { Rule } from "../rewrite.js";
+
+/** What a scan of no steps stacks. A size that only a step would show is 0. */
+function noRows(b: Builder, scan: Call<"scan">): Value[] {
+  const rows = b.copy(scan).slice(scan.attrs.carried);
+  const sizes = new Set(scan.inputs.flatMap(({ shape }) => shape.flatMap(D.symbolsOf)).map(({ key }) => key));
+  const outside = (size: D.Dim) => (D.symbolsOf(size).every(({ key }) => sizes.has(key)) ? size : 0);
+  return rows.map(({ shape, dtype }) => b.zeros(shape.map(outside), dtype));
+}
 
 const unroll: Rule = (b, call) => {
   if (call.op === "lstm" || call.op === "gru" || call.op === "rnn")
@@ -24,15 +34,7 @@ const unroll: Rule = (b, call) => {
   const size = steps * Math.max(allNodes(body).length, 1);
   if (size > MAX_UNROLLED_NODES)
     refuse(`${steps} steps would be ${size} nodes, and the limit is ${MAX_UNROLLED_NODES}`, "Leave out --unroll");
-  if (steps === 0)
-    return b.copy(call).map(
-      (rows, i) =>
-        initial[i] ??
-        b.zeros(
-          rows.shape.map((n) => (typeof n === "number" ? n : 0)),
-          rows.dtype,
-        ),
-    );
+  if (steps === 0) return [...initial, ...noRows(b, call)];
 
   let carried = initial;
   const rows: Value[][] = [];

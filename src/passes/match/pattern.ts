@@ -105,6 +105,9 @@ export function leaf<C extends object>(capture: (value: Value, around: Surroundi
 /** Any value that passes a test. */
 export const such = (test: (value: Value) => boolean) => leaf<NoCaptures>((value) => (test(value) ? {} : undefined));
 
+/** That very value. */
+export const is = (wanted: Value) => such((given) => given === wanted);
+
 export const anything = such(() => true);
 
 /** Any value, captured. */

@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 import { Tensor } from "../../../src/graph/tensor.js";
-import { hoistInvariants, hoistProducts } from "../../../src/passes/loops/hoist.js";
+import { hoistInvariants } from "../../../src/passes/loops/hoist-invariants.js";
+import { hoistProducts } from "../../../src/passes/loops/hoist-steps.js";
 import { mergeSiblings } from "../../../src/passes/loops/merge-siblings.js";
+import { sinkSplits } from "../../../src/passes/loops/sink-splits.js";
 import { splitProducts } from "../../../src/passes/loops/split-products.js";
 import { buildModel } from "../../harness/models.js";
 import { expectSameAfter, feedsOf, weightsFor } from "./expect-pass.js";
@@ -53,7 +55,7 @@ test("the gates share one convolution inside the loop, and one before it", () =>
       return b.add(b.mul(b.sigmoid(f), h), b.mul(b.sigmoid(i), b.tanh(g)));
     };
   });
-  const { ops, inside } = expectSameAfter([mergeSiblings, hoistProducts], model);
+  const { ops, inside } = expectSameAfter([mergeSiblings, sinkSplits, hoistProducts], model);
   expect(ops.conv).toBe(2);
   expect(inside.slice(0, 3)).toEqual(["conv", "add", "split"]);
 });
