@@ -1,4 +1,5 @@
 /** The fused LSTM, GRU and RNN, each in one direction and with time first. */
+import * as D from "../../../graph/dim.js";
 import { type Node, splatOf, Value } from "../../../graph/graph.js";
 import { indices } from "../../../graph/shape.js";
 import type { Builder } from "../../../ops/builder/builder.js";
@@ -51,6 +52,16 @@ function inGateOrder(b: Builder, x: Value, gates: readonly number[]): Value {
   );
 }
 
+/** Without lengths, ONNX Runtime aborts on a sequence of no steps, or leaves the final states unset. */
+function lengthsOf(w: GraphWriter, { inputs, attrs }: Node<RecurrentOp>): Value | undefined {
+  const [x] = inputs;
+  const timeOf = (b: Builder, steps: Value) => b.cast(b.size(steps, 0), "int32");
+  if (attrs.masking === "lengths") {
+    return w.build([x, ...inputs.slice(-1)], (b, steps, n) => b.min(b.relu(b.cast(n, "int32")), timeOf(b, steps)));
+  }
+  return D.atMost(1, x.shape[0]) ? undefined : w.build([x], (b, steps) => b.full([steps.shape[1]], timeOf(b, steps)));
+}
+
 function write(w: GraphWriter, node: Node<RecurrentOp>): void {
   const { inputs, outputs, attrs } = node;
   const [x, input, recurrence, bias, ...rest] = inputs;
@@ -71,12 +82,7 @@ function write(w: GraphWriter, node: Node<RecurrentOp>): void {
     node.op === "lstm" && node.attrs.peepholes
       ? w.build([extra], (b, p) => b.reshape(b.gather(p, b.vector(PEEPHOLE_ORDER)), [1, 3 * hidden]))
       : undefined;
-  const lengths =
-    attrs.masking === "lengths"
-      ? w.build([x, ...inputs.slice(-1)], (b, steps, n) =>
-          b.min(b.relu(b.cast(n, "int32")), b.cast(b.size(steps, 0), "int32")),
-        )
-      : undefined;
+  const lengths = lengthsOf(w, node);
   const states = initial.map((state) => (splatOf(state) === 0 ? undefined : stackOfOne(w, state)));
 
   const stacked = finals.map(({ dtype, shape }) => new Value({ dtype, shape: [1, ...shape] }));
