@@ -16,3 +16,6 @@ export const MAX_FOLDED_GROWTH = 1 << 18;
 
 /** Multiplications that folding one node may take. */
 export const MAX_FOLDED_COST = 1 << 28;
+
+/** Elements of a tensor with a dynamic size. Up to here, arithmetic on sizes wraps exactly as the source's does. */
+export const MAX_ELEMENTS = 2 ** 28;

@@ -13,6 +13,7 @@ import {
   Value,
 } from "../../graph/graph.js";
 import { MAX_NESTING, MAX_NODES } from "../../graph/limits.js";
+import { isStatic } from "../../graph/shape.js";
 import type { Tensor } from "../../graph/tensor.js";
 import type { Type } from "../../graph/type.js";
 import { asArray } from "../definition.js";
@@ -20,6 +21,7 @@ import { definitionOf } from "../index.js";
 import { inferTypes } from "../infer.js";
 import type { Builder } from "./builder.js";
 import { fold } from "./fold.js";
+import { Magnitudes } from "./magnitudes.js";
 
 export interface BuilderOptions {
   /** Records each op as it is given: no folding, simplifying or sharing. */
@@ -65,6 +67,7 @@ export abstract class Emitter {
   readonly #root = this.scope;
   readonly #values = new Map<Value, { id: number; scope: Scope }>();
   readonly #constants = new Map<Tensor | string, Value>();
+  readonly #magnitudes = new Magnitudes();
   #symbolCount: number;
   #nodeCount = 0;
 
@@ -114,14 +117,14 @@ export abstract class Emitter {
     const ids = call.inputs.map((value) => this.#idOf(value));
     const definition = definitionOf(call);
     if (this.verbatim || definition.random || isControl(call)) {
-      return this.#append(call, inferTypes(call));
+      return this.#append(call, this.#typesOf(call));
     }
     const key = `${op}(${ids})${attributesKey(attrs)}`;
     for (let scope: Scope | undefined = this.scope; scope; scope = scope.parent) {
       const earlier = scope.results.get(key);
       if (earlier) return earlier;
     }
-    const types = inferTypes(call);
+    const types = this.#typesOf(call);
     const simpler =
       fold(this.builder, call, types) ?? definition.simplify?.(this.builder, call.inputs, attrs, types[0]);
     const results = simpler ? asArray(simpler) : this.#append(call, types);
@@ -178,6 +181,10 @@ export abstract class Emitter {
     return this.within(this.scope.parent ?? this.scope, build);
   }
 
+  #typesOf(call: Call): Type[] {
+    return inferTypes(call).map((type) => this.#magnitudes.fitted(type));
+  }
+
   #idOf(value: Value | undefined): number {
     if (!value) throw new InvalidModelError("an operand is missing");
     const entry = this.#values.get(value);
@@ -195,7 +202,8 @@ export abstract class Emitter {
   #register(value: Value): void {
     const { scope } = this;
     this.#values.set(value, { id: this.#values.size, scope });
-    if (value.list) return;
+    if (value.list || isStatic(value.shape)) return;
+    this.#magnitudes.note(value.shape);
     for (const [axis, size] of value.shape.entries()) {
       if (typeof size !== "number" && !scope.sizes.has(size.key)) scope.sizes.set(size.key, { value, axis });
     }
@@ -224,6 +232,6 @@ const attributesKey = remembered(formatAttribute);
 
 const contentKey = remembered(({ dtype, shape, data }: Tensor) => {
   let key = `${dtype}[${shape}]`;
-  for (const x of data) key += `${typeof x === "string" ? JSON.stringify(x) : Object.is(x, -0) ? "-0" : x},`;
+  for (const x of data) key += `${Object.is(x, -0) ? "-0" : formatAttribute(x)},`;
   return key;
 });
