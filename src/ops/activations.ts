@@ -1,6 +1,7 @@
 import { ensure } from "../graph/errors.js";
 import { type NoAttributes, producedBy } from "../graph/graph.js";
 import { broadcastShapes } from "../graph/shape.js";
+import { eluByTanh, softplusByLog } from "./approximations.js";
 import { ELEMENTWISE } from "./axes/patterns.js";
 import { type Definition, type Family, floatDType, isNumeric, sharedDType } from "./definition.js";
 import { erf, floatFunction } from "./math.js";
@@ -34,7 +35,8 @@ const clip: Definition<Attributes["clip"]> = {
     },
   ),
   simplify(b, [x], { min, max }) {
-    if (max === Infinity) return min === -Infinity ? x : min === 0 ? b.relu(x) : undefined;
+    if (max === Infinity && min === -Infinity) return x;
+    if (max === Infinity) return min === 0 ? b.relu(x) : undefined;
     const unrectified = producedBy(x, "relu")?.inputs[0];
     return unrectified && b.clip(unrectified, Math.max(min, 0), max);
   },
@@ -70,12 +72,9 @@ export const activationOps: Family<keyof Attributes> = {
   },
   elu: floatFunction(
     (x, { alpha }) => (x < 0 ? alpha * Math.expm1(x) : x),
-    (b, x, { alpha }) => b.add(b.relu(x), b.mul(b.sub(b.exp(b.min(x, 0)), 1), alpha)),
+    (b, x, { alpha }) => eluByTanh(b, x, alpha),
   ),
-  softplus: floatFunction(
-    (x) => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x))),
-    (b, x) => b.add(b.relu(x), b.log(b.add(b.exp(b.neg(b.abs(x))), 1))),
-  ),
+  softplus: floatFunction((x) => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x))), softplusByLog),
   hard_sigmoid: floatFunction(
     (x, { alpha, beta }) => clamp(alpha * x + beta, 0, 1),
     // Through ReLU6, which mobile runtimes fuse into the op before it.

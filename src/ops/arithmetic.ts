@@ -1,14 +1,14 @@
 /** Functions of two numbers of one dtype, broadcast as in NumPy. Integers wrap. */
 
 import * as D from "../graph/dim.js";
-import { type DType, isFloat, isUnsigned, isWide } from "../graph/dtype.js";
+import { BYTES, type DType, isFloat, isInteger, isUnsigned, isWide } from "../graph/dtype.js";
 import { EvaluationError, ensure } from "../graph/errors.js";
 import { type NoAttributes, splatOf, type Value } from "../graph/graph.js";
 import { broadcastShapes, sameShape } from "../graph/shape.js";
 import type { Type } from "../graph/type.js";
 import { ELEMENTWISE } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
-import { type Definition, type Family, isNumeric, sharedDType } from "./definition.js";
+import { type Definition, type Family, sharedDType } from "./definition.js";
 import { mapElements } from "./strided.js";
 
 type Arithmetic = "add" | "sub" | "mul" | "div" | "floor_div" | "mod" | "rem" | "pow" | "max" | "min" | "atan2";
@@ -25,16 +25,17 @@ export function inferBinary(accepts: (dtype: DType) => boolean, result?: DType) 
 }
 
 function arithmetic(
-  floats: (x: number, y: number) => number,
+  floats: ((x: number, y: number) => number) | undefined,
   integers: ((x: bigint, y: bigint) => bigint) | undefined,
   rest: Partial<Definition<NoAttributes>>,
 ): Definition<NoAttributes> {
   return {
     operands: ["x", "y"],
     axes: ELEMENTWISE,
-    infer: inferBinary(integers ? isNumeric : isFloat),
+    infer: inferBinary((dtype) => (!!floats && isFloat(dtype)) || (!!integers && isInteger(dtype))),
     evaluate(inputs, _, result) {
-      if (isFloat(result.dtype) || !integers) return mapElements(inputs, result, floats);
+      if (floats && isFloat(result.dtype)) return mapElements(inputs, result, floats);
+      ensure(integers, "the operands cannot be integers");
       if (isWide(result.dtype)) return mapElements(inputs, result, integers);
       return mapElements<number>(inputs, result, (x, y) => integers(BigInt(x), BigInt(y)));
     },
@@ -68,16 +69,26 @@ function integerPow(x: bigint, y: bigint): bigint {
   return power;
 }
 
-/** Square and multiply, over the bits that an exponent can have before the result overflows. */
+/** How many bits the exponents have, without their sign. */
+function exponentBits({ constant, dtype }: Value): number {
+  if (!constant) return 8 * BYTES[dtype];
+  const largest = constant.numbers().reduce((most, exponent) => Math.max(most, Math.abs(exponent)), 0);
+  return largest.toString(2).length;
+}
+
+/** Square and multiply. */
 function powByBits(b: Builder, x: Value, y: Value): Value {
-  let [power, base, rest] = [b.scalar(1, x.dtype), x, y];
-  for (let bit = 0; bit < 6; bit++) {
+  let power = b.scalar(1, x.dtype);
+  let base = x;
+  let rest = y;
+  for (let bits = exponentBits(y); bits > 0; bits--) {
     const half = b.div(rest, 2);
     power = b.mul(power, b.select(b.equal(rest, b.add(half, half)), 1, base));
-    [base, rest] = [b.mul(base, base), half];
+    base = b.mul(base, base);
+    rest = half;
   }
-  const vanishes = b.or(b.and(b.less(y, 0), b.greater(b.abs(x), 1)), b.and(b.greater(y, 0), b.equal(x, 0)));
-  return b.select(vanishes, 0, power);
+  const isFraction = b.and(b.less(y, 0), b.notEqual(b.abs(x), 1));
+  return b.select(isFraction, 0, power);
 }
 
 /** Where truncating and flooring the quotient differ. */
@@ -110,19 +121,15 @@ export const arithmeticOps: Family<Arithmetic> = {
       simplify: neutral(1, false),
     },
   ),
-  floor_div: arithmetic(
-    (x, y) => Math.floor(x / y),
-    (x, y) => (x - integerMod(x, y)) / y,
-    {
-      symbolic: ([x, y]) => D.floorDiv(x, y),
-      decompose(b, [x, y]) {
-        const quotient = b.div(x, y);
-        if (isFloat(x.dtype)) return b.floor(quotient);
-        if (isUnsigned(x.dtype)) return quotient;
-        return b.sub(quotient, b.cast(roundsApart(b, b.sub(x, b.mul(quotient, y)), y), x.dtype));
-      },
+  /** Of integers. Runtimes differ in how they round a quotient of floats, so `b.floorDiv` spells that out. */
+  floor_div: arithmetic(undefined, (x, y) => (x - integerMod(x, y)) / y, {
+    symbolic: ([x, y]) => D.floorDiv(x, y),
+    decompose(b, [x, y]) {
+      const quotient = b.div(x, y);
+      if (isUnsigned(x.dtype)) return quotient;
+      return b.sub(quotient, b.cast(roundsApart(b, b.sub(x, b.mul(quotient, y)), y), x.dtype));
     },
-  ),
+  }),
   /** Takes the divisor's sign, as in Python. */
   mod: arithmetic((x, y) => (x % y !== 0 && x % y < 0 !== y < 0 ? (x % y) + y : x % y), integerMod, {
     symbolic: ([x, y]) => symbolicMod(x, y),
@@ -148,7 +155,8 @@ export const arithmeticOps: Family<Arithmetic> = {
     simplify(b, [x, y], _, result) {
       const exponent = sameShape(x.shape, result.shape) ? splatOf(y) : undefined;
       if (exponent === 3) return b.mul(b.mul(x, x), x);
-      return exponent === 1 ? x : exponent === 2 ? b.mul(x, x) : undefined;
+      if (exponent === 2) return b.mul(x, x);
+      return exponent === 1 ? x : undefined;
     },
     decompose: (b, [x, y]) => (isFloat(x.dtype) ? undefined : powByBits(b, x, y)),
   }),
@@ -167,7 +175,10 @@ export const arithmeticOps: Family<Arithmetic> = {
     decompose(b, [y, x]) {
       // The reciprocal tells -0 from +0.
       const negative = (v: Value) => b.or(b.less(v, 0), b.less(b.div(1, v), 0));
-      const angle = b.op("atan", [b.select(b.equal(y, 0), 0, b.div(b.abs(y), b.abs(x)))]);
+      // Where both are zero or both infinite, the slope is 0 or 1.
+      const diagonal = b.equal(b.abs(y), b.abs(x));
+      const slope = b.select(diagonal, b.op("sign", [b.abs(y)]), b.div(b.abs(y), b.abs(x)));
+      const angle = b.op("atan", [slope]);
       const upper = b.select(negative(x), b.sub(Math.PI, angle), angle);
       return b.select(negative(y), b.neg(upper), upper);
     },

@@ -5,6 +5,15 @@ import { type DType, extremes, isFloat, isInteger, isUnsigned } from "../graph/d
 import { ensure } from "../graph/errors.js";
 import { type NoAttributes, producedBy, type Value } from "../graph/graph.js";
 import { roundToEven, Tensor } from "../graph/tensor.js";
+import {
+  acoshByLog,
+  approximateAtan,
+  approximateErf,
+  asinhByLog,
+  atanhByLog,
+  coshByExp,
+  roundByFloor,
+} from "./approximations.js";
 import { ELEMENTWISE } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { type Definition, type Family, floatDType, isNumeric, sharedDType } from "./definition.js";
@@ -57,7 +66,8 @@ function unary(
 /** The Taylor series of exp(x²)·erf(x), whose terms are all positive. Past 6, erf is 1 in double precision. */
 export function erf(x: number): number {
   if (!(Math.abs(x) < 6)) return Math.sign(x);
-  let [sum, term] = [x, x];
+  let sum = x;
+  let term = x;
   for (let n = 3; Math.abs(term) > 1e-17 * Math.abs(sum); n += 2) {
     term *= (2 * x * x) / n;
     sum += term;
@@ -65,34 +75,9 @@ export function erf(x: number): number {
   return (2 / Math.sqrt(Math.PI)) * Math.exp(-x * x) * sum;
 }
 
-/** c[0]·x + c[1]·x² + … */
-function polynomial(b: Builder, x: Value, coefficients: readonly number[]): Value {
-  return coefficients.reduceRight((sum, c) => b.mul(b.add(sum, c), x), b.scalar(0, x.dtype));
-}
-
-/** Abramowitz and Stegun 7.1.26, within 1.5e-7: as good as float32, and no better. */
-function approximateErf(b: Builder, x: Value): Value | undefined {
-  if (x.dtype === "float64") return undefined;
-  const t = b.div(1, b.add(b.mul(b.abs(x), 0.3275911), 1));
-  const tail = polynomial(b, t, [0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429]);
-  return b.mul(b.op("sign", [x]), b.sub(1, b.mul(tail, b.exp(b.neg(b.mul(x, x))))));
-}
-
-/** Abramowitz and Stegun 4.4.49, within 2e-8 on [0, 1], and atan(x) = π/2 - atan(1/x) beyond. */
-function approximateAtan(b: Builder, x: Value): Value | undefined {
-  if (x.dtype === "float64") return undefined;
-  const size = b.abs(x);
-  const t = b.min(size, b.div(1, size));
-  const series = [-0.3333314528, 0.1999355085, -0.1420889944, 0.1065626393, -0.07528964, 0.0429096138];
-  const angle = b.mul(t, b.add(polynomial(b, b.mul(t, t), [...series, -0.0161657367, 0.0028662257]), 1));
-  return b.mul(b.op("sign", [x]), b.select(b.greater(size, 1), b.sub(Math.PI / 2, angle), angle));
-}
-
-function roundByFloor(b: Builder, x: Value): Value {
-  const low = b.floor(x);
-  const fraction = b.sub(x, low);
-  const odd = b.notEqual(low, b.mul(b.floor(b.mul(low, 0.5)), 2));
-  return b.select(b.or(b.greater(fraction, 0.5), b.and(b.equal(fraction, 0.5), odd)), b.add(low, 1), low);
+function magnitudeOf(x: number | bigint): number | bigint {
+  if (typeof x === "number") return Math.abs(x);
+  return x < 0 ? -x : x;
 }
 
 const cathetus = (b: Builder, x: Value) => b.sqrt(b.mul(b.sub(1, x), b.add(x, 1)));
@@ -113,7 +98,7 @@ export const mathOps: Family<Plain | "cast"> = {
     symbolic: ([x]) => D.mul(x, -1),
     decompose: (b, [x]) => (isFloat(x.dtype) ? b.mul(x, -1) : b.sub(0, x)),
   }),
-  abs: unary(isNumeric, (x) => (typeof x === "number" ? Math.abs(x) : x < 0 ? -x : x), {
+  abs: unary(isNumeric, magnitudeOf, {
     symbolic: ([x]) => (D.atMost(0, x) ? x : D.UNKNOWN),
     simplify: (_, [x]) => (isUnsigned(x.dtype) ? x : undefined),
     decompose: (b, [x]) => b.max(x, b.neg(x)),
@@ -141,13 +126,11 @@ export const mathOps: Family<Plain | "cast"> = {
   acos: floatFunction(Math.acos, (b, x) => b.op("atan2", [cathetus(b, x), x])),
   atan: floatFunction(Math.atan, approximateAtan),
   sinh: floatFunction(Math.sinh, (b, x) => b.mul(b.tanh(x), b.op("cosh", [x]))),
-  cosh: floatFunction(Math.cosh, (b, x) => b.mul(b.add(b.exp(x), b.exp(b.neg(x))), 0.5)),
+  cosh: floatFunction(Math.cosh, coshByExp),
   tanh: floatFunction(Math.tanh),
-  asinh: floatFunction(Math.asinh, (b, x) =>
-    b.mul(b.op("sign", [x]), b.log(b.add(b.abs(x), b.sqrt(b.add(b.mul(x, x), 1))))),
-  ),
-  acosh: floatFunction(Math.acosh, (b, x) => b.log(b.add(x, b.mul(b.sqrt(b.sub(x, 1)), b.sqrt(b.add(x, 1)))))),
-  atanh: floatFunction(Math.atanh, (b, x) => b.mul(b.log(b.div(b.add(x, 1), b.sub(1, x))), 0.5)),
+  asinh: floatFunction(Math.asinh, asinhByLog),
+  acosh: floatFunction(Math.acosh, acoshByLog),
+  atanh: floatFunction(Math.atanh, atanhByLog),
   is_nan: unary(isFloat, Number.isNaN, { decompose: (b, [x]) => b.not(b.equal(x, x)) }, "bool"),
   is_inf: unary(
     isFloat,
@@ -175,9 +158,10 @@ export const mathOps: Family<Plain | "cast"> = {
       return Tensor.generate(to, x.shape, (i) => data[i]);
     },
     symbolic([x], { to }) {
+      // The builder drops what does not fit the new dtype.
+      if (to !== "bool" || x === 0) return x;
       const [low, high] = D.bounds(x);
-      if (to === "bool") return low > 0 || high < 0 ? 1 : x === 0 ? 0 : D.UNKNOWN;
-      return to === "int32" && typeof x === "number" ? (D.isKnown(x) ? x | 0 : D.UNKNOWN) : x;
+      return low > 0 || high < 0 ? 1 : D.UNKNOWN;
     },
     simplify(_, [x], { to }) {
       if (x.dtype === to) return x;

@@ -1,7 +1,7 @@
 /** Matrix products. */
 
 import * as D from "../graph/dim.js";
-import { isWide } from "../graph/dtype.js";
+import { isInteger, isWide } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
 import { broadcastShapes, formatShape, indices, movingAxis, unifyShapes } from "../graph/shape.js";
@@ -107,6 +107,8 @@ export const productOps: Family<keyof Attributes> = {
       const product = allocate(dtype, countOf(shape));
       const sums = allocate(isWide(dtype) ? dtype : "float64", columns) as Elements<number>;
       const zero = (isWide(dtype) ? 0n : 0) as number;
+      // A product of two 32-bit integers has more bits than a number holds.
+      const times = isInteger(dtype) && !isWide(dtype) ? Math.imul : (p: number, q: number) => p * q;
       for (let row = 0; row * columns < product.length; row++) {
         const matrix = Math.floor(row / rows);
         const xStart = matrix * rows * depth + (row % rows) * xRow;
@@ -116,7 +118,9 @@ export const productOps: Family<keyof Attributes> = {
         } else {
           for (let j = 0; j < columns; j++) {
             sums[j] = zero;
-            for (let k = 0; k < depth; k++) sums[j] += x[xStart + k * xStep] * y[yStart + k * yStep + j * yColumn];
+            for (let k = 0; k < depth; k++) {
+              sums[j] += times(x[xStart + k * xStep], y[yStart + k * yStep + j * yColumn]);
+            }
           }
         }
         copyRun(sums, 0, 1, product, row * columns, columns);

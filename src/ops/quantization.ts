@@ -1,6 +1,6 @@
 /** Integers that stand for floats. `scale` and `zero` are scalars, or vectors along `axis`. */
 
-import { extremes, isInteger } from "../graph/dtype.js";
+import { type DType, extremes, isInteger } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
 import { indices, unifyShapes } from "../graph/shape.js";
@@ -8,6 +8,7 @@ import type { Axes } from "./axes/map.js";
 import { keepingAxes, restating } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { ensureAxes, type Family, floatDType, sharedDType } from "./definition.js";
+import { holdsExactly } from "./math.js";
 
 interface Attributes {
   /** quantize(x, scale, zero) = saturate(round(x / scale) + zero), in the dtype of `zero`. */
@@ -27,8 +28,20 @@ function ensureScaling([x, scale, zero]: readonly Value[], axis: number): void {
   unifyShapes(scale.shape, [x.shape[axis]]);
 }
 
-function aligned(b: Builder, [x, scale, zero]: readonly Value[], axis: number): Value[] {
-  return [scale, b.cast(zero, scale.dtype)].map((v) => (v.rank ? b.unsqueeze(v, indices(x.rank - axis).slice(1)) : v));
+/** The scale and the zero, shaped to broadcast. 16-bit floats hold few integers, so their arithmetic is in float32. */
+function scalingOf(b: Builder, [x, scale, zero]: readonly Value[], axis: number): Value[] {
+  const dtype = scale.dtype === "float64" ? scale.dtype : "float32";
+  const trailing = scale.rank === 0 ? [] : indices(x.rank - axis).slice(1);
+  return [scale, zero].map((vector) => b.unsqueeze(b.cast(vector, dtype), trailing));
+}
+
+/** Casts whole floats, and takes those outside the dtype to its ends. */
+function saturate(b: Builder, x: Value, dtype: DType): Value {
+  const [lowest, highest] = extremes(dtype);
+  if (holdsExactly(dtype, x.dtype)) return b.cast(b.clip(x, Number(lowest), Number(highest)), dtype);
+  // The highest integer rounds up to a float that is outside the dtype.
+  const outside = b.greaterEqual(x, Number(highest));
+  return b.select(outside, highest, b.cast(b.select(outside, 0, b.max(x, Number(lowest))), dtype));
 }
 
 const scalingAxes: Axes<Attributes["quantize"]> = (call) => {
@@ -47,7 +60,7 @@ export const quantizationOps: Family<keyof Attributes> = {
   quantize: {
     operands: ["x", "scale", "zero"],
     axes: scalingAxes,
-    data: ["x"],
+    data: ["x", "scale"],
     infer(inputs, { axis }) {
       const [x, scale, zero] = inputs;
       floatDType(x, scale);
@@ -56,10 +69,9 @@ export const quantizationOps: Family<keyof Attributes> = {
       return { dtype: zero.dtype, shape: x.shape };
     },
     decompose(b, inputs, { axis }) {
-      const [scale, zero] = aligned(b, inputs, axis);
-      const { dtype } = inputs[2];
-      const [low, high] = extremes(dtype);
-      return b.cast(b.clip(b.add(b.op("round", [b.div(inputs[0], scale)]), zero), Number(low), Number(high)), dtype);
+      const [scale, zero] = scalingOf(b, inputs, axis);
+      const steps = b.op("round", [b.div(b.cast(inputs[0], scale.dtype), scale)]);
+      return saturate(b, b.add(steps, zero), inputs[2].dtype);
     },
   },
   dequantize: {
@@ -74,8 +86,8 @@ export const quantizationOps: Family<keyof Attributes> = {
       return { dtype: floatDType(scale), shape: q.shape };
     },
     decompose(b, inputs, { axis }) {
-      const [scale, zero] = aligned(b, inputs, axis);
-      return b.mul(b.sub(b.cast(inputs[0], scale.dtype), zero), scale);
+      const [scale, zero] = scalingOf(b, inputs, axis);
+      return b.cast(b.mul(b.sub(b.cast(inputs[0], scale.dtype), zero), scale), inputs[1].dtype);
     },
   },
 };

@@ -1,7 +1,7 @@
 /** Ops that combine or rank the elements along axes. */
 
 import * as D from "../graph/dim.js";
-import { type DType, extremes, isFloat, isWide } from "../graph/dtype.js";
+import { type DType, extremes, isFloat, isInteger, isWide } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import { contents, type Value } from "../graph/graph.js";
 import { indices, invert, movingAxis, permute, stridesOf, withoutAxes } from "../graph/shape.js";
@@ -189,7 +189,10 @@ export const reductionOps: Family<keyof Attributes> = {
     },
   ),
   reduce_prod: reduction("prod", (lane, dtype) =>
-    lane.reduce((product, x) => (dtype === "int32" ? Math.imul(product, x) : product * x), like(dtype, 1)),
+    lane.reduce(
+      (product, x) => (isInteger(dtype) && !isWide(dtype) ? Math.imul(product, x) : product * x),
+      like(dtype, 1),
+    ),
   ),
   reduce_max: reduction(
     "max",

@@ -12,11 +12,12 @@ import { pooling } from "./cases/pooling.js";
 import { recurrent } from "./cases/recurrent.js";
 import { reductions } from "./cases/reductions.js";
 import { resampling } from "./cases/resampling.js";
+import { tails } from "./cases/tails.js";
 import { failures, isRefused, type Setting } from "./replay.js";
 
 export const FAMILIES = {
   ...{ arithmetic, functions, logic, movement, indexing, reductions, convolution, pooling, resampling },
-  ...{ normalization, recurrent, control, lists },
+  ...{ normalization, recurrent, control, lists, tails },
 };
 
 /** Adds a test for each family. The cases whose names match `refused` have to be refused, and all others to be right. */

@@ -1,4 +1,4 @@
-import type { DType } from "../../graph/dtype.js";
+import { type DType, isFloat } from "../../graph/dtype.js";
 import { ensure } from "../../graph/errors.js";
 import { type NoAttributes, type OpAttributes, type OpName, Value } from "../../graph/graph.js";
 import { fixedSize, repeated, resolveAxes, resolveAxis } from "../../graph/shape.js";
@@ -54,7 +54,6 @@ export class Builder extends SizeBuilder {
   readonly sub = this.#binary("sub");
   readonly mul = this.#binary("mul");
   readonly div = this.#binary("div");
-  readonly floorDiv = this.#binary("floor_div");
   readonly mod = this.#binary("mod");
   readonly pow = this.#binary("pow");
   readonly max = this.#binary("max");
@@ -77,6 +76,12 @@ export class Builder extends SizeBuilder {
   readonly tanh = this.#unary("tanh");
   readonly sigmoid = this.#unary("sigmoid");
   readonly relu = this.#unary("relu");
+
+  /** For floats, the floor of the quotient as `div` rounds it. */
+  floorDiv(x: Operand, y: Operand): Value {
+    const operands = this.#pair(x, y);
+    return isFloat(operands[0].dtype) ? this.floor(this.op("div", operands)) : this.op("floor_div", operands);
+  }
 
   clip(x: Value, min: number, max: number): Value {
     return this.op("clip", [x], { min, max });
@@ -188,7 +193,7 @@ export class Builder extends SizeBuilder {
 
   /** Two literals are int64. */
   #pair(x: Operand, y: Operand): Value[] {
-    const dtype = x instanceof Value ? x.dtype : y instanceof Value ? y.dtype : "int64";
+    const dtype = [x, y].find((operand) => operand instanceof Value)?.dtype ?? "int64";
     return [x, y].map((operand) =>
       typeof operand === "object" || operand === undefined ? operand : this.scalar(operand, dtype),
     );

@@ -5,6 +5,8 @@ const DIVISORS = [2, 2, -2, -2, 3, 3, 5, -4, 4];
 const DIVISIONS = ["div", "floor_div", "mod", "rem"] as const;
 const LARGE = [2n ** 53n + 1n, -(2n ** 62n) - 3n, 2n ** 31n, 2n ** 32n + 5n, -(2n ** 31n) - 1n, 7n];
 
+const divide = (b, op, x, y) => (op === "floor_div" ? b.floorDiv(x, y) : b.op(op, [x, y]));
+
 export const arithmetic: Case[] = [
   ...(["add", "sub", "mul", "max", "min"] as const).flatMap((op) => [
     ...[...EVERYDAY_NUMBERS, "float16"].map((dtype) =>
@@ -28,7 +30,7 @@ export const arithmetic: Case[] = [
   ...DIVISIONS.flatMap((op) => [
     ...(["float32", "int32", "int64", "int8"] as const).map((dtype) =>
       graph(`${op} of negative ${dtype}`, [values(dtype, DIVIDENDS), values(dtype, DIVISORS)], (b, x, y) =>
-        b.op(op, [x, y]),
+        divide(b, op, x, y),
       ),
     ),
     graph(
@@ -40,7 +42,7 @@ export const arithmetic: Case[] = [
       (b, x, y) => b.op(op, [x, y]),
     ),
     graph(`${op} of fractions`, [["float32[n, 4]", -9, 9], values("float32", [0.75, -1.5, 2.25, -0.5])], (b, x, y) =>
-      b.op(op, [x, y]),
+      divide(b, op, x, y),
     ),
     graph(
       `${op} of large int64`,

@@ -59,6 +59,7 @@ def binary(t):
         yield f"{name} of negatives", op(name, i, j)
         yield f"{name} of negative int64", op(name, tf.cast(i, tf.int64) * (2**40 + 1), tf.cast(j, tf.int64))
         yield f"{name} of negative floats", op(name, whole, divisor)
+    yield "FloorDiv by tenths", op("FloorDiv", tf.cast(i, tf.float32), t.among([0.1, 0.2, -0.6, 0.7], "t", 9))
     for name in "Equal NotEqual Less LessEqual Greater GreaterEqual".split():
         yield name, [op(name, i, j), op(name, whole, divisor)]
     for name in "BitwiseAnd BitwiseOr BitwiseXor Maximum Minimum".split():

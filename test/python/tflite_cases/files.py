@@ -18,6 +18,7 @@ CONVERTIBLE = {
     "unary": "^(Abs|Cos|Elu|Exp|Neg|Sigmoid|Sin|Square|Tanh|Log|R?[Ss]qrt|Ceil|Floor|Round|Sign|Relu6?|ZerosLike"
     "|LeakyRelu|LogicalNot|Cast)$",
     "binary": "^(AddV2|Sub|Mul|RealDiv|M..imum|SquaredDifference|(Not)?Equal|(Less|Greater)(Equal)?|AddN|Select.*|Pow"
+    "|FloorDiv by tenths"
     "|Floor(Div|Mod) of negative(s| floats)|BitwiseXor.*|RightShift unsigned|Logical.*|Atan2 at zero)$",
     "reductions": "^(Sum|Mean|Prod|Max|Min|All|Any|ArgM..|Cumsum|Softmax|sort)$",
     "shapes": "^(Reshape|ExpandDims|Squeeze|Concat|Pack|Unpack|Split|Tile|Broadcast|Fill|Range|Pad|MirrorPad"

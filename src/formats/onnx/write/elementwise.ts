@@ -27,7 +27,8 @@ export function elementwiseOps(opset: number): Table {
       dtypes: numbers.filter((dtype) => dtype !== "int64"),
       write: (w, { inputs, outputs }) => w.emit("Mod", inputs, outputs, { fmod: !isUnsigned(inputs[0].dtype) }),
     },
-    pow: direct("Pow", opset >= 12 ? [...REAL, "int32"] : REAL),
+    // ONNX Runtime raises integers as floats, which do not wrap.
+    pow: direct("Pow", REAL),
     max: extremum("Max", opset),
     min: extremum("Min", opset),
 

@@ -60,7 +60,12 @@ function unsigned(w: GraphWriter, node: Node<"dequantize">): Node<"dequantize"> 
 
 export function quantizationOps(opset: number, calibration: Calibration): Table {
   return {
-    quantize: { when: (node) => isStandard(node, opset), write: (w, node) => standard(w, "QuantizeLinear", node) },
+    quantize: {
+      // For float16, ONNX Runtime truncates the quotient that it should round.
+      dtypes: ["float32"],
+      when: (node) => isStandard(node, opset),
+      write: (w, node) => standard(w, "QuantizeLinear", node),
+    },
     dequantize: {
       when: (node) => isStandard(node, opset) || (!!node.inputs[0].constant && node.outputs[0].dtype !== "bfloat16"),
       write(w, node) {

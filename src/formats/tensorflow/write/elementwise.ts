@@ -38,7 +38,7 @@ export const elementwiseOps: Table = {
   sub: binary("Sub", NUMBERS),
   mul: binary("Mul", NUMBERS),
   div: { maxRank: MAX_BROADCAST_RANK, write: divide },
-  floor_div: binary("FloorDiv", NUMBERS),
+  floor_div: binary("FloorDiv", INTEGERS),
   mod: binary("FloorMod", NUMBERS),
   rem: binary("TruncateMod", ["float32", "float64", "int32", "int64"]),
   // The kernel for integers fails on a negative exponent.

@@ -221,7 +221,11 @@ describe("a damaged file", () => {
       'nothing computes the value "ghost"',
     ],
     ["a value defined twice", encode({ node: [node("y = Neg x"), node("y = Abs x")] }), "defined twice"],
-    ["a missing operand", encode({ node: [node("y = Add x")] }), 'Add node "y_node" cannot be read: input 1 is missing'],
+    [
+      "a missing operand",
+      encode({ node: [node("y = Add x")] }),
+      'Add node "y_node" cannot be read: input 1 is missing',
+    ],
     ["shapes that do not fit", encode(weights({ dims: [3n], floatData: [1, 2, 3] })), "do not broadcast"],
     ["too few weights", encode(weights({ dims: [1n << 40n], floatData: [1] })), "but has 1"],
     ["a negative size", encode(weights({ dims: [-2n] })), "impossible shape"],

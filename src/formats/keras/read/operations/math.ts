@@ -91,7 +91,7 @@ export const mathOperations: readonly Operation[] = [
     return call.b.div(call.b.cast(x, dtype), call.b.cast(y, dtype));
   }),
   binary("DivideNoNan tf.math.divide_no_nan", (b, x, y) => b.select(b.equal(y, 0), 0, b.div(x, y))),
-  binary("FloorDivide tf.floor_div tf.math.floordiv", "floor_div"),
+  binary("FloorDivide tf.floor_div tf.math.floordiv", (b, x, y) => b.floorDiv(x, y)),
   binary("Mod tf.math.floormod tf.math.mod", "mod"),
   binary("Power tf.math.pow raw.Pow", "pow"),
   binary("Maximum tf.math.maximum raw.Maximum", "max"),

@@ -113,7 +113,7 @@ export const elementwiseOps: OpTable = {
   Mul: binary("mul"),
   ...alike(["Div", "RealDiv"], binary("div")),
   TruncateDiv: ({ b }, x, y) => truncate(b, b.div(x, y)),
-  FloorDiv: binary("floor_div"),
+  FloorDiv: ({ b }, x, y) => b.floorDiv(x, y),
   FloorMod: binary("mod"),
   ...alike(["Mod", "TruncateMod"], binary("rem")),
   Pow: binary("pow"),

@@ -20,6 +20,16 @@ export function activate(b: Builder, x: Value, activation: Activation | "UNKNOWN
   return refuse(`the fused activation ${activation} is not supported`);
 }
 
+/** LiteRT divides floats in double precision, so a quotient that only rounds up to a whole number is not yet one. */
+function floorDivide(b: Builder, x: Value, y: Value): Value {
+  if (!isFloat(x.dtype)) return b.floorDiv(x, y);
+  const quotient = b.div(x, y);
+  const size = b.abs(quotient);
+  const hasFraction = b.and(b.lessEqual(1, size), b.less(size, 2 ** 23));
+  const exact = b.op("round", [b.div(b.sub(x, b.mod(x, y)), y)]);
+  return b.select(hasFraction, exact, b.floor(quotient));
+}
+
 const unary =
   (op: PlainOp): Translator =>
   ({ b }, x) =>
@@ -81,7 +91,7 @@ export const elementwiseOps: Translators = {
   SUB: fused("sub"),
   MUL: fused("mul"),
   DIV: fused("div"),
-  FLOOR_DIV: binary("floor_div"),
+  FLOOR_DIV: ({ b }, x, y) => floorDivide(b, x, y),
   FLOOR_MOD: binary("mod"),
   POW: binary("pow"),
   MAXIMUM: binary("max"),

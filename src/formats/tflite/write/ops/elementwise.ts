@@ -48,7 +48,7 @@ export const elementwiseOps = {
   sub: direct("SUB", ARITHMETIC, MAX_RANK),
   mul: direct("MUL", ARITHMETIC, MAX_RANK),
   div: direct("DIV", FLOAT_OR_INT32, 5),
-  floor_div: direct("FLOOR_DIV", FLOAT_OR_INT32, 4),
+  floor_div: direct("FLOOR_DIV", ["int32"], 4),
   mod: direct("FLOOR_MOD", ARITHMETIC, 4),
   pow: direct("POW", FLOAT, 4),
   max: direct("MAXIMUM", ARITHMETIC, 5),
