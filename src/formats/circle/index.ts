@@ -11,12 +11,14 @@ import { refuseFeatures } from "../tflite/write/lowerings/refuse-features.js";
 import { fuseActivations } from "../tflite/write/passes/fuse-activations.js";
 import { separateResults } from "../tflite/write/passes/separate-results.js";
 import { type Profile, targetOf } from "../tflite/write/profile.js";
+import { refuseOtherDTypes, requireHeldInterface } from "./lowerings/dtypes.js";
 import { refuseDynamicSizes, requireFixedSizes } from "./lowerings/fixed-sizes.js";
 import { guardLoop } from "./lowerings/guard-loop.js";
 import { int64InHalves, selectByArithmetic } from "./lowerings/integers.js";
 import { keepReducedAxes } from "./lowerings/keep-reduced-axes.js";
 import { updateByGather } from "./lowerings/updates.js";
-import { circleOps, refuseOtherDTypes } from "./ops.js";
+import { circleOps } from "./ops.js";
+import { copyConstantFactors } from "./passes/copy-constant-factors.js";
 import { copyReadOutputs } from "./passes/copy-read-outputs.js";
 import { copyRegionOperands } from "./passes/copy-region-operands.js";
 import { feedBranches } from "./passes/feed-branches.js";
@@ -43,7 +45,8 @@ export const circleProfile: Profile = {
     signalsAsImages,
     splitGroups,
   ],
-  passes: [copyRegionOperands, feedBranches, separateResults, copyReadOutputs, fuseActivations],
+  afterLowering: [requireHeldInterface],
+  passes: [copyConstantFactors, copyRegionOperands, feedBranches, separateResults, copyReadOutputs, fuseActivations],
 };
 
 export const circleTarget: Target = {

@@ -3,21 +3,19 @@
  * and the CPU back end of the `onert` runtime. Each is written as in TFLite, within narrower limits.
  */
 import type { DType } from "../../graph/dtype.js";
-import { refuse } from "../../graph/errors.js";
 import { type Node, type OpName, splatOf } from "../../graph/graph.js";
 import { isStatic, sameShape } from "../../graph/shape.js";
 import { kernelOf } from "../../ops/convolution.js";
-import type { Lowering } from "../../passes/capabilities.js";
 import { operandDType } from "../../passes/lower.js";
 import { isDepthwise } from "../../passes/lowerings/windows.js";
 import { convPadding } from "../tflite/write/ops/images.js";
 import { builtinOps as builtins } from "../tflite/write/ops/index.js";
 import { slice, stridedSlice } from "../tflite/write/ops/shapes.js";
 import { ARITHMETIC, type Entry, FLOAT, FLOAT_OR_INT32, narrowed, type OpTable } from "../tflite/write/table.js";
+import { HELD } from "./lowerings/dtypes.js";
 
 /** `onert` aborts on a tensor with more axes. */
 const MAX_RANK = 6;
-const HELD: readonly DType[] = [...ARITHMETIC, "bool"];
 
 function within<K extends OpName>(
   entry: Entry<K>,
@@ -40,12 +38,14 @@ const padsWholeImage = (node: Node<"conv">) =>
   convPadding(node) === "SAME" &&
   sameShape(kernelOf(node.inputs[1], "channels_last"), node.inputs[0].shape.slice(1, -1));
 
-const hasNativeConv = (node: Node<"conv">) => (node.attrs.groups === 1 || isDepthwise(node)) && !padsWholeImage(node);
+/** `onert` keeps the padding of the first call, so the amounts may not depend on a dynamic size. */
+const hasFixedPads = ({ attrs }: Node<"conv" | "max_pool" | "average_pool">) => attrs.pads !== "same";
 
-export const refuseOtherDTypes: Lowering = (_, call) => {
-  const other = call.op === "cast" && [call.inputs[0].dtype, call.attrs.to].find((dtype) => !HELD.includes(dtype));
-  return other ? refuse(`Circle computes only in ${HELD.join(", ")}, and this needs ${other}`) : undefined;
-};
+/** For the ops whose shape `onert` cannot work out again when an input is resized. */
+const hasFixedShape = ({ inputs }: Node) => isStatic(inputs[0].shape);
+
+const hasNativeConv = (node: Node<"conv">) =>
+  (node.attrs.groups === 1 || isDepthwise(node)) && hasFixedPads(node) && !padsWholeImage(node);
 
 export const circleOps = {
   add: builtins.add,
@@ -112,17 +112,17 @@ export const circleOps = {
   arg_max: within(builtins.arg_max, FLOAT_OR_INT32),
   arg_min: within(builtins.arg_min, FLOAT_OR_INT32),
   softmax: builtins.softmax,
-  log_softmax: within(builtins.log_softmax, FLOAT),
+  log_softmax: within(builtins.log_softmax, FLOAT, MAX_RANK, hasFixedShape),
 
   matmul: within(builtins.matmul, FLOAT, 4),
   // FULLY_CONNECTED always gives a matrix.
   linear: within(builtins.linear, FLOAT, 2),
   conv: within(builtins.conv, FLOAT, 4, hasNativeConv),
-  max_pool: builtins.max_pool,
-  average_pool: builtins.average_pool,
+  max_pool: within(builtins.max_pool, FLOAT, 4, hasFixedPads),
+  average_pool: within(builtins.average_pool, FLOAT, 4, hasFixedPads),
   resize: within(builtins.resize, FLOAT, 4, (node) => node.attrs.mode === "linear" && fixedOperands(node)),
-  depth_to_space: within(builtins.depth_to_space, FLOAT),
-  space_to_depth: within(builtins.space_to_depth, FLOAT),
+  depth_to_space: within(builtins.depth_to_space, FLOAT, 4, hasFixedShape),
+  space_to_depth: within(builtins.space_to_depth, FLOAT, 4, hasFixedShape),
 
   if: { ...builtins.if, when: ({ outputs }) => outputs.every(({ shape }) => isStatic(shape)) },
   while: {

@@ -1,16 +1,15 @@
 /** Exact integer division for targets that have only some of its forms. */
-import * as D from "../../graph/dim.js";
 import type { Value } from "../../graph/graph.js";
+import { sameShape } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { END } from "../../ops/slicing.js";
 import type { Capabilities, Lowering } from "../capabilities.js";
 
-/** Sizes and small constants: runtimes that count elements in 32 bits have no larger ones. */
-function fitsInt32(x: Value): boolean {
-  const known = x.symbolic ?? x.constant?.numbers();
-  return (
-    known?.every((element) => D.isKnown(element) && (typeof element !== "number" || Math.abs(element) <= END)) ?? false
-  );
+/** Whether the builder knows each element, and knows it to be the same as an int32. */
+function fitsInt32(b: Builder, x: Value): boolean {
+  if (x.constant) return x.constant.numbers().every((element) => Math.abs(element) <= END);
+  const narrowed = x.symbolic && b.cast(x, "int32").symbolic;
+  return !!x.symbolic && !!narrowed && sameShape(x.symbolic, narrowed);
 }
 
 /** The remainder with the dividend's sign, from the one with the divisor's. */
@@ -48,7 +47,7 @@ export const lowerDivision: Lowering = (b, { op, inputs: [x, y] }, _, capabiliti
     if (op === "div") return b.op("floor_div", [b.sub(x, b.op("rem", [x, y])), y]);
     return op === "mod" ? b.sub(x, b.mul(b.op("floor_div", [x, y]), y)) : remainder(b, x, y);
   }
-  if (fitsInt32(x) && fitsInt32(y)) return inDType("int32");
+  if (fitsInt32(b, x) && fitsInt32(b, y)) return inDType("int32");
   if (op === "rem") return remainder(b, x, y);
   return op === "div" ? exactQuotient(b, b.sub(x, b.op("rem", [x, y])), y) : undefined;
 };

@@ -8,8 +8,10 @@
 import * as D from "../../graph/dim.js";
 import { type Call, contents, type OpName, type Value } from "../../graph/graph.js";
 import { broadcastShapes, indices, permute, repeated, type Shape } from "../../graph/shape.js";
-import { isElementwise } from "../../ops/axes/queries.js";
+import { ADDED } from "../../ops/axes/map.js";
+import { axisMapOf, isElementwise } from "../../ops/axes/queries.js";
 import type { Builder } from "../../ops/builder/builder.js";
+import { asArray } from "../../ops/definition.js";
 import type { Lowering } from "../capabilities.js";
 import { highestRank } from "../lower.js";
 
@@ -53,11 +55,15 @@ function elementwise(b: Builder, call: Call, limit: number): Value {
   const shape = broadcastShapes(...call.inputs.map((x) => x.shape));
   const aligned = call.inputs.map((x) => [...repeated(1, shape.length - x.rank), ...x.shape]);
   // For each operand: whether it spans the axis, is broadcast along it, or may be either.
-  const pattern = (axis: number) =>
-    aligned.map((own) => (D.same(own[axis], shape[axis]) ? "=" : own[axis] === 1 ? "1" : "?")).join("");
+  const relation = (own: Shape, axis: number) => {
+    if (D.same(own[axis], shape[axis])) return "spans";
+    return own[axis] === 1 ? "broadcast" : "either";
+  };
+  const mergeable = (i: number, j: number) =>
+    aligned.every((own) => relation(own, i) === relation(own, j) && relation(own, i) !== "either");
   const groups = runs(
     indices(shape.length).filter((axis) => shape[axis] !== 1),
-    (i, j) => pattern(i) === pattern(j) && !pattern(i).includes("?"),
+    mergeable,
   );
   const operands = call.inputs.map((x, i) => {
     if (D.product(x.shape) === 1) return b.reshape(x, []);
@@ -135,11 +141,21 @@ function reduction(
   return alongEach(b, x, attrs.axes, (y) => b.op(op, [y], { ...attrs, axes: [1] }));
 }
 
-function oneAxis(
-  b: Builder,
-  { op, inputs: [x], attrs }: Call<"arg_max" | "arg_min" | "cum_sum" | "softmax" | "log_softmax" | "split">,
-) {
-  return b.ops(op, [folded(b, x, attrs.axis)], { ...attrs, axis: 1 }).map((y) => unfolded(b, y, x, attrs.axis));
+/** Any op that works along one axis, with all others running through. */
+function alongOneStrand(b: Builder, call: Call): Value[] | undefined {
+  const map = axisMapOf(call);
+  if (!map?.rearranging?.subjects || map.rearranging.blocks) return undefined;
+  const { subjects, trailing, build } = map.rearranging;
+  const [strand, ...further] = indices(map.roles.length).filter((each) => map.roles[each] !== "through");
+  const [x] = call.inputs;
+  const axis = map.operands[0]?.indexOf(strand) ?? -1;
+  const isLast = axis === x.rank - 1;
+  // The other operands stay as they are, so they may have none of the axes that are merged.
+  const othersSuit = map.operands.slice(subjects).every((strands = []) => strands.every((each) => each === strand));
+  if (axis < 0 || further.length > 0 || !othersSuit || (trailing && !isLast)) return undefined;
+  const inputs = call.inputs.map((operand, i) => (i < subjects ? folded(b, operand, axis) : operand));
+  const order = isLast ? [ADDED, strand] : [ADDED, strand, ADDED];
+  return asArray(build(b, inputs, order, call.inputs)).map((y) => unfolded(b, y, x, axis));
 }
 
 type Rule<K extends OpName> = (b: Builder, call: Call<K>, limit: number) => ReturnType<Lowering>;
@@ -155,26 +171,9 @@ const rules: { readonly [K in OpName]?: Rule<K> } = {
   reduce_min: reduction,
   reduce_any: reduction,
   reduce_all: reduction,
-  arg_max: oneAxis,
-  arg_min: oneAxis,
-  cum_sum: oneAxis,
-  softmax: oneAxis,
-  log_softmax: oneAxis,
-  split: oneAxis,
   linear(b, { inputs: [x, ...weights], attrs }) {
     const y = b.op("linear", [folded(b, x, x.rank - 1), ...weights], attrs);
     return unfolded(b, y, x, x.rank - 1);
-  },
-  concat(b, { inputs, attrs: { axis } }) {
-    return unfolded(
-      b,
-      b.concat(
-        inputs.map((part) => folded(b, part, axis)),
-        1,
-      ),
-      inputs[0],
-      axis,
-    );
   },
   gather(b, { inputs: [x, positions], attrs }) {
     const y = b.op("gather", [folded(b, x, attrs.axis), b.reshape(positions, [-1])], { ...attrs, axis: 1 });
@@ -205,5 +204,7 @@ function ruleFor<K extends OpName>(op: K): Rule<K> | undefined {
 export const lowerRank: Lowering = (b, call, node, { ops }) => {
   const limit = ops[call.op]?.maxRank ?? Infinity;
   if (highestRank(node) <= limit) return undefined;
-  return isElementwise(call) ? elementwise(b, call, limit) : ruleFor(call.op)?.(b, call, limit);
+  if (isElementwise(call)) return elementwise(b, call, limit);
+  const rule = ruleFor(call.op);
+  return rule ? rule(b, call, limit) : alongOneStrand(b, call);
 };

@@ -4,10 +4,6 @@ import { repeated } from "../../graph/shape.js";
 import { channelAxis, isUnpadded, spatialAxes, type Window } from "../../ops/windows.js";
 import type { Lowering } from "../capabilities.js";
 
-type Windowed = Call<"conv" | "conv_transpose" | "max_pool" | "average_pool">;
-
-const isWindowed = (call: Call): call is Windowed => "strides" in call.attrs;
-
 function inOneRow<A extends Window>(window: A): A {
   const { strides, dilations, pads } = window;
   return {
@@ -18,15 +14,29 @@ function inOneRow<A extends Window>(window: A): A {
   };
 }
 
+/** The same call over images of one row, for the ops that slide a window. */
+function overOneRow(call: Call) {
+  switch (call.op) {
+    case "conv":
+      return { ...call, attrs: inOneRow(call.attrs) };
+    case "conv_transpose":
+      return { ...call, attrs: { ...inOneRow(call.attrs), outputPadding: [0, ...call.attrs.outputPadding] } };
+    case "max_pool":
+      return { ...call, attrs: { ...inOneRow(call.attrs), kernel: [1, ...call.attrs.kernel] } };
+    case "average_pool":
+      return { ...call, attrs: { ...inOneRow(call.attrs), kernel: [1, ...call.attrs.kernel] } };
+    default:
+      return undefined;
+  }
+}
+
 /** A signal becomes an image with one row. */
 export const signalsAsImages: Lowering = (b, call) => {
-  if (!isWindowed(call) || call.inputs[0].rank !== 3) return undefined;
-  const [row] = spatialAxes(call.attrs.layout, 4);
+  const overImages = call.inputs[0]?.rank === 3 ? overOneRow(call) : undefined;
+  if (!overImages) return undefined;
+  const [row] = spatialAxes(overImages.attrs.layout, 4);
   const inputs = call.inputs.map((x) => (x.rank === 3 ? b.unsqueeze(x, [row]) : x));
-  const attrs = inOneRow(call.attrs);
-  if ("kernel" in attrs) Object.assign(attrs, { kernel: [1, ...attrs.kernel] });
-  if ("outputPadding" in attrs) Object.assign(attrs, { outputPadding: [0, ...attrs.outputPadding] });
-  return b.squeeze(b.emit({ op: call.op, inputs, attrs } as Call)[0], [row]);
+  return b.squeeze(b.emit({ ...overImages, inputs })[0], [row]);
 };
 
 /** Whether each group of a convolution has one input channel. */

@@ -1,5 +1,6 @@
 /** Circle's operator passes, each with a near miss. */
 import { expect, it } from "vitest";
+import { copyConstantFactors } from "../../../src/formats/circle/passes/copy-constant-factors.js";
 import { copyReadOutputs } from "../../../src/formats/circle/passes/copy-read-outputs.js";
 import { copyRegionOperands } from "../../../src/formats/circle/passes/copy-region-operands.js";
 import { feedBranches } from "../../../src/formats/circle/passes/feed-branches.js";
@@ -25,6 +26,25 @@ it("hands a region a copy of an operand that is needed elsewhere", () => {
 it("copies an output that an operator reads", () => {
   expect(applied(copyReadOutputs, branching(true), negate)).toMatch(/%1 = IF\(c, %0\); %2 = CAST\(%0\); return %1, %2/);
   expect(applied(copyReadOutputs, branching(false), negate)).toBe("unchanged");
+});
+
+it("copies a constant on the left of a product", () => {
+  const product = (operands) =>
+    subgraph({ x: "FLOAT32[2, 2]" }, (list, { x }) => [
+      list.op("BATCH_MATMUL", operands(x, filled("float32", [2, 2])), x),
+    ]);
+  expect(
+    applied(
+      copyConstantFactors,
+      product((x, w) => [w, x]),
+    ),
+  ).toBe("%0 = CAST(const); %1 = BATCH_MATMUL(%0, x); return %1");
+  expect(
+    applied(
+      copyConstantFactors,
+      product((x, w) => [x, w]),
+    ),
+  ).toBe("unchanged");
 });
 
 it("gives the condition to branches that take nothing", () => {

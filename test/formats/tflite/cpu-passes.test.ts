@@ -4,8 +4,11 @@ import { alignRanks } from "../../../src/formats/tflite/profiles/cpu/passes/alig
 import { copyLateOutputs } from "../../../src/formats/tflite/profiles/cpu/passes/copy-late-outputs.js";
 import { deferBranches } from "../../../src/formats/tflite/profiles/cpu/passes/defer-branches.js";
 import { halveBiases } from "../../../src/formats/tflite/profiles/cpu/passes/halve-biases.js";
+import { isolateSums } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-sums.js";
+import { isolateZeros } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-zeros.js";
 import { pinBoundedWindows } from "../../../src/formats/tflite/profiles/cpu/passes/pin-bounded-windows.js";
 import { pinBroadcastOperands } from "../../../src/formats/tflite/profiles/cpu/passes/pin-broadcast-operands.js";
+import { pinSquaredTransposes } from "../../../src/formats/tflite/profiles/cpu/passes/pin-squared-transposes.js";
 import { pinViews } from "../../../src/formats/tflite/profiles/cpu/passes/pin-views.js";
 import { applied, filled, subgraph, typed } from "./operators.js";
 
@@ -40,14 +43,49 @@ it("pins a view that would be overwritten while its source is still needed", () 
   expect(applied(pinViews, through(false))).toBe("unchanged");
 });
 
-it("pins a window's result that a bound reads, once", () => {
-  const bounded = (name) =>
+it("pins a window's result that only a bound reads", () => {
+  const bounded = (name, ...bounds) =>
     subgraph({ x: "FLOAT32[1, 2, 2, 1]" }, (list, { x }) => {
       const y = list.op(name, [x], x);
-      return ["MAXIMUM", "MINIMUM"].map((bound) => list.op(bound, [y, filled("float32", [])], x));
+      return bounds.map((bound) => list.op(bound, [y, filled("float32", [])], x));
     });
-  expect(applied(pinBoundedWindows, bounded("MAX_POOL_2D"))).toMatch(/MINIMUM\(%0, const\); %3 = SHAPE\(%0\); return/);
-  expect(applied(pinBoundedWindows, bounded("TANH"))).toBe("unchanged");
+  expect(applied(pinBoundedWindows, bounded("MAX_POOL_2D", "MINIMUM"))).toMatch(/; %2 = SHAPE\(%0\); return %1$/);
+  expect(applied(pinBoundedWindows, bounded("MAX_POOL_2D", "MINIMUM", "MAXIMUM"))).toBe("unchanged");
+  expect(applied(pinBoundedWindows, bounded("TANH", "MINIMUM"))).toBe("unchanged");
+});
+
+it("pins a transpose that is both operands of a product", () => {
+  const product = (squared) =>
+    subgraph({ x: "FLOAT32[2, 2, 2]" }, (list, { x }) => {
+      const t = list.op("TRANSPOSE", [x], x);
+      return [list.op("BATCH_MATMUL", [squared ? t : x, t], x)];
+    });
+  expect(applied(pinSquaredTransposes, product(true))).toMatch(/; %2 = SHAPE\(%0\); return %1$/);
+  expect(applied(pinSquaredTransposes, product(false))).toBe("unchanged");
+});
+
+it("isolates a product with 0 that leads to a bound", () => {
+  const scaled = (factor, last) =>
+    subgraph({ x: "FLOAT32[2]" }, (list, { x }) => {
+      const product = list.op("MUL", [x, filled("float32", [], factor)], x);
+      return [list.op(last, [list.op("EXP", [product], x), x], x)];
+    });
+  expect(applied(isolateZeros, scaled(0, "MAXIMUM"))).toMatch(/^%0 = MUL\(x, const\); %1 = CAST\(%0\); %2 = EXP\(%1\)/);
+  expect(applied(isolateZeros, scaled(2, "MAXIMUM"))).toBe("unchanged");
+  expect(applied(isolateZeros, scaled(0, "ADD"))).toBe("unchanged");
+});
+
+it("isolates a sum that would be taken for a mean that it is not", () => {
+  const quotient = (type, number, order = (operands) => operands) =>
+    subgraph({ x: type }, (list, { x }) => {
+      const sum = list.op("SUM", [x, filled("int32", [1], 0)], typed("FLOAT32[]"));
+      return [list.op("DIV", order([sum, filled("float32", [], number)]), sum)];
+    });
+  const inverse = (operands) => operands.toReversed();
+  expect(applied(isolateSums, quotient("FLOAT32[n]", 2))).toMatch(/%1 = CAST\(%0\); %2 = DIV\(%1, const\)/);
+  expect(applied(isolateSums, quotient("FLOAT32[4]", 4, inverse))).toMatch(/%1 = CAST\(%0\); %2 = DIV\(const, %1\)/);
+  expect(applied(isolateSums, quotient("FLOAT32[4]", 4))).toBe("unchanged");
+  expect(applied(isolateSums, quotient("FLOAT32[4]", 1, inverse))).toBe("unchanged");
 });
 
 it("copies an output whose size is computed", () => {

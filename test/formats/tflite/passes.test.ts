@@ -1,6 +1,7 @@
 /** The operator passes that the profiles share, each with a near miss. */
 import { describe, expect, it } from "vitest";
 import { fuseActivations } from "../../../src/formats/tflite/write/passes/fuse-activations.js";
+import { limitSizes } from "../../../src/formats/tflite/write/passes/limit-sizes.js";
 import { nameTensors } from "../../../src/formats/tflite/write/passes/name-tensors.js";
 import { separateResults } from "../../../src/formats/tflite/write/passes/separate-results.js";
 import { setVersions } from "../../../src/formats/tflite/write/passes/set-versions.js";
@@ -56,6 +57,13 @@ describe("separate results", () => {
     expect(applied(separateResults, loop, test, keep)).toBe("unchanged");
     expect(applied(separateResults, same)).toBe("unchanged");
   });
+});
+
+it("refuses a size, or a count of elements, past 32 bits", () => {
+  const limited = (type) => () => limitSizes.run(graphOf(subgraph({ x: type }, (_, { x }) => [x])));
+  expect(limited("BOOL[2147483648, 0]")).toThrow(/"x" has the shape \[2147483648, 0\]/);
+  expect(limited("BOOL[65536, 32768]")).toThrow(/--dim/);
+  expect(limited("BOOL[2147483647]")).not.toThrow();
 });
 
 it("names tensors by the signature or by their numbers, and steps aside for a name that is taken", () => {

@@ -11,6 +11,7 @@ import { countOps } from "../../op-counts.js";
 import { checkOperatorGraph } from "../operators/check.js";
 import { encodeOperatorGraph } from "../operators/encode.js";
 import { allOperators, labelOf, type OperatorGraph, type OperatorPass } from "../operators/graph.js";
+import { limitSizes } from "./passes/limit-sizes.js";
 import { nameTensors } from "./passes/name-tensors.js";
 import { setVersions } from "./passes/set-versions.js";
 import { sizePlaceholders } from "./passes/size-placeholders.js";
@@ -26,7 +27,7 @@ export interface Profile extends Omit<Capabilities, "layout"> {
 }
 
 /** These fill in what follows from the operators, and so come after every pass that changes any. */
-const finishingPasses = [sizePlaceholders, setVersions, nameTensors];
+const finishingPasses = [sizePlaceholders, limitSizes, setVersions, nameTensors];
 
 export function selectOperators(model: Model, { header, ops }: Profile): OperatorGraph {
   const ports = (names: readonly string[]) => names.map((name, position) => ({ name, position }));

@@ -11,7 +11,9 @@ import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
 import { fuseActivations } from "../../write/passes/fuse-activations.js";
 import { separateResults } from "../../write/passes/separate-results.js";
 import type { Profile } from "../../write/profile.js";
+import { clampHotIndices } from "./lowerings/clamp-hot-indices.js";
 import { guardEmptyReductions } from "./lowerings/guard-empty-reductions.js";
+import { padEmptyProducts } from "./lowerings/pad-empty-products.js";
 import { padMaximaWithZeros } from "./lowerings/pad-maxima.js";
 import { scatterRows } from "./lowerings/scatter.js";
 import { lowerUint64 } from "./lowerings/unsigned.js";
@@ -20,8 +22,11 @@ import { alignRanks } from "./passes/align-ranks.js";
 import { copyLateOutputs } from "./passes/copy-late-outputs.js";
 import { deferBranches } from "./passes/defer-branches.js";
 import { halveBiases } from "./passes/halve-biases.js";
+import { isolateSums } from "./passes/isolate-sums.js";
+import { isolateZeros } from "./passes/isolate-zeros.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
 import { pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
+import { pinSquaredTransposes } from "./passes/pin-squared-transposes.js";
 import { pinViews } from "./passes/pin-views.js";
 
 export const cpuProfile: Profile = {
@@ -38,20 +43,25 @@ export const cpuProfile: Profile = {
     lowerRank,
     lowerDivision,
     scatterRows,
+    clampHotIndices,
     signalsAsImages,
     cropTransposed,
     padMaximaWithZeros,
   ],
+  afterLowering: [padEmptyProducts],
   passes: [
     separateResults,
     copyLateOutputs,
     fuseActivations,
     halveBiases,
     deferBranches,
+    isolateZeros,
+    isolateSums,
     pinBroadcastOperands,
     alignRanks,
-    // These two look at which tensors have one reader, so no operator may be added after them.
+    // These look at which tensors have one reader, so no operator may be added after them.
     pinViews,
     pinBoundedWindows,
+    pinSquaredTransposes,
   ],
 };

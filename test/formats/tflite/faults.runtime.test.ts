@@ -1,0 +1,146 @@
+/** Graphs on which a kernel or the optimiser of LiteRT or `onert` is wrong, unless the file steers around it. */
+import { describe, expect, it } from "vitest";
+import { Tensor } from "../../../src/graph/tensor.js";
+import { buildModel, randomFeed } from "../../harness/models.js";
+import { random } from "../../harness/tensors.js";
+import { expectRuns, PROFILES, written } from "./profiles.js";
+
+const rng = random(8);
+const weights = (b, ...shape: number[]) => b.constant(rng.uniform(shape));
+const window = (strides: number[], dilations: number[], pads) => ({
+  layout: "channels_last",
+  strides,
+  dilations,
+  pads,
+});
+const product = (b, x, y, transposeA = false, transposeB = false) => b.op("matmul", [x, y], { transposeA, transposeB });
+
+/** Runs the graph once for each set of sizes, in one loaded model. */
+function runs(profile, inputs, body, sizes = [{}]) {
+  const model = buildModel(inputs, body);
+  const feeds = sizes.map((each, seed) => randomFeed(model, each, seed + 1));
+  return expectRuns(model, profile, feeds);
+}
+
+describe("LiteRT", () => {
+  it.each(["1, 6, 6, 6", "n, d, 6, 5"])("dilates convolutions of volumes of [%s]", async (shape) => {
+    const body = (b, { x }) => ({
+      dilated: b.op("conv", [x, weights(b, 4, 3, 3, 3, 16)], { ...window([1, 1, 1], [2, 2, 2], "same"), groups: 1 }),
+      transposed: b.op("conv_transpose", [x, weights(b, 16, 2, 2, 2, 3)], {
+        ...window([2, 1, 1], [2, 1, 3], [0, 1, 0, 0, 0, 1]),
+        groups: 1,
+        outputPadding: [1, 0, 0],
+      }),
+    });
+    await runs("tflite", { x: `float32[${shape}, 16]` }, body, [
+      { n: 2, d: 5 },
+      { n: 1, d: 2 },
+    ]);
+  });
+
+  it("keeps the shape of zeros that meet a bound", async () => {
+    await runs("tflite", { x: "float32[2, 4]", y: "float32[4]" }, (b, { x, y }) => ({
+      product: b.max(b.mul(x, 0), y),
+      quotient: b.min(b.exp(b.div(0, x)), y),
+    }));
+  });
+
+  it("takes no sum for a mean that it is not", async () => {
+    await runs("tflite", { x: "float32[2, 4]", y: "float32[2, n]" }, (b, { x, y }) => ({
+      harmonic: b.div(4, b.sum(b.exp(x), [1])),
+      halved: b.div(b.sum(b.exp(b.pad(y, [0, 0], [0, 1])), [1]), 2),
+    }));
+  });
+
+  it("squares a transposed tensor", async () => {
+    await runs("tflite", { x: "float32[3, 2, 3]" }, (b, { x }) => {
+      const t = b.transpose(x, [1, 0, 2]);
+      return { y: product(b, t, t) };
+    });
+  });
+
+  it("multiplies matrices without rows, terms or columns, between calls that have some", async () => {
+    const full = { m: 2, k: 3, n: 4 };
+    const sizes = [full, { ...full, m: 0 }, { ...full, k: 0 }, { ...full, n: 0 }, { m: 0, k: 0, n: 0 }, full];
+    const body = (b, { x, y, w }) => ({
+      plain: product(b, x, y),
+      transposed: product(b, y, x, true, true),
+      biased: b.add(product(b, x, w), weights(b, 5)),
+    });
+    await runs("tflite", { x: "float32[2, m, k]", y: "float32[k, n]", w: "float32[k, 5]" }, body, sizes);
+  });
+
+  it("pads no product of attention", async () => {
+    const { ops } = await runs("tflite", { x: "float32[n, time, 4]" }, (b, { x }) => ({
+      y: product(b, b.op("softmax", [product(b, x, x, false, true)], { axis: 2 }), x),
+    }));
+    expect(ops).toEqual({ BATCH_MATMUL: 2, SOFTMAX: 1 });
+  });
+
+  it("gives infinity for rsqrt(0), and keeps RSQRT behind an ε", async () => {
+    const model = buildModel({ x: "float32[3]" }, (b, { x }) => ({
+      bare: b.op("rsqrt", [x]),
+      guarded: b.op("rsqrt", [b.add(x, 1e-5)]),
+    }));
+    const { ops } = await expectRuns(model, "tflite", [{ x: Tensor.of("float32", [3], [0, 4, 0.25]) }]);
+    expect(ops.RSQRT).toBe(1);
+  });
+
+  it("marks nothing for an index past 32 bits", async () => {
+    const model = buildModel({ x: "int64[4]" }, (b, { x }) => ({
+      y: b.op("one_hot", [x, b.scalar(3), b.scalar(0, "float32"), b.scalar(1, "float32")]),
+    }));
+    await expectRuns(model, "tflite", [{ x: Tensor.of("int64", [4], [2 ** 32 + 1, 2, -(2 ** 32), 3]) }]);
+  });
+});
+
+describe("onert", () => {
+  it("multiplies by a constant from the left", async () => {
+    await runs("circle", { x: "float32[2, 3, 4]" }, (b, { x }) => ({
+      matrix: product(b, weights(b, 5, 3), x),
+      batch: product(b, weights(b, 2, 4, 5), x, true, true),
+    }));
+  });
+
+  it("follows a batch that changes, through ops whose shape it cannot infer", async () => {
+    const blocks = { layout: "channels_last", block: 2 };
+    const body = (b, { x }) => ({
+      scores: b.op("log_softmax", [x], { axis: 3 }),
+      deep: b.op("space_to_depth", [x], blocks),
+      wide: b.op("depth_to_space", [x], blocks),
+    });
+    await runs("circle", { x: "float32[n, 2, 4, 4]" }, body, [{ n: 2 }, { n: 3 }, { n: 1 }]);
+  });
+
+  const strided = window([2, 2], [1, 1], "same");
+
+  it.each([
+    ["conv", (b, x) => b.op("conv", [x, weights(b, 2, 3, 3, 4)], { ...strided, groups: 1 })],
+    ["max_pool", (b, x) => b.op("max_pool", [x], { ...strided, kernel: [3, 3], ceil: false })],
+    [
+      "average_pool",
+      (b, x) => b.op("average_pool", [x], { ...strided, kernel: [3, 3], ceil: false, includePad: false }),
+    ],
+  ])("asks for the size on which the padding of a %s depends", async (_, layer) => {
+    const model = buildModel({ x: "float32[1, height, 6, 4]" }, (b, { x }) => ({ y: layer(b, x) }));
+    await expect(written(model, "circle")).rejects.toThrow(/--dim height=N/);
+  });
+
+  it.each(["float16", "uint8"])("is given no input of %s, even one that is only passed on", async (dtype) => {
+    const model = buildModel({ x: `${dtype}[2]` }, (_, { x }) => ({ y: x }));
+    await expect(written(model, "circle")).rejects.toThrow(`an input or output is ${dtype}`);
+  });
+});
+
+describe.each(PROFILES)("%s", (profile) => {
+  it("strides unevenly over a padded image of one pixel", async () => {
+    await runs(profile, { x: "float32[4, 1, 1, 12]" }, (b, { x }) => ({
+      y: b.op("conv", [x, weights(b, 24, 1, 1, 1)], { ...window([2, 1], [1, 1], [1, 0, 0, 2]), groups: 12 }),
+    }));
+  });
+
+  it("refuses a size that the file cannot hold", async () => {
+    const model = buildModel({ x: "float32[1, 99999999999]" }, (b, { x }) => ({ y: b.relu(x) }));
+    await expect(written(model, profile)).rejects.toThrow(/"x" has the shape \[1, 99999999999\]/);
+  });
+});
