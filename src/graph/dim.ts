@@ -73,8 +73,23 @@ function termsOf(a: Dim): readonly Term[] {
   return typeof a === "number" ? [{ coefficient: a, atoms: [] }] : a.terms;
 }
 
-const byKey = (a: { key: string }, b: { key: string }) => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0);
+function byKey(a: { key: string }, b: { key: string }): number {
+  if (a.key === b.key) return 0;
+  return a.key < b.key ? -1 : 1;
+}
+
 const exact = (value: number): Dim => (Number.isSafeInteger(value) ? value + 0 : UNKNOWN);
+
+function signOf(coefficient: number, first: boolean): string {
+  if (first) return coefficient < 0 ? "-" : "";
+  return coefficient < 0 ? " - " : " + ";
+}
+
+function unsignedText({ coefficient, key }: { coefficient: number; key: string }): string {
+  const factor = Math.abs(coefficient);
+  if (key === "") return `${factor}`;
+  return factor === 1 ? key : `${factor}*${key}`;
+}
 
 function fromTerms(terms: readonly Term[]): Dim {
   const merged = new Map<string, Term & { key: string }>();
@@ -86,12 +101,7 @@ function fromTerms(terms: readonly Term[]): Dim {
   if (!kept.every((term) => Number.isSafeInteger(term.coefficient))) return UNKNOWN;
   if (kept.every((term) => term.key === "")) return kept[0]?.coefficient ?? 0;
   kept.sort((a, b) => Number(a.key === "") - Number(b.key === "") || byKey(a, b));
-  const parts = kept.map(({ coefficient, key }, index) => {
-    const factor = Math.abs(coefficient);
-    const sign = coefficient < 0 ? (index ? " - " : "-") : index ? " + " : "";
-    return sign + (key === "" ? factor : factor === 1 ? key : `${factor}*${key}`);
-  });
-  const key = parts.join("");
+  const key = kept.map((term, index) => signOf(term.coefficient, index === 0) + unsignedText(term)).join("");
   return key.length > MAX_KEY_LENGTH ? UNKNOWN : new Expr(kept, key);
 }
 
@@ -128,7 +138,8 @@ export const product = (dims: readonly Dim[]): Dim => dims.reduce(mul, 1);
 /** The least and greatest value that `a` can have. */
 export function bounds(a: Dim): [number, number] {
   if (!isKnown(a)) return [-Infinity, Infinity];
-  let [low, high] = [0, 0];
+  let low = 0;
+  let high = 0;
   for (const { coefficient, atoms } of termsOf(a)) {
     let range = [coefficient, coefficient];
     for (const atom of atoms) {
@@ -144,7 +155,8 @@ export function bounds(a: Dim): [number, number] {
 /** Whether `a <= b` is certain. */
 export function atMost(a: Dim, b: Dim): boolean {
   if (bounds(sub(b, a))[0] >= 0) return true;
-  const [x, y] = [atomOf(a), atomOf(b)];
+  const x = atomOf(a);
+  const y = atomOf(b);
   return (
     (x?.kind === "min" && x.operands.some((operand) => atMost(operand, b))) ||
     (y?.kind === "max" && y.operands.some((operand) => atMost(a, operand)))
@@ -201,7 +213,8 @@ function extreme(kind: "min" | "max", a: Dim, b: Dim): Dim {
   if (!isKnown(a) || !isKnown(b)) return UNKNOWN;
   if (atMost(a, b)) return kind === "min" ? a : b;
   if (atMost(b, a)) return kind === "min" ? b : a;
-  const [x, y] = [bounds(a), bounds(b)];
+  const x = bounds(a);
+  const y = bounds(b);
   return applied(kind, `${a}` < `${b}` ? [a, b] : [b, a], Math[kind](x[0], y[0]), Math[kind](x[1], y[1]));
 }
 

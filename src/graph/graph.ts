@@ -187,7 +187,7 @@ export class Uses {
   }
 
   count(value: Value): number {
-    return this.readers(value).length + Number(this.isResult(value));
+    return this.readers(value).length + (this.isResult(value) ? 1 : 0);
   }
 
   /** The one node that reads the value, if nothing else needs it. */
@@ -213,6 +213,6 @@ export function splatOf(value: Value): number | undefined {
   // Large tensors are weights, and not worth decoding to find out.
   if (!tensor || tensor.size === 0 || tensor.size > 1 << 16 || tensor.dtype === "string") return undefined;
   const { data } = tensor;
-  for (let i = 1; i < data.length; i++) if (data[i] !== data[0]) return undefined;
+  for (let i = 1; i < data.length; i++) if (!Object.is(data[i], data[0])) return undefined;
   return typeof data[0] === "number" || Number.isSafeInteger(Number(data[0])) ? Number(data[0]) : undefined;
 }

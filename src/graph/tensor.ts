@@ -27,6 +27,8 @@ const ARRAYS = {
   bool: Uint8Array,
 };
 
+const ROUNDING: Partial<Record<DType, (value: number) => number>> = { float16: f16round, bfloat16: roundToBfloat16 };
+
 export const countOf = (shape: readonly number[]): number => shape.reduce((count, size) => count * size, 1);
 
 /** Zeros, or empty strings. */
@@ -58,7 +60,7 @@ export class Tensor {
 
   /** Wraps an array from `allocate` without copying it. Values of 16-bit floats are rounded in place. */
   static wrap(dtype: DType, shape: readonly number[], data: Elements): Tensor {
-    const round = dtype === "float16" ? f16round : dtype === "bfloat16" ? roundToBfloat16 : undefined;
+    const round = ROUNDING[dtype];
     if (round) for (let i = 0; i < data.length; i++) data[i] = round(Number(data[i]));
     return new Tensor(dtype, shape, data).holding(data.length, 1);
   }
@@ -179,15 +181,18 @@ function encode(dtype: DType, data: Elements): Uint8Array {
 
 /** The bits of a float32 that is a float16 already. The library's `setFloat16` takes a hundred times as long. */
 function toHalfBits(bits: number, value: number): number {
-  const [sign, size] = [(bits >>> 16) & 0x8000, Math.abs(value)];
+  const sign = (bits >>> 16) & 0x8000;
+  const size = Math.abs(value);
   if (!(size < Infinity)) return sign | (size === Infinity ? 0x7c00 : 0x7e00);
   return sign | (size < 2 ** -14 ? size * 2 ** 24 : ((bits & 0x7fffffff) >>> 13) - ((127 - 15) << 10));
 }
 
 function fromHalfBits(bits: number): number {
-  const [exponent, fraction] = [(bits >>> 10) & 31, bits & 1023];
+  const exponent = (bits >>> 10) & 31;
+  const fraction = bits & 1023;
   const finite = exponent === 0 ? fraction * 2 ** -24 : (1024 + fraction) * (1 << exponent) * 2 ** -25;
-  const size = exponent < 31 ? finite : fraction === 0 ? Infinity : Number.NaN;
+  const special = fraction === 0 ? Infinity : Number.NaN;
+  const size = exponent < 31 ? finite : special;
   return bits & 0x8000 ? -size : size;
 }
 
@@ -195,7 +200,8 @@ function converterTo(dtype: DType): (value: Element | boolean) => Element {
   if (dtype === "string") return String;
   if (dtype === "bool") return (value) => (Number(value) === 0 ? 0 : 1);
   if (isWide(dtype)) {
-    return (value) => BigInt(typeof value !== "number" ? value : Number.isFinite(value) ? Math.trunc(value) : 0);
+    const whole = (value: number) => (Number.isFinite(value) ? Math.trunc(value) : 0);
+    return (value) => BigInt(typeof value === "number" ? whole(value) : value);
   }
   if (dtype.includes("float")) return Number;
   return (value) => Number(typeof value === "bigint" ? BigInt.asIntN(32, value) : value);

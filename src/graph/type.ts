@@ -29,7 +29,8 @@ const joinDims = (a: D.Dim, b: D.Dim) => (D.same(a, b) ? a : D.UNKNOWN);
 export function joinTypes(a: Type, b: Type): Type {
   const both = () => `${formatType(a)} or ${formatType(b)}`;
   ensure(a.dtype === b.dtype && !a.list === !b.list, () => `one value may be ${both()}`);
-  const [x, y] = [a.list?.blank ? b.shape : a.shape, b.list?.blank ? a.shape : b.shape];
+  const x = a.list?.blank ? b.shape : a.shape;
+  const y = b.list?.blank ? a.shape : b.shape;
   if (x.length !== y.length) throw new RankConflict(`a value has no fixed rank: it may be ${both()}`);
   return {
     dtype: a.dtype,

@@ -64,7 +64,8 @@ export function evaluateList(node: Node<ListOp>, inputs: readonly Datum[]): Datu
     case "list_stack":
       return stackRows(filled(list, type), type);
     case "list_concat": {
-      const [parts, { axis }] = [filled(list, type), node.attrs];
+      const parts = filled(list, type);
+      const { axis } = node.attrs;
       const shape = (parts[0]?.shape ?? sizesOf(type)).with(
         axis,
         parts.reduce((sum, part) => sum + part.shape[axis], 0),

@@ -78,7 +78,7 @@ export const activationOps: Family<keyof Attributes> = {
   hard_sigmoid: floatFunction(
     (x, { alpha, beta }) => clamp(alpha * x + beta, 0, 1),
     // Through ReLU6, which mobile runtimes fuse into the op before it.
-    (b, x, { alpha, beta }) => b.mul(b.clip(b.add(b.mul(x, Math.fround(6 * alpha)), 6 * beta), 0, 6), 1 / 6),
+    (b, x, { alpha, beta }) => b.mul(b.clip(b.add(b.mul(x, 6 * alpha), 6 * beta), 0, 6), 1 / 6),
   ),
   hard_swish: floatFunction(
     (x) => x * clamp(x / 6 + 0.5, 0, 1),

@@ -143,10 +143,8 @@ export const blockOps: Family<keyof Attributes> = {
     decompose(b, [x, paddings], { blocks }) {
       const [before, after] = halves(b, paddings, blocks.length);
       const padded = pad(b, x, before, after);
-      const [counts, rest] = [
-        blocks.map((block, i) => b.floorDiv(b.size(padded, i + 1), block)),
-        x.shape.slice(blocks.length + 1),
-      ];
+      const counts = blocks.map((block, i) => b.floorDiv(b.size(padded, i + 1), block));
+      const rest = x.shape.slice(blocks.length + 1);
       const tiles = b.reshape(padded, [x.shape[0], ...blocks.flatMap((block, i) => [counts[i], block]), b.count(rest)]);
       return b.reshape(b.transpose(tiles, blocksFirst(blocks.length)), [
         D.mul(x.shape[0], countOf(blocks)),
@@ -170,11 +168,9 @@ export const blockOps: Family<keyof Attributes> = {
     },
     simplify: (b, [x, crops], { blocks }) => dilatedWithEpilogue(b, x, crops, blocks, MAX_EPILOGUE),
     decompose(b, [x, crops], { blocks }) {
-      const [batch, counts, rest] = [
-        D.floorDiv(x.shape[0], countOf(blocks)),
-        x.shape.slice(1, blocks.length + 1),
-        x.shape.slice(blocks.length + 1),
-      ];
+      const batch = D.floorDiv(x.shape[0], countOf(blocks));
+      const counts = x.shape.slice(1, blocks.length + 1);
+      const rest = x.shape.slice(blocks.length + 1);
       const tiles = b.transpose(
         b.reshape(x, [...blocks, batch, ...counts, b.count(rest)]),
         invert(blocksFirst(blocks.length)),

@@ -69,7 +69,8 @@ function convByMatmul(b: Builder, [x, w, bias]: readonly Value[], attrs: Attribu
   const toLast = (value: Value) => b.transpose(value, layoutPerm(layout, "channels_last", x.rank));
   const windows = taps(b, toLast(x), kernelOf(w, layout), { ...attrs, layout: "channels_last" });
   const positions = windows[0].shape.slice(0, -1);
-  const [rows, depth] = [b.count(positions), w.shape[channelAxis(layout, x.rank)]];
+  const rows = b.count(positions);
+  const depth = w.shape[channelAxis(layout, x.rank)];
   const columns = b.concat(
     windows.map((tap) => b.reshape(tap, [rows, groups, depth])),
     2,
@@ -90,7 +91,8 @@ function spread(b: Builder, x: Value, axis: number, stride: number): Value {
 /** A plain convolution, with the kernel flipped, over the image spread out by zeros. */
 function transposedByConv(b: Builder, [x, w, ...bias]: readonly Value[], attrs: Attributes["conv_transpose"]): Value {
   const { layout, groups, strides, dilations, pads, outputPadding } = attrs;
-  const [axes, kernel] = [spatialAxes(layout, x.rank), kernelOf(w, layout)];
+  const axes = spatialAxes(layout, x.rank);
+  const kernel = kernelOf(w, layout);
   const margins = kernel.map((size, i) => extentOf(size, dilations[i]) - 1);
   const before = margins.map((margin, i) => margin - pads[i]);
   const after = margins.map((margin, i) => margin - pads[i + axes.length] + outputPadding[i] - (strides[i] - 1));

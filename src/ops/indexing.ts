@@ -102,7 +102,9 @@ function evaluateElementOffsets(x: Tensor, positions: Tensor, axis: number, nega
 
 /** The offset in `x` of each element that gather_nd reads. */
 function evaluateRowOffsets(x: Tensor, positions: Tensor, batchDims: number, negative: boolean): number[] {
-  const [depth, values, strides] = [positions.shape[positions.shape.length - 1], positions.numeric, stridesOf(x.shape)];
+  const depth = positions.shape[positions.shape.length - 1];
+  const values = positions.numeric;
+  const strides = stridesOf(x.shape);
   const inner = indices(countOf(x.shape.slice(batchDims + depth)));
   const perBatch = countOf(positions.shape.slice(batchDims, -1));
   return indices(countOf(positions.shape.slice(0, -1))).flatMap((row) => {
@@ -140,7 +142,8 @@ function scatterByComparing(
   const depth = depthOf(positions);
   const [rows, width] = [x.shape.slice(0, depth), x.shape.slice(depth)].map((part) => b.count(part));
   const count = b.count(positions.shape.slice(0, -1));
-  const [old, changes] = [b.reshape(x, [rows, width]), b.reshape(updates, [count, width])];
+  const old = b.reshape(x, [rows, width]);
+  const changes = b.reshape(updates, [count, width]);
   const targets = b.reshape(rowOffsets(b, x, positions, 0, attrs.negative), [count, 1]);
   const hits = b.equal(targets, b.range(rows));
   if (attrs.reduction === "replace") {
@@ -334,7 +337,8 @@ export const indexingOps: Family<keyof Attributes> = {
     },
     decompose(b, [x, lengths], { batchAxis, timeAxis }) {
       const perm = [batchAxis, timeAxis, ...indices(x.rank).filter((axis) => axis !== batchAxis && axis !== timeAxis)];
-      const [step, length] = [b.range(x.shape[timeAxis]), b.unsqueeze(b.cast(lengths, "int64"), [1])];
+      const step = b.range(x.shape[timeAxis]);
+      const length = b.unsqueeze(b.cast(lengths, "int64"), [1]);
       const source = b.unsqueeze(b.select(b.less(step, length), b.sub(b.sub(length, 1), step), step), [2]);
       const reversed = b.op("gather_nd", [b.transpose(x, perm), source], { batchDims: 1, negative: false });
       return b.transpose(reversed, invert(perm));

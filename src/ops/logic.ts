@@ -48,9 +48,16 @@ function bitwise(f: (x: bigint, y: bigint) => bigint, decompose: (b: Builder, x:
 
 const anything = () => true;
 const isBool = (dtype: DType) => dtype === "bool";
-const symbolicLess = (x: D.Dim, y: D.Dim) => (D.atMost(D.add(x, 1), y) ? 1 : D.atMost(y, x) ? 0 : D.UNKNOWN);
-const symbolicEqual = (x: D.Dim, y: D.Dim) =>
-  D.same(x, y) ? 1 : symbolicLess(x, y) === 1 || symbolicLess(y, x) === 1 ? 0 : D.UNKNOWN;
+
+function symbolicLess(x: D.Dim, y: D.Dim): D.Dim {
+  if (D.atMost(D.add(x, 1), y)) return 1;
+  return D.atMost(y, x) ? 0 : D.UNKNOWN;
+}
+
+function symbolicEqual(x: D.Dim, y: D.Dim): D.Dim {
+  if (D.same(x, y)) return 1;
+  return symbolicLess(x, y) === 1 || symbolicLess(y, x) === 1 ? 0 : D.UNKNOWN;
+}
 
 const bitCount = (dtype: DType) => 8 * BYTES[dtype];
 const powersOfTwo = (b: Builder, count: number, dtype: DType) =>
@@ -62,7 +69,7 @@ const powersOfTwo = (b: Builder, count: number, dtype: DType) =>
 /** Spreads the bits below the sign over a new last axis, multiplies them, and sums them up again. */
 function andByArithmetic(b: Builder, x: Value, y: Value): Value {
   const signed = !isUnsigned(x.dtype);
-  const powers = powersOfTwo(b, bitCount(x.dtype) - Number(signed), x.dtype);
+  const powers = powersOfTwo(b, bitCount(x.dtype) - (signed ? 1 : 0), x.dtype);
   const signOf = (v: Value) => (signed ? b.select(b.less(v, 0), b.scalar(extremes(x.dtype)[0], x.dtype), 0) : 0);
   const bitsOf = (v: Value) =>
     b.op("rem", [b.div(b.unsqueeze(b.sub(v, signOf(v)), [-1]), powers), b.scalar(2, x.dtype)]);
@@ -83,7 +90,7 @@ function shiftRightByDivision(b: Builder, x: Value, count: Value): Value {
   return b.select(gone, rest, b.op("floor_div", [x, b.select(gone, 1, factor)]));
 }
 
-const shiftCount = (count: bigint) => (count < 0n ? 0n : count > 64n ? 64n : count);
+const shiftCount = (count: bigint) => BigInt(Math.min(Math.max(Number(count), 0), 64));
 
 export const logicOps: Family<Logic> = {
   equal: predicate(anything, (x, y) => x === y, { picks: true, symbolic: ([x, y]) => symbolicEqual(x, y) }),
@@ -121,11 +128,14 @@ export const logicOps: Family<Logic> = {
       return { dtype: sharedDType(x, y), shape: broadcastShapes(condition.shape, x.shape, y.shape) };
     },
     evaluate: (inputs, _, result) => mapElements(inputs, result, (condition, x, y) => (condition ? x : y)),
-    symbolic: ([condition, x, y]) => (condition === 1 || D.same(x, y) ? x : condition === 0 ? y : D.UNKNOWN),
+    symbolic([condition, x, y]) {
+      if (condition === 1 || D.same(x, y)) return x;
+      return condition === 0 ? y : D.UNKNOWN;
+    },
     simplify(b, [condition, x, y], _, result) {
       const known = x === y ? 1 : splatOf(condition);
-      const chosen = known === undefined ? undefined : known ? x : y;
-      if (chosen && sameShape(chosen.shape, result.shape)) return chosen;
+      const chosen = known ? x : y;
+      if (known !== undefined && sameShape(chosen.shape, result.shape)) return chosen;
       const opposite = producedBy(condition, "not")?.inputs[0];
       return opposite && b.select(opposite, y, x);
     },

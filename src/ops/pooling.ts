@@ -54,7 +54,8 @@ function pooledShape(x: Value, pool: Pool): Shape {
 function overhang(x: Value, pool: Pool): Shape {
   const { kernel, strides, dilations } = pool;
   if (!pool.ceil) return repeated(0, 2 * kernel.length);
-  const [pads, counts] = [padsOf(x, kernel, pool), windowCounts(x, kernel, pool, true)];
+  const pads = padsOf(x, kernel, pool);
+  const counts = windowCounts(x, kernel, pool, true);
   const after = spatialOf(x.shape, pool.layout).map((size, i) => {
     const reach = D.add(D.mul(D.sub(counts[i], 1), strides[i]), extentOf(kernel[i], dilations[i]));
     return D.max(D.sub(reach, D.sum([pads[i], size, pads[i + kernel.length]])), 0);
@@ -82,7 +83,7 @@ function averagePadded(b: Builder, x: Value, pool: Attributes["average_pool"]): 
   if (includePad && !pool.ceil) return all;
   // The same average over ones is the share of each window that counts.
   const ones = b.full(imageShape<D.Dim>(1, 1, spatialOf(x.shape, layout), layout), 1, x.dtype);
-  const counted = padSpatial(b, ones, padsOf(x, kernel, pool), layout, Number(includePad));
+  const counted = padSpatial(b, ones, padsOf(x, kernel, pool), layout, includePad ? 1 : 0);
   return b.div(all, average(padSpatial(b, counted, overhang(x, pool), layout)));
 }
 

@@ -32,7 +32,8 @@ export const transposeMatrices = (b: Builder, x: Value): Value =>
 function inferProduct([x, y]: readonly Type[], { transposeA, transposeB }: Attributes["matmul"]): Type {
   const misfit = () => `${formatShape(x.shape)} and ${formatShape(y.shape)} cannot be multiplied as matrices`;
   ensure(isNumeric(sharedDType(x, y)) && x.shape.length >= 2 && y.shape.length >= 2, misfit);
-  const [[rows, inner], [depth, columns]] = [lastTwo(x.shape, transposeA), lastTwo(y.shape, transposeB)];
+  const [rows, inner] = lastTwo(x.shape, transposeA);
+  const [depth, columns] = lastTwo(y.shape, transposeB);
   ensure(D.unify(inner, depth) !== undefined, misfit);
   return { dtype: x.dtype, shape: [...broadcastShapes(x.shape.slice(0, -2), y.shape.slice(0, -2)), rows, columns] };
 }
@@ -101,7 +102,8 @@ export const productOps: Family<keyof Attributes> = {
       const batch = shape.slice(0, -2);
       // The operators serve bigints as they do numbers.
       const [x, y] = inputs.map((m) => broadcastTensor(m, [...batch, ...m.shape.slice(-2)]).data as Elements<number>);
-      const [[rows, depth], columns] = [lastTwo(inputs[0].shape, transposeA), shape[shape.length - 1]];
+      const [rows, depth] = lastTwo(inputs[0].shape, transposeA);
+      const columns = shape[shape.length - 1];
       const [xRow, xStep] = transposeA ? [1, rows] : [depth, 1];
       const [yColumn, yStep] = transposeB ? [depth, 1] : [1, columns];
       const product = allocate(dtype, countOf(shape));

@@ -130,7 +130,8 @@ function blockShape(x: Value, { layout, block }: Blocks, deepen: boolean) {
     ensure(typeof size !== "number" || size % by === 0, () => `${size} is no multiple of ${by}`);
     return D.floorDiv(size, by);
   };
-  const [channels, spatial] = [x.shape[channelAxis(layout, 4)], spatialOf(x.shape, layout)];
+  const channels = x.shape[channelAxis(layout, 4)];
+  const spatial = spatialOf(x.shape, layout);
   return deepen
     ? imageShape(
         x.shape[0],

@@ -256,7 +256,8 @@ export const reshapingOps: Family<keyof Attributes> = {
       return { dtype: sharedDType(x), shape: x.shape.map((size, axis) => D.mul(size, counts[axis])) };
     },
     evaluate([x, repeats], _, { shape }) {
-      const [counts, strides] = [repeats.numeric, stridesOf(x.shape)];
+      const counts = repeats.numeric;
+      const strides = stridesOf(x.shape);
       const view = x.shape.flatMap((size, axis) => [counts[axis], size]);
       const steps = strides.flatMap((stride) => [0, stride]);
       return strided(x, view, steps).reshape(shape);
@@ -279,7 +280,8 @@ export const reshapingOps: Family<keyof Attributes> = {
       return { dtype, shape: [rangeLength(start, limit, step)] };
     },
     evaluate([start, , step], _, { dtype, shape }) {
-      const [first, stride] = [start.data[0], step.data[0]];
+      const first = start.data[0];
+      const stride = step.data[0];
       return Tensor.generate(dtype, shape, (i) =>
         typeof first === "bigint" ? first + BigInt(i) * BigInt(stride) : Number(first) + i * Number(stride),
       );

@@ -199,7 +199,8 @@ export const slicingOps: Family<keyof Attributes> = {
     infer([x, starts, ends], { axes, steps }) {
       ensureAxes(axes, x.rank);
       ensureSizes(1, starts, ends);
-      const [first, last] = [contents(starts), contents(ends)];
+      const first = contents(starts);
+      const last = contents(ends);
       const complete = [first, last, steps].every(({ length }) => length === axes.length);
       ensure(
         complete && steps.every((step) => step > 0),
@@ -249,7 +250,8 @@ export const slicingOps: Family<keyof Attributes> = {
       return { dtype: sharedDType(x, update), shape: x.shape };
     },
     evaluate([x, update, start], { axis }) {
-      const [first, length] = [start.numeric[0], update.shape[axis]];
+      const first = start.numeric[0];
+      const length = update.shape[axis];
       const after = x.shape[axis] - first - length;
       ensure(first >= 0 && after >= 0, () => `${length} elements from ${first} do not fit into ${x.shape[axis]}`);
       return concatTensors([span(x, axis, 0, first), update, span(x, axis, first + length, after)], axis, x.shape);
@@ -309,7 +311,8 @@ export const slicingOps: Family<keyof Attributes> = {
     decompose: (b, [x, pads, fill], { mode }) =>
       indices(x.rank).reduce((y: Value, axis) => {
         if (!isPadded(contents(pads), axis)) return y;
-        const [before, after] = [b.gather(pads, axis), b.gather(pads, axis + x.rank)];
+        const before = b.gather(pads, axis);
+        const after = b.gather(pads, axis + x.rank);
         return mode === "constant"
           ? padByConcat(b, y, axis, [before, after], fill)
           : padByGather(b, y, axis, before, after, mode);

@@ -11,7 +11,8 @@ function forEachRun(
   start: number,
   visit: (index: number, offset: number) => void,
 ): void {
-  const [count, run] = [countOf(shape), shape.at(-1) ?? 1];
+  const count = countOf(shape);
+  const run = shape.at(-1) ?? 1;
   const position = shape.map(() => 0);
   for (let index = 0, offset = start; index < count; index += run) {
     visit(index, offset);
@@ -26,7 +27,8 @@ function forEachRun(
 
 /** The same view with as few axes as possible, so that its runs are long. */
 function merged(shape: readonly number[], strides: readonly number[]): [number[], number[]] {
-  const [sizes, steps]: number[][] = [[], []];
+  const sizes: number[] = [];
+  const steps: number[] = [];
   for (const [axis, size] of shape.entries()) {
     if (size === 1) continue;
     const continues = steps.at(-1) === strides[axis] * size;
@@ -47,9 +49,11 @@ export function copyRun(from: Elements, start: number, step: number, to: Element
 
 /** A copy of the view of `x` that has these strides. */
 export function strided(x: Tensor, shape: readonly number[], strides: readonly number[], start = 0): Tensor {
-  const [from, to] = [x.data, allocate(x.dtype, countOf(shape))];
+  const from = x.data;
+  const to = allocate(x.dtype, countOf(shape));
   const [sizes, steps] = merged(shape, strides);
-  const [run, step] = [sizes.at(-1) ?? 1, steps.at(-1) ?? 0];
+  const run = sizes.at(-1) ?? 1;
+  const step = steps.at(-1) ?? 0;
   forEachRun(sizes, steps, start, (index, offset) => copyRun(from, offset, step, to, index, run));
   return Tensor.wrap(x.dtype, shape, to);
 }
@@ -89,7 +93,8 @@ export function around(shape: readonly number[], axis: number): [number, number,
 /** Picks positions along one axis; a negative pick gives `fill`. */
 export function takeAlong(x: Tensor, axis: number, picks: ArrayLike<number>, fill: Element = 0): Tensor {
   const [outer, size, inner] = around(x.shape, axis);
-  const [from, to] = [x.data, allocate(x.dtype, outer * picks.length * inner)];
+  const from = x.data;
+  const to = allocate(x.dtype, outer * picks.length * inner);
   for (let o = 0, index = 0; o < outer; o++) {
     for (let p = 0; p < picks.length; p++) {
       if (picks[p] < 0) copyRun([fill], 0, 0, to, index, inner);

@@ -1,7 +1,7 @@
 /** What the ops that slide a window over images, signals and volumes share. */
 import * as D from "../graph/dim.js";
 import { ensure } from "../graph/errors.js";
-import type { Value } from "../graph/graph.js";
+import type { Call, Value } from "../graph/graph.js";
 import { indices, isStatic, movingAxis, type Shape } from "../graph/shape.js";
 import { countOf } from "../graph/tensor.js";
 import type { Builder, Operand } from "./builder/builder.js";
@@ -9,6 +9,11 @@ import { positionOf } from "./strided.js";
 
 /** [N, C, …spatial] or [N, …spatial, C]. */
 export type Layout = "channels_first" | "channels_last";
+
+/** The calls whose image is in one layout or the other. */
+type LaidOut = Extract<Call, { attrs: { layout: Layout } }>;
+
+export const hasLayout = (call: Call): call is LaidOut => "layout" in call.attrs;
 
 export interface Window {
   readonly layout: Layout;

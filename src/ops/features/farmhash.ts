@@ -17,27 +17,33 @@ export function mixPair<W>(w: Words<W>, [u, v]: readonly [W, W], mul: W): W {
 }
 
 export function hash1To3<W>(w: Words<W>, fetch: Fetch<W>, length: W): W {
-  const [first, middle, last] = [fetch(() => 0, 1), fetch((n) => n >> 1, 1), fetch((n) => n - 1, 1)];
+  const first = fetch(() => 0, 1);
+  const middle = fetch((n) => n >> 1, 1);
+  const last = fetch((n) => n - 1, 1);
   const y = w.add(first, shiftLeft(w, middle, 8));
   const z = w.add(length, shiftLeft(w, last, 2));
   return w.mul(shiftMix(w, w.xor(w.mul(y, w.of(K2)), w.mul(z, w.of(K0)))), w.of(K2));
 }
 
 function pair4To7<W>(w: Words<W>, fetch: Fetch<W>, length: W): [W, W] {
-  const [first, last] = [fetch(() => 0, 4), fetch((n) => n - 4, 4)];
+  const first = fetch(() => 0, 4);
+  const last = fetch((n) => n - 4, 4);
   return [w.add(length, shiftLeft(w, first, 3)), last];
 }
 
 function pair8To16<W>(w: Words<W>, fetch: Fetch<W>, length: W): [W, W] {
   const mul = multiplier(w, length);
-  const [first, last] = [fetch(() => 0, 8), fetch((n) => n - 8, 8)];
+  const first = fetch(() => 0, 8);
+  const last = fetch((n) => n - 8, 8);
   const a = w.add(first, w.of(K2));
   return [w.add(w.mul(rotateRight(w, last, 37), mul), a), w.mul(w.add(rotateRight(w, a, 25), last), mul)];
 }
 
 function pair17To32<W>(w: Words<W>, fetch: Fetch<W>, length: W, scale = K1): [W, W] {
-  const [first, last] = [fetch(() => 0, 8), fetch((n) => n - 8, 8)];
-  const [second, nextToLast] = [fetch(() => 8, 8), fetch((n) => n - 16, 8)];
+  const first = fetch(() => 0, 8);
+  const last = fetch((n) => n - 8, 8);
+  const second = fetch(() => 8, 8);
+  const nextToLast = fetch((n) => n - 16, 8);
   const a = w.mul(first, w.of(scale));
   const c = w.mul(last, multiplier(w, length));
   return [

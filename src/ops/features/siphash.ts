@@ -14,9 +14,12 @@ export function sipStart<W>(w: Words<W>, [k0, k1]: readonly W[]): W[] {
 
 function round<W>(w: Words<W>, [v0, v1, v2, v3]: SipState<W>): W[] {
   const rotateLeft = (a: W, bits: number) => rotateRight(w, a, 64 - bits);
-  const [a, c] = [w.add(v0, v1), w.add(v2, v3)];
-  const [b, d] = [w.xor(rotateLeft(v1, 13), a), w.xor(rotateLeft(v3, 16), c)];
-  const [e, f] = [w.add(rotateLeft(a, 32), d), w.add(c, b)];
+  const a = w.add(v0, v1);
+  const c = w.add(v2, v3);
+  const b = w.xor(rotateLeft(v1, 13), a);
+  const d = w.xor(rotateLeft(v3, 16), c);
+  const e = w.add(rotateLeft(a, 32), d);
+  const f = w.add(c, b);
   return [e, w.xor(rotateLeft(b, 17), f), rotateLeft(f, 32), w.xor(rotateLeft(d, 21), e)];
 }
 

@@ -118,7 +118,8 @@ function bincountByScatter(
   const spare = b.cast(size, ids.dtype);
   const bins = b.select(b.and(b.less(-1, ids), b.less(ids, spare)), ids, spare);
   const zeros = b.full([...ids.shape.slice(0, -1), b.add(size, 1)], 0, weights.dtype);
-  const [axis, reduction] = [ids.rank - 1, binary ? ("replace" as const) : ("add" as const)];
+  const axis = ids.rank - 1;
+  const reduction = binary ? ("replace" as const) : ("add" as const);
   const sums = b.op("scatter_elements", [zeros, bins, b.broadcast(weights, ids.shape)], {
     axis,
     reduction,

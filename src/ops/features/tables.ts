@@ -48,7 +48,8 @@ export const isWorthAnArray = (slots: number, keys: number): boolean => slots <=
 export function denseSpan(keys: Tensor): { first: number; count: number } | undefined {
   if (!isInteger(keys.dtype) || keys.size === 0) return undefined;
   const all = keys.numbers();
-  const [first, last] = [all.reduce((x, y) => Math.min(x, y)), all.reduce((x, y) => Math.max(x, y))];
+  const first = all.reduce((x, y) => Math.min(x, y));
+  const last = all.reduce((x, y) => Math.max(x, y));
   const count = last - first + 1;
   return Math.max(-first, last) < 2 ** 30 && isWorthAnArray(count, keys.size) ? { first, count } : undefined;
 }
@@ -149,7 +150,8 @@ export const tableOps: Family<keyof Attributes> = {
     },
     simplify: (b, [x, keys, , fallback]) => (keys.shape[0] === 0 ? b.broadcast(fallback, x.shape) : undefined),
     decompose(b, inputs) {
-      const [[x], table] = [inputs, tableOf(inputs)];
+      const [x] = inputs;
+      const table = tableOf(inputs);
       const span = denseSpan(table.keys);
       if (!span) return x.dtype === "string" ? undefined : lookupBySearch(b, x, table);
       const index = x.dtype === "int32" ? x : b.cast(x, "int64");
@@ -172,9 +174,11 @@ export const tableOps: Family<keyof Attributes> = {
     evaluate([x, boundaries], _, { shape }) {
       const n = boundaries.shape[boundaries.shape.length - 1];
       const starts = Tensor.generate("int32", boundaries.shape.slice(0, -1), (row) => row * n);
-      const [elements, start] = [broadcastTensor(x, shape).data, broadcastTensor(starts, shape).numeric];
+      const elements = broadcastTensor(x, shape).data;
+      const start = broadcastTensor(starts, shape).numeric;
       return Tensor.generate("int32", shape, (i) => {
-        let [low, high] = [0, n];
+        let low = 0;
+        let high = n;
         while (low < high) {
           const middle = (low + high) >> 1;
           if (elements[i] < boundaries.data[start[i] + middle]) high = middle;

@@ -25,7 +25,8 @@ export const graphWords = (b: Builder): Words<Value> => ({
 
 const MAX_DIGITS = 19;
 const DECIMAL_WIDTH = 24;
-const [MINUS, ZERO] = [45, 48];
+const MINUS = 45;
+const ZERO = 48;
 
 /** The decimal text of integers [N]. Its byte i is |x| / divisor[i] mod 10 + base[i], by sign and digit count. */
 export function decimalTexts(b: Builder, x: Value): Texts {
@@ -42,8 +43,10 @@ export function decimalTexts(b: Builder, x: Value): Texts {
   const byForm = (atDigit: (power: number) => bigint | number, atSign: bigint | number, behind: bigint | number) => {
     const table = Tensor.generate("uint64", [2 * MAX_DIGITS, DECIMAL_WIDTH], (i) => {
       const row = Math.floor(i / DECIMAL_WIDTH);
-      const [top, place] = [row % MAX_DIGITS, (i % DECIMAL_WIDTH) - Math.floor(row / MAX_DIGITS)];
-      return place < 0 ? atSign : place <= top ? atDigit(top - place) : behind;
+      const top = row % MAX_DIGITS;
+      const place = (i % DECIMAL_WIDTH) - Math.floor(row / MAX_DIGITS);
+      if (place < 0) return atSign;
+      return place <= top ? atDigit(top - place) : behind;
     });
     return b.gather(b.constant(table), form);
   };

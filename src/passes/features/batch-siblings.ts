@@ -43,13 +43,8 @@ function bagOf(x: Value): Bag | undefined {
 function joinBags(b: Builder, lanes: Lanes, parts: readonly Value[], bags: readonly Bag[]): Value {
   const sizes = parts.map(({ shape }) => Number(shape[1]));
   const stacked = lanes.stack(bags.map((bag) => bag.ids));
-  const ids = shiftedInto(
-    b,
-    trimmed(b, stacked, Number(stacked.rank > 2 && stacked.shape.at(-1) === 1)),
-    sizes,
-    offsetsOf(sizes),
-    -1,
-  );
+  const endsInUnit = stacked.rank > 2 && stacked.shape.at(-1) === 1;
+  const ids = shiftedInto(b, trimmed(b, stacked, endsInUnit ? 1 : 0), sizes, offsetsOf(sizes), -1);
   const rows = b.transpose(ids, movingAxis(ids.rank, 0, 1));
   const flat = b.reshape(rows, [rows.shape[0], D.product(rows.shape.slice(1))]);
   lanes.saved += parts.length - 5;
@@ -91,7 +86,8 @@ function batchConcat(b: Builder, chains: Chains, { inputs, attrs: { axis } }: Ca
   }
 
   const blocks = [...groups.values()].flatMap((members) => {
-    const [parts, ownBags] = [members.map((i) => inputs[i]), members.flatMap((i) => bags[i] ?? [])];
+    const parts = members.map((i) => inputs[i]);
+    const ownBags = members.flatMap((i) => bags[i] ?? []);
     const lanes = new Lanes(b, chains, equalDims);
     if (members.length > 1 && lanes.agree(ownBags.length ? ownBags.map(({ ids }) => ids) : parts)) {
       const value = ownBags.length ? joinBags(b, lanes, parts, ownBags) : joinLanes(b, lanes, parts, axis);
@@ -125,7 +121,7 @@ export function batchSiblings(graph: Graph): Graph {
         columns &&
         b.op(
           "matmul",
-          [columns.grouped, b.gather(weights, b.vector(columns.origins), Number(call.attrs.transposeB))],
+          [columns.grouped, b.gather(weights, b.vector(columns.origins), call.attrs.transposeB ? 1 : 0)],
           call.attrs,
         )
       );

@@ -57,7 +57,8 @@ export function collapseSparse(graph: Graph): Graph {
 /** The detour ends by zeroing the empty rows: select(tile(empty), zeros, y). Broadcasting does that by itself. */
 function selectByRow(b: Builder, { op, inputs: [condition, fill, y] }: Call): Value | undefined {
   if (op !== "select" || !sameShape(condition.shape, y.shape) || !sameShape(fill.shape, y.shape)) return undefined;
-  const [rows, scalar] = [producedBy(condition, "tile")?.inputs[0], uniform(fill)];
+  const rows = producedBy(condition, "tile")?.inputs[0];
+  const scalar = uniform(fill);
   return rows && scalar && sameShape(rows.shape, y.shape.with(-1, 1)) ? b.select(rows, scalar, y) : undefined;
 }
 
@@ -97,7 +98,9 @@ class Twins {
     operands: readonly (Packed | undefined)[],
     results: readonly Value[],
   ): Packed | undefined {
-    const [[x, y], [first, second], [result]] = [call.inputs, operands, results];
+    const [x, y] = call.inputs;
+    const [first, second] = operands;
+    const [result] = results;
     switch (call.op) {
       case "non_zero":
       case "ragged_positions": {
@@ -196,7 +199,8 @@ class Twins {
 
   /** The dense rows that go with `at`. */
   #rowsFor(b: Builder, at: Packed, x: Value): Value | undefined {
-    const [twin, fill] = [this.#packed.get(x), uniform(x)];
+    const twin = this.#packed.get(x);
+    const fill = uniform(x);
     if (!twin) return fill && b.broadcast(fill, [at.mask.shape[0], ...x.shape.slice(1)]);
     return inStep(twin, at) ? alignedTo(b, at, twin) : undefined;
   }

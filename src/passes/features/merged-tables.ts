@@ -63,7 +63,8 @@ function lookUpInUnion(b: Builder, x: Value, tables: readonly Table[]): Value {
     Array.from(keys.data, (key) => union.get(key) ?? union.set(key, union.size).size - 1),
   );
   const number = numbered(b, x, Tensor.of(x.dtype, [union.size], [...union.keys()]), union.size);
-  const [width, entries] = [union.size + 1, numbers.reduce((count, { length }) => count + length, 0)];
+  const width = union.size + 1;
+  const entries = numbers.reduce((count, { length }) => count + length, 0);
   if (isWorthAnArray(width * tables.length, entries)) {
     const keyed = tables.map((table, lane) => ({
       ...table,
@@ -148,7 +149,8 @@ export function mergedGather(b: Builder, ids: Value, nodes: readonly Node<"gathe
   const rowsOf = (table: Value) => Number(table.shape[0]);
   const starts = offsetsOf(distinct.map(rowsOf));
   const offsets = new Map(distinct.map((table, i) => [table, starts[i]]));
-  const [joined, sizes] = [b.concat(distinct, 0), tables.map(rowsOf)];
+  const joined = b.concat(distinct, 0);
+  const sizes = tables.map(rowsOf);
   const fromStart = attrs.negative ? b.select(b.less(ids, 0), b.add(ids, perLane(b, ids, sizes)), ids) : ids;
   return b.gather(
     joined,
@@ -173,6 +175,7 @@ export function selectRows(b: Builder, [condition, x, y]: readonly Value[]): Val
   if ((table.constant?.byteLength ?? Infinity) > MAX_JOINED_BYTES) return undefined;
   // The new row goes first, so that an index past the end still fails.
   const longer = b.concat([b.broadcast(b.reshape(fill, []), [1, table.shape[1]]), table], 0);
-  const [taken, moved] = [b.reshape(condition, ids.shape), b.add(ids, 1)];
+  const taken = b.reshape(condition, ids.shape);
+  const moved = b.add(ids, 1);
   return b.gather(longer, rows === x ? b.select(taken, moved, 0) : b.select(taken, 0, moved));
 }

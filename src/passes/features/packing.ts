@@ -136,7 +136,8 @@ export function rowByRow(
       return fill && b.broadcast(fill, [first.mask.shape[0], ...input.shape.slice(1)]);
     }
     if (broadcasts && input.rank < result.rank) return undefined;
-    const [dense, safe] = [alignedTo(b, first, operand), harmless(call, i)];
+    const dense = alignedTo(b, first, operand);
+    const safe = harmless(call, i);
     return safe === undefined ? dense : masked(b, first, dense, safe);
   });
   if (!inputs.every((input) => input !== undefined)) return undefined;

@@ -5,19 +5,18 @@
  */
 import type { Call } from "../../graph/graph.js";
 import { invert } from "../../graph/shape.js";
-import { type Layout, layoutPerm } from "../../ops/windows.js";
+import { hasLayout, type Layout, layoutPerm } from "../../ops/windows.js";
 import type { Pass } from "../capabilities.js";
 import { rulePass } from "../rewrite.js";
 
 export function setLayout(layout: Layout): Pass {
-  const layoutOf = ({ attrs }: Call) => ("layout" in attrs ? attrs.layout : layout);
   return rulePass(
     "set layout",
-    (node) => layoutOf(node) !== layout,
+    (node) => hasLayout(node) && node.attrs.layout !== layout,
     () => (b, call) => {
-      if (layoutOf(call) === layout) return undefined;
+      if (!hasLayout(call) || call.attrs.layout === layout) return undefined;
       const { rank } = call.inputs[0];
-      const perm = layoutPerm(layoutOf(call), layout, rank);
+      const perm = layoutPerm(call.attrs.layout, layout, rank);
       // The image and the weights have its rank. The other operands are vectors.
       const inputs = call.inputs.map((x) => (x.rank === rank ? b.transpose(x, perm) : x));
       const results = b.emit({ op: call.op, inputs, attrs: { ...call.attrs, layout } } as Call);
