@@ -96,8 +96,9 @@ const scaleIntoConvolution = rule("scale into convolution", {
   when: ({ bias, amounts, weighing }) => mayScaleWeights(amounts, weighing, bias?.constant ? [bias.constant] : []),
   replace(b, found) {
     const { product, x, bias, vector } = found;
-    const newBias = bias ? [b.mul(bias, vector(b))] : [];
-    return b.emit({ ...product, inputs: [x, scaledWeights(b, found, vector(b)), ...newBias] });
+    const factors = vector(b);
+    const newBias = bias ? [b.mul(bias, factors)] : [];
+    return b.emit({ ...product, inputs: [x, scaledWeights(b, found, factors), ...newBias] });
   },
 });
 
@@ -126,8 +127,9 @@ const scaleIntoProduct = rule("scale into product", {
   when: ({ bias, amounts, weighing }) => mayScaleWeights(amounts, weighing, bias ? [bias.constant] : []),
   replace(b, found) {
     const { product, x, bias, vector } = found;
-    const y = b.op("matmul", [x, scaledWeights(b, found, vector(b))], product.attrs);
-    return bias ? b.add(y, b.mul(bias, vector(b))) : y;
+    const factors = vector(b);
+    const y = b.op("matmul", [x, scaledWeights(b, found, factors)], product.attrs);
+    return bias ? b.add(y, b.mul(bias, factors)) : y;
   },
 });
 

@@ -99,7 +99,10 @@ export function isComputedAs(inner: Value, outer: Value, loop: Loop, depth = MAX
 export function computeOutside(b: Builder, loop: Loop, values: readonly Value[]): readonly Value[] {
   const { body } = loop.attrs;
   const whole = body.inputs.slice(changingParameters(loop).length);
-  return b.inline(body.part(whole, values), loop.inputs.slice(loop.inputs.length - whole.length));
+  const operands = loop.inputs.slice(loop.inputs.length - whole.length);
+  // Most are constants or the operands themselves, which need no search through the body.
+  if (values.every(({ producer }) => !producer)) return values.map((given) => operands[whole.indexOf(given)] ?? given);
+  return b.inline(body.part(whole, values), operands);
 }
 
 const leadingRows = op(

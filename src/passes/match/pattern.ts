@@ -60,26 +60,38 @@ export class Pattern<C extends object, K extends OpName = OpName> {
   /** Only where nothing else needs the value, so that a rewrite does not have it computed twice. */
   single(): Pattern<C, K> {
     return new Pattern(this.roots, (subject, around) =>
-      subject instanceof Value && around.isShared(subject) ? [] : this.match(subject, around),
+      subject instanceof Value && around.isShared(subject) ? NONE : this.match(subject, around),
     );
   }
 
   #adding<E extends object>(derive: (captures: C, subject: Subject) => E | undefined): Pattern<C & E, K> {
     return new Pattern(this.roots, (subject, around) =>
-      this.match(subject, around).flatMap((captures) => {
+      gathered(this.match(subject, around), (captures) => {
         const more = derive(captures, subject);
-        return more ? joined(captures, more) : [];
+        return more ? joined(captures, more) : NONE;
       }),
     );
   }
 }
 
+const NONE: readonly never[] = [];
+
+/** `flatMap`, without its cost: nearly all patterns are tried on nearly all nodes, and match once or not at all. */
+function gathered<T, U>(items: readonly T[], each: (item: T) => readonly U[]): readonly U[] {
+  let all: readonly U[] = NONE;
+  for (const item of items) {
+    const own = each(item);
+    if (own.length > 0) all = all.length === 0 ? own : [...all, ...own];
+  }
+  return all;
+}
+
 export const named = <N extends string, T>(name: N, item: T) => ({ [name]: item }) as Record<N, T>;
 
 /** Both sets of captures as one, unless they disagree on a name. */
-function joined<A extends object, B extends object>(first: A, second: B): (A & B)[] {
-  const agree = Object.entries(second).every(([name, item]) => !(name in first) || Reflect.get(first, name) === item);
-  return agree ? [{ ...first, ...second }] : [];
+function joined<A extends object, B extends object>(first: A, second: B): readonly (A & B)[] {
+  for (const name in second) if (name in first && Reflect.get(first, name) !== second[name]) return NONE;
+  return [Object.assign({}, first, second)];
 }
 
 /** The call behind a subject, if its op is one of `ops`. */
@@ -98,7 +110,7 @@ export const matches = <C extends object>(pattern: Pattern<C>, subject: Subject)
 export function leaf<C extends object>(capture: (value: Value, around: Surroundings) => C | undefined) {
   return new Pattern<C, never>([], (subject, around) => {
     const captures = subject instanceof Value ? capture(subject, around) : undefined;
-    return captures ? [captures] : [];
+    return captures ? [captures] : NONE;
   });
 }
 
@@ -150,7 +162,7 @@ export type CapturesOf<P> = P extends readonly [infer First, ...infer Rest]
 export function either<const P extends readonly Pattern<object>[]>(...patterns: P) {
   const roots = new Set<P[number]["roots"][number]>(patterns.flatMap((pattern) => pattern.roots));
   return new Pattern([...roots], (subject, around) =>
-    patterns.flatMap((pattern) => pattern.match(subject, around) as readonly CapturesOfOne<P[number]>[]),
+    gathered(patterns, (pattern) => pattern.match(subject, around) as readonly CapturesOfOne<P[number]>[]),
   );
 }
 
@@ -169,15 +181,16 @@ export function reading<K extends OpName, E extends object, const P extends read
   patterns: P,
 ): Pattern<E & CapturesOf<P>, K> {
   return new Pattern(roots, (subject, around) =>
-    read(subject, around).flatMap(({ operands, captures, reader }) => {
-      if (operands.length < patterns.length) return [];
+    gathered(read(subject, around), ({ operands, captures, reader }) => {
+      if (operands.length < patterns.length) return NONE;
       const inside = { reader, isShared: around.isShared };
-      let ways: readonly object[] = [captures];
-      for (const [i, pattern] of patterns.entries()) {
-        const own = matchOperand(pattern, operands[i], inside);
-        if (own.length === 0) return [];
-        ways = ways.flatMap((earlier) => own.flatMap((more) => joined(earlier, more)));
+      const found: (readonly object[])[] = [];
+      for (let i = 0; i < patterns.length; i++) {
+        found.push(matchOperand(patterns[i], operands[i], inside));
+        if (found[i].length === 0) return NONE;
       }
+      let ways: readonly object[] = [captures];
+      for (const own of found) ways = gathered(ways, (earlier) => gathered(own, (more) => joined(earlier, more)));
       return ways as readonly (E & CapturesOf<P>)[];
     }),
   );
@@ -185,5 +198,5 @@ export function reading<K extends OpName, E extends object, const P extends read
 
 function matchOperand(pattern: Operand, operand: Value, around: Surroundings): readonly object[] {
   if (typeof pattern !== "number") return pattern.match(operand, around);
-  return numberIn(operand, around.reader) === pattern ? [{}] : [];
+  return numberIn(operand, around.reader) === pattern ? [{}] : NONE;
 }

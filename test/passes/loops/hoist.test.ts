@@ -77,3 +77,15 @@ test("a slice is not broadcast over a larger tensor for all steps at once", () =
   );
   expect(expectSameAfter([hoistProducts], model).inside).toEqual(["add", "mul", "reduce_sum"]);
 });
+
+test("a branch that draws random numbers is drawn anew in each step", () => {
+  const model = looping({ ...ROWS, noisy: "bool[]" }, (b, _, { noisy }) => (x, h) => {
+    const draw = () => [b.op("random_uniform", [b.dims([3])], { dtype: "float32" })];
+    const [noise] = b.if(noisy, draw, () => [b.zeros([3], "float32")]);
+    return b.add(h, b.add(x, noise));
+  });
+  const fixed = buildModel({ x: "float32[4, 1, 3]", h: "float32[1, 3]", noisy: "bool[]" }, (b, given) => ({
+    y: b.inline(model.graph, Object.values(given))[0],
+  }));
+  expect(hoistProducts.run(fixed.graph).nodes.map(({ op }) => op)).toEqual(["scan"]);
+});

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { allNodes } from "../../../src/graph/graph.js";
 import { simplifyingPasses } from "../../../src/passes/pipeline.js";
-import { buildModel } from "../../harness/models.js";
+import { buildModel, randomFeed } from "../../harness/models.js";
 import { expectSameAfter, weightsFor } from "./expect-pass.js";
 
 const [WIDTH, HIDDEN] = [3, 3];
@@ -113,4 +113,41 @@ describe("a near miss stays a scan", () => {
   ])("%s", (_, model) => {
     expect(raised(model)).toEqual(["scan"]);
   });
+});
+
+describe("so does a cell", () => {
+  /** A scan over x from the state h, which `step` gives anew with the row to stack. */
+  const stepping = (step, dtype = "float32") =>
+    buildModel({ x: `${dtype}[time, batch, 3]`, h: `${dtype}[batch, 3]` }, (b, given) => {
+      const weights = weightsFor(b);
+      const matrix = (columns) => b.cast(b.mul(weights(3, columns), 2), dtype);
+      const matrices = { wide: [matrix(3), matrix(3)], narrow: [matrix(1), matrix(1)] };
+      const options = { count: b.size(given.x, 0), carried: [given.h], sliced: [given.x] };
+      const { carried } = b.scan(options, ({ carried: [h], slices: [x] }) => {
+        const sum = ([w, r], state = h) => b.add(b.matmul(x, w), b.matmul(state, r));
+        return { carried: [step(b, sum, matrices, h)] };
+      });
+      return { y: carried[0] };
+    });
+
+  test.each([
+    ["of integers", stepping((b, sum, { wide }) => b.relu(sum(wide)), "int32")],
+    ["that rounds by addition", stepping((b, sum, { wide }) => b.tanh(b.add(b.add(sum(wide), 4096), -4096)))],
+    [
+      "with one gate for all its columns",
+      stepping((b, sum, { wide, narrow }, h) => {
+        const z = b.sigmoid(sum(narrow));
+        const n = b.tanh(sum(wide, b.mul(b.sigmoid(sum(wide)), h)));
+        return b.add(b.mul(z, h), b.mul(b.sub(1, z), n));
+      }),
+    ],
+  ])("%s", (_, model) => {
+    expect(raised(model)).toEqual(["scan"]);
+  });
+});
+
+test("zeros of a wider batch on a skipped step keep the scan", () => {
+  const model = looping([["rnn"]], { valid: anyMask, skipped: (b) => b.zeros([2, 3], "float32") });
+  const { loops } = expectSameAfter(simplifyingPasses, model, [randomFeed(model, { time: 2, batch: 1 })]);
+  expect(loops).toHaveLength(1);
 });

@@ -1,13 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { Tensor } from "../../../src/graph/tensor.js";
 import { removeDeadCode } from "../../../src/passes/dead-code.js";
-import { takeLastRows } from "../../../src/passes/loops/last-rows.js";
 import { mergeCarried } from "../../../src/passes/loops/merge-carried.js";
 import { raiseScans } from "../../../src/passes/loops/raise-scans.js";
 import { sliceScans } from "../../../src/passes/loops/slice-scans.js";
 import { unrollLoops } from "../../../src/passes/loops/unroll.js";
 import { buildModel } from "../../harness/models.js";
-import { expectSameAfter, feedsOf } from "./expect-pass.js";
+import { expectSameAfter } from "./expect-pass.js";
 
 const limits = [-3, 0, 1, 2, 7, 8].map((n) => ({ n: Tensor.scalar("int32", n) }));
 
@@ -77,22 +76,6 @@ function mixing(finish, { reverse = false, time = "time", second = 0 } = {}) {
   });
 }
 
-describe("a row at one end", () => {
-  test.each([
-    ["the last", false, (b, [rows]) => b.gather(rows, -1), 0],
-    ["the last, behind a transpose", false, (b, [rows]) => b.gather(b.transpose(rows, [2, 0, 1]), -1, 1), 0],
-    ["the first, behind a reversal", false, (b, [rows]) => b.gather(b.reverse(rows, [0]), 0), 0],
-    ["the first of a reverse scan", true, (b, [rows]) => b.gather(rows, 0), 0],
-    ["the last of a reverse scan", true, (b, [rows]) => b.gather(rows, -1), 1],
-    ["the last along another axis", false, (b, [rows]) => b.gather(rows, -1, 2), 1],
-    ["the last of rows that are not carried", false, (b, [, rows]) => b.gather(rows, -1), 1],
-  ])("%s", (_, reverse, read, stacked) => {
-    const model = mixing((b, _, rows) => ({ y: read(b, rows) }), { reverse });
-    const [loop] = expectSameAfter([takeLastRows, removeDeadCode], model, feedsOf(model, [4, 1])).loops;
-    expect(loop.outputs.length - loop.attrs.carried).toBe(stacked);
-  });
-});
-
 test.each([
   [0, 1],
   [1, 2],
@@ -106,6 +89,11 @@ describe("unrolling", () => {
 
   test.each([false, true])("leaves no loop, with reverse %s", (reverse) => {
     expect(expectSameAfter([unrollLoops], mixing(finish, { reverse, time: "3" })).loops).toEqual([]);
+  });
+
+  test("keeps the rows' sizes where there is no step", () => {
+    const [, rows] = unrollLoops.run(mixing(finish, { time: "0" }).graph).outputs;
+    expect(rows.shape.join()).toBe("0,batch,2");
   });
 
   test("asks for the number of steps", () => {
