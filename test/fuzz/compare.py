@@ -10,7 +10,7 @@ RELATIVE_TOLERANCE = 1e-5
 MARGIN = 2
 # Perturbed runs are made only while a difference is unexplained, in these stages.
 STAGES = (range(0, 2), range(2, 8), range(8, 40))
-# A difference past this share of a tensor's typical value is reported as skipped, where rounding explains it.
+# Where rounding explains a difference past this share of an element's scale, the element counts as not compared.
 ILL_CONDITIONED = 1e-3
 
 
@@ -62,20 +62,27 @@ class Expectation:
                     self.undecided.add(index)
                     continue
                 moved = distance(run[index], want)
-                if want.dtype.kind != "f":
-                    # An integer that rounding can change, such as the index of a maximum, has no near values.
-                    moved = np.where(moved > 0, np.inf, 0)
-                self.spreads[index] = np.maximum(self.spreads[index], moved)
+                # Rounding alone leaves no digit of such an element, as beside a pole. It may be anything.
+                lost = moved > scale(want) / 2
+                self.spreads[index] = np.maximum(self.spreads[index], np.where(lost, np.inf, moved))
 
     def count(self, index: int, got: np.ndarray) -> Counter:
         want = self.outputs[index]
         if index in self.undecided or want.size == 0:
             return Counter({"ill-conditioned": want.size})
-        sizes = np.abs(want.astype(np.float64))
-        typical = np.median(sizes) if want.dtype.kind == "f" else 0
         finite = int((np.isinf(want) & np.isfinite(got)).sum())
-        far = int((distance(got, want) > ILL_CONDITIONED * np.maximum(sizes, typical)).sum())
+        far = int((distance(got, want) > ILL_CONDITIONED * scale(want)).sum())
         return Counter({"agreed": want.size - far - finite, "ill-conditioned": far, "finite for infinite": finite})
+
+
+def scale(want: np.ndarray) -> np.ndarray | int:
+    """The size of each element, or the tensor's typical size if that is more. An integer has no near values."""
+    if want.dtype.kind != "f":
+        return 0
+    if not want.any():
+        return 1
+    sizes = np.abs(saturated(want).astype(np.float64))
+    return np.maximum(sizes, np.median(sizes[sizes != 0]))
 
 
 def tolerance(want: np.ndarray) -> np.ndarray | int:

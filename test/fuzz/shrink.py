@@ -7,7 +7,7 @@ from evaluate import Values
 from listing import listing
 from program import Body, Program
 
-MOST_ATTEMPTS = 120
+MOST_ATTEMPTS = 80
 
 
 def shrink(program: Program, fails: Callable[[Program], bool], values_of: Callable[[Program], list[Values]]) -> Program:

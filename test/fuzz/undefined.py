@@ -4,6 +4,8 @@ import numpy as np
 from program import Invalid, Step
 
 MOST_ELEMENTS = 30_000
+# Kernels scale by a power of two last, and differ in where that overflows.
+LARGEST_EXPONENTIAL = np.float32(2.0**127)
 
 MOVES = {
     *("Identity", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Expand", "Tile", "Concat", "Split"),
@@ -39,9 +41,8 @@ def floats(arrays):
     return [x for x in arrays if x is not None and x.dtype.kind == "f"]
 
 
-def is_elementwise_or_order(step: Step) -> bool:
-    sums = step.op in SUMS_OF_PRODUCTS or any(word in step.op.lower() for word in ("conv", "norm", "lrn", "sample"))
-    return not sums
+def is_named(step: Step, *words: str) -> bool:
+    return any(word in step.op.lower() for word in words)
 
 
 def computes_with_nan(step, operands):
@@ -49,7 +50,8 @@ def computes_with_nan(step, operands):
 
 
 def sums_infinities(step, operands):
-    return not is_elementwise_or_order(step) and any(np.isinf(x).any() for x in floats(operands))
+    sums = step.op in SUMS_OF_PRODUCTS or is_named(step, "conv", "norm", "lrn", "sample")
+    return sums and any(np.isinf(x).any() for x in floats(operands))
 
 
 def divides_integer_badly(step, operands):
@@ -58,6 +60,10 @@ def divides_integer_badly(step, operands):
     dividend, divisor = operands
     overflows = (dividend == np.iinfo(dividend.dtype).min).any() and (divisor == -1).any()
     return overflows or (divisor == 0).any()
+
+
+def raises_integer_to_negative_power(step, operands):
+    return step.op == "Pow" and operands[0].dtype.kind == "i" and (operands[1] < 0).any()
 
 
 def overflows_signed_integer(step, operands):
@@ -81,7 +87,7 @@ def casts_float_out_of_range(step, operands):
 
 def reduces_nothing(step, operands):
     """Only a sum and a product of no elements have a value that every runtime agrees on."""
-    chooses = any(word in step.op.lower() for word in ("reduce", "arg", "pool", "norm", "softmax"))
+    chooses = is_named(step, "reduce", "argm", "pool", "norm", "softmax")
     return chooses and step.op not in ("ReduceSum", "ReduceProd") and operands[0].size == 0
 
 
@@ -89,6 +95,7 @@ RULES_FOR_OPERANDS = {
     "arithmetic on NaN": computes_with_nan,
     "a weighted sum of infinities": sums_infinities,
     "integer division by zero, or past the range": divides_integer_badly,
+    "a negative power of an integer": raises_integer_to_negative_power,
     "signed overflow": overflows_signed_integer,
     "a float cast to an integer that cannot hold it": casts_float_out_of_range,
     "a choice or a mean among no elements": reduces_nothing,
@@ -104,5 +111,7 @@ def check_operands(step: Step, operands: list) -> None:
 def check_results(step: Step, results: list[np.ndarray]) -> None:
     if any(x.size > MOST_ELEMENTS for x in results):
         raise Invalid("a large tensor")
+    if step.op == "Exp" and ((results[0] > LARGEST_EXPONENTIAL) & np.isfinite(results[0])).any():
+        raise Invalid("an exponential within a factor of 2 of overflow")
     if step.op not in MOVES and any(np.isnan(x).any() for x in floats(results)):
         raise Invalid("an operand outside the op's domain")

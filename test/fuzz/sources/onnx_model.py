@@ -9,20 +9,18 @@ import onnxruntime
 from onnx import helper, numpy_helper
 from program import Body, Invalid, Program, Step, output_name
 
+from .onnx_departures import INT64_KERNELS, SOUND_AVERAGE_POOL, counts_overhang, is_wide_integer_op
 from .onnx_nodes import element_type, nodes_of
-
-# From this opset on, ONNX Runtime's AveragePool divides as the specification says.
-SOUND_AVERAGE_POOL = 19
-
-
-def departs_from_specification(step: Step, opset: int) -> bool:
-    counts_overhang = step.attributes.get("ceil_mode") and step.attributes.get("count_include_pad")
-    return step.op == "AveragePool" and bool(counts_overhang) and opset < SOUND_AVERAGE_POOL
 
 
 def run_op(step: Step, operands: list, opset: int) -> list[np.ndarray]:
-    if departs_from_specification(step, opset):
-        opset = SOUND_AVERAGE_POOL
+    results = run_node(step, operands, SOUND_AVERAGE_POOL if counts_overhang(step, opset) else opset)
+    if is_wide_integer_op(step, operands[0].dtype.name):
+        return [np.asarray(INT64_KERNELS[step.op](*operands, **step.attributes))]
+    return results
+
+
+def run_node(step: Step, operands: list, opset: int) -> list[np.ndarray]:
     # Under neutral names, so that one session serves every step of this kind.
     names = tuple(None if x is None else f"x{index}" for index, x in enumerate(operands))
     results = tuple(f"y{index}" for index in range(len(step.results)))
@@ -66,7 +64,11 @@ def write(program: Program, path: str) -> list | None:
         raise Invalid("the ONNX checker turns it down") from error
     onnx.save(model, path)
     results = [run(model.SerializeToString(), feed) for feed in program.feeds]
-    return None if any(departs_from_specification(step, program.opset) for step in main.walk()) else results
+    return None if any(may_depart(program, step) for step in main.walk()) else results
+
+
+def may_depart(program: Program, step: Step) -> bool:
+    return counts_overhang(step, program.opset) or is_wide_integer_op(step, program.types[step.results[0]][0])
 
 
 def declare_input(program: Program, name: str) -> onnx.ValueInfoProto:
