@@ -6,12 +6,13 @@ Scan(*carried, *sliced): the body takes (*carried, *slices), and gives (*carried
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from program import Body, Invalid, Step
 
-MOST_ITERATIONS = 64
+MOST_ITERATIONS = 24
+MOST_INNER_ITERATIONS = 5
 
 Values = dict[str, np.ndarray]
 Kernel = Callable[[Step, list], list[np.ndarray]]
@@ -21,6 +22,7 @@ Kernel = Callable[[Step, list], list[np.ndarray]]
 class Evaluator:
     kernel: Kernel
     types: dict[str, tuple[str, int]]
+    most_iterations: int = MOST_ITERATIONS
 
     def values(self, body: Body, known: Values) -> Values:
         values = dict(known)
@@ -39,6 +41,11 @@ class Evaluator:
         values = self.values(body, outer | dict(zip(body.parameters, arguments, strict=True)))
         return [values[name] for name in body.results]
 
+    def iterate(self, step: Step, done: int, arguments: list, outer: Values) -> list[np.ndarray]:
+        if done == self.most_iterations:
+            raise Invalid("a long loop")
+        return replace(self, most_iterations=MOST_INNER_ITERATIONS).call(step.bodies[0], arguments, outer)
+
     def branch(self, step, operands, outer):
         then, otherwise = step.bodies
         return self.call(then if operands[0] else otherwise, [], outer)
@@ -48,9 +55,7 @@ class Evaluator:
         going = condition is None or condition
         rows = []
         while going and (count is None or len(rows) < count):
-            if len(rows) == MOST_ITERATIONS:
-                raise Invalid("a long loop")
-            again, *results = self.call(step.bodies[0], [np.array(len(rows), np.int64), *carried], outer)
+            again, *results = self.iterate(step, len(rows), [np.array(len(rows), np.int64), *carried], outer)
             going = condition is None or again
             rows.append(results[len(carried) :])
             carried = results[: len(carried)]
@@ -63,7 +68,7 @@ class Evaluator:
         sliced = [np.moveaxis(x, step.attributes["axis"], 0)[order] for x in operands[count:]]
         rows = []
         for slices in zip(*sliced, strict=True):
-            results = self.call(step.bodies[0], [*carried, *map(np.array, slices)], outer)
+            results = self.iterate(step, len(rows), [*carried, *map(np.array, slices)], outer)
             carried = results[:count]
             rows.append(results[count:])
         return carried + self.stack(rows[order], step.results[count:])
