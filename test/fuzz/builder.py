@@ -102,9 +102,10 @@ class Builder:
         return body
 
     @contextmanager
-    def supposing_rows(self, x: Value):
-        """Lets a body read a row of x. The loop around it has to make no step where x has none."""
-        self.bind(Value(x.name, [rows if len(rows) else np.ones((1, *rows.shape[1:]), x.dtype) for rows in x.samples]))
+    def supposing_rows(self, x: Value, count: int = 1):
+        """Lets a body read this many rows of x. Such a body must not run where x has fewer."""
+        enough = [rows if len(rows) >= count else np.ones((count, *rows.shape[1:]), x.dtype) for rows in x.samples]
+        self.bind(Value(x.name, enough))
         try:
             yield
         finally:

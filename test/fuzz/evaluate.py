@@ -66,6 +66,8 @@ class Evaluator:
         carried = operands[:count]
         order = slice(None, None, -1 if step.attributes["reverse"] else 1)
         sliced = [np.moveaxis(x, step.attributes["axis"], 0)[order] for x in operands[count:]]
+        if len({len(x) for x in sliced}) > 1:
+            raise Invalid("a scan of tensors that differ in length")
         rows = []
         for slices in zip(*sliced, strict=True):
             results = self.iterate(step, len(rows), [*carried, *map(np.array, slices)], outer)

@@ -1,8 +1,10 @@
 """Converts random graphs to every target, and holds the results against the source's runtime."""
 
 import argparse
+import itertools
 import os
 import sys
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -24,10 +26,11 @@ warnings.filterwarnings("ignore")
 
 import saved_case  # noqa: E402
 from campaign import Campaign  # noqa: E402
+from sandbox import Failed  # noqa: E402
 from tally import Tally  # noqa: E402
 from targets import TARGETS  # noqa: E402
 
-from bench import MODEL_FILES, Bench  # noqa: E402
+from bench import MODEL_FILES, Bench, Verdict  # noqa: E402
 
 
 def parse_arguments():
@@ -48,18 +51,26 @@ def parse_arguments():
 def run_campaign(options) -> int:
     # The workers share one iterator, so each seed is taken once.
     seeds = iter(options.seeds or range(options.first, options.first + options.count))
+    stopping = threading.Event()
     folder = None if options.no_shrink else options.save
     tally = Tally()
 
     def work(_):
         with closing(Bench(options.build)) as bench:
             campaign = Campaign(bench, tally, options.source, options.target or list(TARGETS), folder)
-            for seed in seeds:
-                campaign.try_seed(seed)
+            for seed in itertools.takewhile(lambda _: not stopping.is_set(), seeds):
+                try:
+                    campaign.try_seed(seed)
+                except Failed as error:
+                    print(f"seed {seed}: the generator or the oracle has a fault: {error}", flush=True)
+                    tally.add("the fuzzer", "itself", Verdict("crash"))
 
     with ThreadPoolExecutor(options.jobs) as pool:
-        list(pool.map(work, range(options.jobs)))
-    print(tally.summary())
+        try:
+            list(pool.map(work, range(options.jobs)))
+        finally:
+            stopping.set()
+            print(tally.summary())
     return tally.failures()
 
 

@@ -17,7 +17,7 @@ LARGE_SHIFT = 1000
 NEVER_ROUND = MOVES | TESTS | {
     *("Cast", "Abs", "Neg", "Sign", "Floor", "Ceil", "Round", "Relu", "Clip", "Min", "Max", "Mod", "ThresholdedRelu"),
     *("MaxPool", "GlobalMaxPool", "ReduceMax", "ReduceMin", "ArgMax", "ArgMin", "TopK", "Hardmax", "OneHot"),
-    *("NonZero", "Unique", "DequantizeLinear"),
+    *("NonZero", "Unique", "MaxUnpool", "EyeLike", "DequantizeLinear"),
     *("nn.relu6", "nn.max_pool", "math.floordiv", "math.floormod", "truncatemod", "math.rint", "sort", "argsort"),
     *("argmax", "argmin", "math.top_k", "one_hot", "searchsorted", "where", "image.extract_patches"),
 }  # fmt: skip
@@ -33,10 +33,12 @@ FUNCTIONS = {
 # The runtimes' own kernels for these end in a sum with a term near 1, so their error does not shrink with the result.
 ABSOLUTE_ERROR = {
     *("Sigmoid", "Elu", "Selu", "Celu", "Sin", "Cos", "HardSigmoid", "LogSoftmax", "ReduceLogSumExp", "ReduceLogSum"),
-    *("LSTM", "GRU", "RNN", "math.lgamma", "math.cumulative_logsumexp"),
+    *("math.lgamma", "nn.sparse_softmax_cross_entropy_with_logits", "math.cumulative_logsumexp"),
 }
 # The same, times the operand.
 GATED = {"Gelu", "HardSwish", "Swish", "nn.gelu", "nn.silu"}
+RECURRENT = {"LSTM", "GRU", "RNN"}
+RESAMPLING = {"Resize", "Upsample", "GridSample", "RoiAlign", "image.resize", "image.crop_and_resize", "resize_v1"}
 
 
 class Perturbation:
@@ -73,6 +75,12 @@ class Perturbation:
         if step.op in PRODUCTS:
             exact = PRODUCTS[step.op](*(x.astype(np.float64) for x in operands))
             return np.where((exact == result) & is_whole(result), 0, size)
+        if step.op in RECURRENT:
+            # A gate's error is absolute, and it multiplies the state.
+            return size + max([1, *(np.abs(state).max() for state in operands[5:7] if state is not None)]) / 8
+        if step.op in RESAMPLING:
+            # A rounded position shifts weight between neighbours, however small their mean is.
+            return size + np.abs(operands[0]).max(initial=0)
         if step.op in ABSOLUTE_ERROR:
             return size + 1 / 8
         if step.op in GATED:

@@ -10,13 +10,14 @@ LARGEST_EXPONENTIAL = np.float32(2.0**127)
 MOVES = {
     *("Identity", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Expand", "Tile", "Concat", "Split"),
     *("Slice", "Gather", "GatherElements", "GatherND", "Where", "Shape", "Size", "Pad", "Trilu", "ReverseSequence"),
-    *("DepthToSpace", "SpaceToDepth", "Compress", "ConstantOfShape", "CenterCropPad", "Sequence"),
+    *("DepthToSpace", "SpaceToDepth", "Compress", "ConstantOfShape", "CenterCropPad"),
     *("index", "stack", "unstack", "reverse", "roll", "pad", "gather", "gather_nd", "boolean_mask", "repeat"),
-    *("reverse_sequence", "nn.depth_to_space", "nn.space_to_depth", "linalg.band_part", "zeros_like"),
+    *("reverse_sequence", "nn.depth_to_space", "nn.space_to_depth", "linalg.band_part", "signal.frame"),
+    *("linalg.diag", "linalg.diag_part"),
 }
 TESTS = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN", "IsInf", "not_equal", "math.is_finite"}
 # These add up many terms, in an order and with a scaling that is the kernel's choice.
-SUMS_OF_PRODUCTS = {"MatMul", "Gemm", "Einsum", "einsum", "LSTM", "GRU", "RNN", "Resize", "image.resize", "resize_v1"}
+SUMS_OF_PRODUCTS = {"MatMul", "Gemm", "Einsum", "LSTM", "GRU", "RNN", "RoiAlign", "Attention"}
 INTEGER_DIVISIONS = {"Div", "Mod", "math.floordiv", "math.floormod", "truncatediv", "truncatemod"}
 INTEGER_GROWTH = {
     "Add": np.add,
@@ -50,7 +51,7 @@ def computes_with_nan(step, operands):
 
 
 def sums_infinities(step, operands):
-    sums = step.op in SUMS_OF_PRODUCTS or is_named(step, "conv", "norm", "lrn", "sample")
+    sums = step.op in SUMS_OF_PRODUCTS or is_named(step, "conv", "norm", "lrn", "sample", "resize")
     return sums and any(np.isinf(x).any() for x in floats(operands))
 
 

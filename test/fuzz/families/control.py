@@ -78,6 +78,23 @@ def branch(g):
     return g.step("If", [flag], {}, 1, [g.body([], arm), g.body([], arm)])
 
 
+def guard(g):
+    """`x[k] if len(x) > k else …`, whose first arm would fail where it is not taken."""
+    x = pick(g, NUMBERS, range(1, 5))
+    row = g.draw.randint(0, 3)
+    flag = g.op("Greater", size_of(g, x, 0), row)
+
+    def read():
+        with g.supposing_rows(x, row + 1):
+            return [g.op("Gather", x, np.int64(row))]
+
+    return g.step("If", [flag], {}, 1, [g.body([], read), g.body([], lambda: [sum_of_rows(g, x)])])
+
+
+def sum_of_rows(g, x):
+    return g.op("ReduceSum", x, axes=[0], keepdims=0)
+
+
 def loop(g):
     require(g.depth < DEEPEST)
     carried = [pick(g, NUMBERS) for _ in range(g.draw.one_of(1, 1, 2))]
@@ -116,7 +133,7 @@ def loop_over_rows(g):
     """`for i in range(len(x))`, whose body may only run where x has rows."""
     require(g.depth < DEEPEST)
     x = pick(g, ranks=range(1, 5))
-    start = g.op("ReduceSum", x, axes=[0], keepdims=0)
+    start = sum_of_rows(g, x)
     count = size_of(g, x, 0)
 
     def iteration(index, state):
@@ -152,4 +169,4 @@ def scan(g):
     return finish(g, "Scan", [start, *sliced], body, 1, axis=axis, reverse=g.draw.chance(0.3))
 
 
-MOVES = {branch: 4, loop: 4, loop_over_rows: 2, scan: 2}
+MOVES = {branch: 4, guard: 1, loop: 4, loop_over_rows: 2, scan: 2}

@@ -15,7 +15,7 @@ PARTIAL = {
 }
 ARITHMETIC = "Add Add Sub Mul Mul Div Min Max".split()
 COMPARISONS = "Equal Less LessOrEqual Greater GreaterOrEqual".split()
-CASTS = ("float32", "float32", "float32", "int32", "int32", "int64", "bool", "float16", *NARROW)
+CASTS = ("float32", "float32", "float32", "int32", "int32", "int64", "bool", "float16", "float64", *NARROW)
 
 
 def activation(g):

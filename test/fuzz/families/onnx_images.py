@@ -56,6 +56,12 @@ def conv_transpose(g):
     groups, filters = grouping(g, x.shape[1])
     if g.draw.chance(0.3):
         attributes["output_padding"] = [g.draw.randrange(stride) for stride in attributes["strides"]]
+    elif "pads" not in attributes and "auto_pad" not in attributes and g.draw.chance(0.3):
+        extent = x.shape[2:]
+        require(all(isinstance(length, int) for length in extent))
+        attributes["output_shape"] = [
+            length * stride for length, stride in zip(extent, attributes["strides"], strict=True)
+        ]
     w = weights(g, x.shape[1], min(filters, 16), *attributes["kernel_shape"], fan_in=x.shape[1])
     bias = g.draw.maybe(weights(g, groups * w.shape[1]))
     return g.op("ConvTranspose", x, w, bias, group=groups, **attributes)

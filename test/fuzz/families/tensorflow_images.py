@@ -138,6 +138,21 @@ def patches(g):
     return g.op("image.extract_patches", x, padding=g.draw.choice(PADDINGS), **attributes)
 
 
+def morphology(g):
+    x = image(g, -1, [2])
+    attributes = {"strides": [1, *strides_for(g, x), 1], "dilations": [1, 1, 1, 1], "data_format": "NHWC"}
+    w = weights(g, *kernel_for(g, x), x.shape[-1])
+    return g.op("nn.dilation2d", x, w, padding=g.draw.choice(PADDINGS), **attributes)
+
+
+def crop_and_resize(g):
+    x = image(g, -1, [2])
+    require(all(sample.size for sample in x.samples))
+    boxes = g.draw.array("float32", [3, 4], 0.4) + np.float32([0.2, 0.2, 0.8, 0.8])
+    attributes = {"crop_size": g.draw.several(2, 1, 2, 4), "extrapolation_value": g.draw.one_of(0.0, 2.0)}
+    return g.op("image.crop_and_resize", x, boxes, np.int32([0, 0, 0]), **attributes)
+
+
 MOVES = {
     conv: 10,
     depthwise: 4,
@@ -151,4 +166,6 @@ MOVES = {
     lrn: 0.5,
     shuffle_pixels: 1,
     patches: 1,
+    morphology: 0.5,
+    crop_and_resize: 0.5,
 }

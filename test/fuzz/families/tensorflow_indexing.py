@@ -2,11 +2,11 @@
 
 import numpy as np
 from builder import require
-from operands import NUMBERS, indices, like, new_input, pick, size
+from operands import INTEGERS, NUMBERS, indices, like, new_input, pick, size, vector
 
 from .onnx_indexing import keep_if_filled
 from .shapes import any_tensor
-from .sizes import computed
+from .sizes import computed, small
 
 SLICES = [
     *(slice(None), slice(None), slice(1, None), slice(None, -1), slice(-2, None), slice(1, 100), slice(None, 2)),
@@ -123,6 +123,27 @@ def search(g):
     return g.op("searchsorted", edges, values, side=g.draw.one_of("left", "right"))
 
 
+def computed_pad(g):
+    x = any_tensor(g, 1, 4)
+    paddings = g.op("Reshape", vector(g, *[0] * (2 * x.rank - 1), small(g)), [x.rank, 2])
+    return g.op("pad", x, paddings)
+
+
+def diagonal(g):
+    op = g.draw.one_of("linalg.diag", "linalg.diag_part")
+    return g.op(op, pick(g, NUMBERS, range(2, 4)), k=g.draw.one_of(0, 0, 1, -1))
+
+
+def unique(g):
+    return g.ops(3, "unique_with_counts", pick(g, INTEGERS, [1]))
+
+
+def frames(g):
+    x = pick(g, ranks=range(1, 4))
+    attributes = {"frame_length": g.draw.randint(1, 5), "frame_step": g.draw.randint(1, 3)}
+    return keep_if_filled(g, g.op("signal.frame", x, pad_end=g.draw.chance(0.5), **attributes))
+
+
 MOVES = {
     index: 8,
     computed_index: 4,
@@ -141,4 +162,8 @@ MOVES = {
     band: 1,
     reverse_sequence: 1,
     search: 0.5,
+    computed_pad: 1,
+    diagonal: 1,
+    unique: 0.5,
+    frames: 1,
 }

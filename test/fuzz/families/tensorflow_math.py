@@ -1,6 +1,6 @@
 """The arithmetic that only TensorFlow has an op for."""
 
-from operands import FLOAT, INTEGERS, NUMBERS, partner, pick
+from operands import FLOAT, INTEGERS, NUMBERS, indices, like, partner, pick
 
 from .elementwise import either_way, nonzero
 
@@ -59,6 +59,17 @@ def fake_quantize(g):
     return g.op("quantization.fake_quant_with_min_max_args", pick(g), min=low, max=high, **attributes)
 
 
+def transposed_product(g):
+    x = pick(g, ranks=range(2, 5))
+    side = g.draw.one_of("transpose_a", "transpose_b")
+    return g.op("MatMul", x, like(g, x), **{side: True})
+
+
+def cross_entropy(g):
+    x = pick(g, ranks=[2])
+    return g.op("nn.sparse_softmax_cross_entropy_with_logits", indices(g, x.shape[1], [x.shape[0]]), x)
+
+
 MOVES = {
     function: 6,
     function_of_positives: 2,
@@ -69,4 +80,6 @@ MOVES = {
     statistic: 2,
     any_or_all: 1,
     fake_quantize: 1,
+    transposed_product: 1.5,
+    cross_entropy: 0.5,
 }
