@@ -2,9 +2,10 @@
  * The ops that both of ONE's consumers take: luci, which imports a file for `circle2circle` and infers its shapes,
  * and the CPU back end of the `onert` runtime. Each is written as in TFLite, within narrower limits.
  */
+import * as D from "../../graph/dim.js";
 import type { DType } from "../../graph/dtype.js";
 import { type Node, type OpName, splatOf } from "../../graph/graph.js";
-import { isStatic, sameShape } from "../../graph/shape.js";
+import { isStatic } from "../../graph/shape.js";
 import { kernelOf } from "../../ops/convolution.js";
 import { operandDType } from "../../passes/lower.js";
 import { isDepthwise } from "../../passes/lowerings/windows.js";
@@ -33,10 +34,13 @@ const fixedOperands = ({ inputs }: Node) => inputs.slice(1).every((value) => val
 const keepsAxes = ({ inputs, attrs }: Node<Extract<OpName, `reduce_${string}`>>) =>
   inputs[0].rank < 4 || attrs.keepDims;
 
-/** `onert` computes only one of the SAME windows that span the image. */
-const padsWholeImage = (node: Node<"conv">) =>
-  convPadding(node) === "SAME" &&
-  sameShape(kernelOf(node.inputs[1], "channels_last"), node.inputs[0].shape.slice(1, -1));
+/** Where the image is just as large as the kernel, `onert`'s CONV_2D computes only one of the SAME windows. */
+function maySpanImage(node: Node<"conv">): boolean {
+  const [x, weights] = node.inputs;
+  const sizes = x.shape.slice(1, -1);
+  const mayMatch = kernelOf(weights, "channels_last").every((size, i) => D.unify(size, sizes[i]) !== undefined);
+  return mayMatch && convPadding(node) === "SAME";
+}
 
 /** `onert` keeps the padding of the first call, so the amounts may not depend on a dynamic size. */
 const hasFixedPads = ({ attrs }: Node<"conv" | "max_pool" | "average_pool">) => attrs.pads !== "same";
@@ -45,7 +49,7 @@ const hasFixedPads = ({ attrs }: Node<"conv" | "max_pool" | "average_pool">) => 
 const hasFixedShape = ({ inputs }: Node) => isStatic(inputs[0].shape);
 
 const hasNativeConv = (node: Node<"conv">) =>
-  (node.attrs.groups === 1 || isDepthwise(node)) && hasFixedPads(node) && !padsWholeImage(node);
+  hasFixedPads(node) && (isDepthwise(node) || (node.attrs.groups === 1 && !maySpanImage(node)));
 
 export const circleOps = {
   add: builtins.add,

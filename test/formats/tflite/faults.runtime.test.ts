@@ -86,6 +86,15 @@ describe("LiteRT", () => {
     expect(ops.RSQRT).toBe(1);
   });
 
+  it("divides and slices by sizes that pass 32 bits on the way", async () => {
+    const body = (b, { x }) => ({
+      length: b.div(b.mul(b.size(x, 0), 2 ** 30 + 1), 44100),
+      rest: b.mod(b.mul(b.size(x, 0), -(2 ** 31) - 3), 1000),
+      head: b.slice(x, 1, 0, b.add(b.mul(b.size(x, 0), 2 ** 31), 1)),
+    });
+    await runs("tflite", { x: "float32[n, 3]" }, body, [{ n: 2 }, { n: 5 }]);
+  });
+
   it("marks nothing for an index past 32 bits", async () => {
     const model = buildModel({ x: "int64[4]" }, (b, { x }) => ({
       y: b.op("one_hot", [x, b.scalar(3), b.scalar(0, "float32"), b.scalar(1, "float32")]),
@@ -110,6 +119,18 @@ describe("onert", () => {
       wide: b.op("depth_to_space", [x], blocks),
     });
     await runs("circle", { x: "float32[n, 2, 4, 4]" }, body, [{ n: 2 }, { n: 3 }, { n: 1 }]);
+  });
+
+  it("pads an image that turns out to be as large as the kernel", async () => {
+    const same = window([1, 1], [1, 1], "same");
+    const body = (b, { x }) => ({
+      dense: b.op("conv", [x, weights(b, 2, 3, 3, 4)], { ...same, groups: 1 }),
+      depthwise: b.op("conv", [x, weights(b, 4, 3, 3, 1)], { ...same, groups: 4 }),
+    });
+    await runs("circle", { x: "float32[1, h, w, 4]" }, body, [
+      { h: 3, w: 3 },
+      { h: 5, w: 4 },
+    ]);
   });
 
   const strided = window([2, 2], [1, 1], "same");

@@ -9,8 +9,10 @@ const LOOPS = new Set<Node["op"]>(["while", "scan", "lstm", "gru", "rnn"]);
 
 /** The sizes that a node could not work without knowing. */
 function neededSizes({ op, inputs, outputs }: Node): Shape {
-  const computed = outputs.every(({ symbolic }) => symbolic) ? [] : inputs.flatMap(({ symbolic }) => symbolic ?? []);
-  return [...computed, ...(LOOPS.has(op) ? inputs : op === "if" ? outputs : []).flatMap(({ shape }) => shape)];
+  const passesSizesOn = outputs.every(({ symbolic }) => symbolic);
+  const computed = passesSizesOn ? [] : inputs.flatMap(({ symbolic }) => symbolic ?? []);
+  if (LOOPS.has(op)) return [...computed, ...inputs.flatMap(({ shape }) => shape)];
+  return op === "if" ? [...computed, ...outputs.flatMap(({ shape }) => shape)] : computed;
 }
 
 /** Names all the input dimensions that have to be fixed, in one error, before anything else fails for want of them. */
@@ -31,7 +33,10 @@ export const requireFixedSizes: Pass = {
 /** For sizes that only lowering turns out to need, and those that depend on the data. */
 export const refuseDynamicSizes: Lowering = (_, { op, inputs }, { outputs }) => {
   if (op === "shape") for (const size of inputs[0].shape) fixedSize(size, "in Circle, a size that the model reads");
-  if (op === "range") refuse("Circle needs fixed sizes, and this one is known only when the model runs");
+  if (op === "range") {
+    const length = fixedSize(outputs[0].shape[0], "in Circle, the length of a range");
+    refuse(`Circle takes a range only as a constant, and this one of ${length} elements is none, or too long for one`);
+  }
   if ((LOOPS.has(op) || op === "if") && !outputs.every(({ shape }) => isStatic(shape))) {
     refuse(
       "Circle needs the results of loops and branches to have fixed sizes, and these are known only when the model runs",

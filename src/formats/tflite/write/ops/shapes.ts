@@ -3,6 +3,7 @@ import * as D from "../../../../graph/dim.js";
 import { contents, type Node, splatOf, type Value } from "../../../../graph/graph.js";
 import { indices, isStatic, repeated, sameShape } from "../../../../graph/shape.js";
 import { Tensor } from "../../../../graph/tensor.js";
+import { Magnitudes } from "../../../../ops/builder/magnitudes.js";
 import { constantTarget } from "../../../../ops/reshaping.js";
 import { clampBound, END } from "../../../../ops/slicing.js";
 import type { Selector } from "../selector.js";
@@ -12,8 +13,9 @@ const int32s = (...shape: number[]) => ({ dtype: "int32" as const, shape });
 
 /** Bounds as int32, with those beyond its range at its ends. */
 function narrowBounds(s: Selector, bounds: Value): Value {
-  const fits = (bound: D.Dim) => D.isKnown(bound) && (typeof bound !== "number" || Math.abs(bound) <= END);
-  if (bounds.constant || contents(bounds).every(fits)) return s.int32(bounds);
+  if (bounds.constant) return s.int32(bounds);
+  const narrowed = new Magnitudes().fitted({ dtype: "int32", shape: bounds.shape, symbolic: bounds.symbolic });
+  if (narrowed.symbolic && sameShape(narrowed.symbolic, contents(bounds))) return s.int32(bounds);
   const limit = (value: number) => s.constant(Tensor.scalar("int64", value));
   return s.int32(s.op("MAXIMUM", [s.op("MINIMUM", [bounds, limit(END)], bounds), limit(-END)], bounds));
 }
