@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { type Verification, type VerifyOptions, verify } from "../index.js";
 import { addExamples, addReadOptions, addVerifyOptions, libraryOptions, type ReadFlags } from "./options.js";
 import { formatCount, noteLines, paint, report, safe, showProgress, table } from "./terminal.js";
@@ -8,7 +8,10 @@ export function registerVerify(program: Command): void {
     .command("verify")
     .description("check that two models give the same answers")
     .argument("<source>", "the original model, to which the flags that choose a signature or cut the graph apply")
-    .argument("<converted>", "the model to check");
+    .argument("<converted>", "the model to check")
+    .addOption(
+      new Option("--weights <type>", "the converted model was made with this --weights").choices(["float16", "int8"]),
+    );
   addReadOptions(addVerifyOptions(command)).action(
     async (source: string, converted: string, flags: ReadFlags & VerifyOptions) => {
       const result = await verify(source, converted, { ...libraryOptions(flags), onProgress: showProgress });
@@ -18,8 +21,8 @@ export function registerVerify(program: Command): void {
   );
   addExamples(
     command,
-    "verify lstm.onnx lstm.tflite --python python3",
-    "verify saved_model model.onnx --data batch.npz",
+    "verify lstm.onnx lstm.tflite",
+    "verify saved_model model.onnx --python python3 --data batch.npz",
   );
 }
 
@@ -27,9 +30,13 @@ const shownSizes = 5;
 
 function listSizes(cases: Verification["cases"]): string {
   const distinct = [...new Set(cases.map((sample) => sample.sizes))];
-  const rest = distinct.length > shownSizes ? [`and ${distinct.length - shownSizes} more`] : [];
-  return [...distinct.slice(0, shownSizes), ...rest].join("; ");
+  if (distinct.length <= shownSizes + 1) return distinct.join("; ");
+  // The last is the longest.
+  return [...distinct.slice(0, shownSizes - 1), `${distinct.length - shownSizes} more`, distinct.at(-1)].join("; ");
 }
+
+const describeNoise = (decibels: number) =>
+  decibels === Infinity ? "no noise" : `signal to noise ${decibels.toFixed(1)} dB`;
 
 export function describeVerification(result: Verification): string[] {
   const { ok, engines, cases, outputs, problems, firstDifference: first } = result;
@@ -39,7 +46,7 @@ export function describeVerification(result: Verification): string[] {
     output.name,
     output.largestError.toPrecision(2),
     output.largestValue.toPrecision(2),
-    output.problem ?? "ok",
+    output.problem ?? (output.signalToNoise === undefined ? "ok" : `ok, ${describeNoise(output.signalToNoise)}`),
   ]);
   return [
     `${ok ? paint("green", "Verified") : paint("red", "Not verified")} on ${formatCount(ran.length, "sample")}`,
@@ -53,6 +60,7 @@ export function describeVerification(result: Verification): string[] {
     ]),
     ...(rows.length > 0 ? ["", ...table([["output", "largest error", "largest value", ""], ...rows], [1, 2])] : []),
     ...problems.map((problem) => `${paint("red", "Problem:")} ${safe(problem)}`),
+    ...(result.differsAt ? [safe(`The answers differ at ${result.differsAt}`)] : []),
     ...(first
       ? [
           safe(

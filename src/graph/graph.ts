@@ -125,6 +125,8 @@ export interface Model {
   readonly outputs: readonly string[];
   /** Inputs that stand for state which the source kept between calls. Each NAME has an output NAME_next. */
   readonly states: readonly string[];
+  /** The source's runtime rounds activations where the graph does not, as with dynamic-range weights. */
+  readonly roundsActivations?: boolean;
   /** Sentences for the summary: whatever the user has to know. */
   readonly notes: readonly string[];
 }

@@ -8,7 +8,13 @@ export class VerificationError extends TensorferryError {
   constructor(readonly verification: Verification) {
     const outputs = verification.outputs.flatMap(({ name, problem }) => (problem ? [`${name}: ${problem}`] : []));
     const { source, converted } = verification.engines;
-    const lines = [...verification.problems, ...outputs, `The source ran in ${source}, and the result in ${converted}`];
+    const where = verification.differsAt ? [`The answers differ at ${verification.differsAt}`] : [];
+    const lines = [
+      ...verification.problems,
+      ...outputs,
+      ...where,
+      `The source ran in ${source}, and the result in ${converted}`,
+    ];
     super(["The result did not pass verification, and was not written:", ...lines].join("\n  "));
   }
 }

@@ -4,7 +4,8 @@ import type { ModelFile } from "../formats/model-file.js";
 import { EvaluationError, UsageError } from "../graph/errors.js";
 import { bindInputs } from "./data/inputs.js";
 import { layerNamer } from "./layers.js";
-import { commonScales, describeSizes, type Sample, Sampler } from "./samples/sampler.js";
+import { type Sample, Sampler } from "./samples/sampler.js";
+import { commonScales, describeSizes, SizeChooser } from "./samples/sizes.js";
 import { openSession } from "./sessions.js";
 import { beginStep, type TaskOptions } from "./task.js";
 import type { CheckOptions } from "./verify.js";
@@ -107,10 +108,11 @@ async function chooseSample(files: readonly ModelFile[], session: Session, optio
   const model = await files[0].model();
   const given = options.data && (await bindInputs(model, options.data));
   if (given) return { sizes: describeSizes(model, given), feed: given };
-  const sampler = new Sampler(model, await files[1]?.modelIfSupported(), options.seed);
+  const sampler = new Sampler(model, options.seed);
+  const chooser = new SizeChooser(model, await files[1]?.modelIfSupported());
   let reason = "";
-  for (const scale of [...commonScales, { batch: 1, other: 1 }].flatMap((each) => sampler.variants(each))) {
-    const sample = sampler.sample(scale);
+  for (const sizes of [...commonScales, { batch: 1, other: 1 }].flatMap((scale) => chooser.candidates(scale))) {
+    const sample = sampler.sample(sizes);
     try {
       await session.run(feedFor(session, sample.feed, files[0].label));
       return sample;

@@ -4,7 +4,7 @@ import { interpreterSession } from "../../src/engines/interpreter.js";
 import { EvaluationError } from "../../src/graph/errors.js";
 import type { Model } from "../../src/graph/graph.js";
 import { Tensor } from "../../src/graph/tensor.js";
-import { compare } from "../../src/tasks/compare.js";
+import { compare } from "../../src/tasks/judging/compare.js";
 import { Sampler } from "../../src/tasks/samples/sampler.js";
 import { verifyModels } from "../../src/tasks/verify.js";
 import { buildModel } from "../harness/models.js";
@@ -61,7 +61,7 @@ describe("verify", () => {
       buildModel({ x: "float32[1, n]" }, (b, { x }) => ({ y: b.reshape(x, [length]) }));
     const some = await verify(needing(512), needing(512));
     expect(some.ok).toBe(true);
-    expect(some.cases.filter(({ skipped }) => !skipped)).toEqual([{ sizes: "n=512" }, { sizes: "n=512" }]);
+    expect(new Set(some.cases.flatMap(({ sizes, skipped }) => (skipped ? [] : sizes)))).toEqual(new Set(["n=512"]));
     expect(await verify(needing(13), needing(13))).toMatchObject({
       ok: false,
       problems: [expect.stringContaining("--data")],
@@ -115,7 +115,13 @@ test("samples hold every key and some misses, every boundary, and lengths that f
       reversed: b.op("reverse_sequence", [inputs.x, inputs.length], { batchAxis: 0, timeAxis: 1 }),
     }),
   );
-  const sample = (seed: number) => new Sampler(model, undefined, seed).sample({ batch: 40, other: 4 }).feed;
+  const sample = (seed: number) =>
+    new Sampler(model, seed).sample(
+      new Map([
+        ["n", 40],
+        ["t", 4],
+      ]),
+    ).feed;
   const values = (name: string) => [...new Set(sample(0).get(name).data)];
   expect(values("key")).toEqual(expect.arrayContaining(["a", "b", expect.stringMatching(/\d/)]));
   expect(values("price")).toEqual(expect.arrayContaining([10, 900]));
@@ -126,7 +132,8 @@ test("samples hold every key and some misses, every boundary, and lengths that f
 });
 
 test.each([
-  ["float32", [100, 1], [100.015, 1.005], true],
+  ["float32", [100, 10], [100.015, 10.005], true],
+  ["float32", [100, 1], [100, 1.005], false],
   ["float32", [100, 1], [100, 1.02], false],
   ["float32", [1, Infinity, NaN], [1, Infinity, 0], true],
   ["float32", [1, 2], [1, NaN], false],
@@ -135,5 +142,5 @@ test.each([
   ["string", ["a"], ["b"], false],
 ] as const)("%s %s against %s agrees: %s", (dtype, want, got, agrees) => {
   const tensor = (values) => Tensor.of(dtype, [values.length], values);
-  expect(compare(tensor(want), tensor(got), 1e-4).problem === undefined).toBe(agrees);
+  expect(compare(tensor(want), tensor(got), { tolerance: 1e-4 }).problem === undefined).toBe(agrees);
 });

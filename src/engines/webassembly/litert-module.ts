@@ -3,7 +3,6 @@
  * and loads the module as a classic script into one global.
  */
 import createModule from "@litertjs/core/wasm/litert_wasm_compat_internal.js";
-import { BYTES } from "../../graph/dtype.js";
 import { EvaluationError } from "../../graph/errors.js";
 import type { Tensor } from "../../graph/tensor.js";
 import { isReport } from "./serve.js";
@@ -116,7 +115,7 @@ export class LiteRtModule {
   private upload(tensor: Tensor | undefined, type: Owned): TensorBuffer {
     if (!tensor) throw new EvaluationError("An input is missing");
     const { bindings, environment } = this;
-    const size = Math.max(tensor.byteLength, BYTES[tensor.dtype]);
+    const size = tensor.byteLength;
     const kind = bindings.LiteRtTensorBufferType.HOST_MEMORY;
     const buffer = this.call(() => bindings.LiteRtTensorBuffer.createManaged(environment, kind, type, size));
     const address = buffer.lock(bindings.LiteRtTensorBufferLockMode.WRITE) >>> 0;

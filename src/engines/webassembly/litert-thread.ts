@@ -2,9 +2,9 @@
 import manifest from "@litertjs/core/package.json" with { type: "json" };
 import type { Entry } from "../../formats/tflite/read/signature.js";
 import { dtypeOf } from "../../formats/tflite/read/tensors.js";
-import { BYTES } from "../../graph/dtype.js";
+import { BYTES, type DType } from "../../graph/dtype.js";
 import { EvaluationError } from "../../graph/errors.js";
-import { countOf, Tensor } from "../../graph/tensor.js";
+import { allocate, countOf, Tensor } from "../../graph/tensor.js";
 import { type Session, type Tensors, timeCalls } from "../engine.js";
 import { Harness, type HarnessSizes, KEYS } from "./litert-harness.js";
 import { type LiteRtJob, MISSING_OP } from "./litert-job.js";
@@ -12,7 +12,7 @@ import { type CompiledModel, LiteRtModule } from "./litert-module.js";
 import { serve } from "./serve.js";
 
 /** The elements that each output has room for, until a call shows that it needs more. */
-const FIRST_ROOM = 2 ** 16;
+const FIRST_ROOM = 2 ** 14;
 
 type Buffers = (name: string) => Uint8Array;
 
@@ -27,6 +27,7 @@ class LiteRtSession implements Session {
   readonly inputs: readonly string[];
   private readonly entry: Entry;
   private readonly harness: Harness;
+  private readonly outputTypes: readonly DType[];
   private room: readonly number[];
   /** The model at the sizes of the last call, which serves as long as they stay. */
   private last?: { key: string; compiled: CompiledModel };
@@ -38,6 +39,7 @@ class LiteRtSession implements Session {
     this.entry = entry;
     this.inputs = entry.inputs.map(({ name }) => name);
     this.harness = new Harness(file, entry);
+    this.outputTypes = entry.outputs.map(({ tensor }) => dtypeOf(this.harness.declared(tensor).type));
     this.room = entry.outputs.map(() => FIRST_ROOM);
     this.loadPlainly(file);
   }
@@ -60,22 +62,18 @@ class LiteRtSession implements Session {
       this.check(name, tensor);
       return tensor;
     });
-    const inputs = tensors.map((tensor) => tensor.shape);
-    const keyed = new Map(tensors.map((tensor, index) => [KEYS.input(index), tensor]));
-    keyed.set(KEYS.always, Tensor.scalar("bool", true));
-    const values = () => this.call({ inputs, room: this.room }, keyed, (buffers) => this.outputsIn(buffers));
-    try {
-      return values();
-    } catch (error) {
-      if (!(error instanceof EvaluationError)) throw error;
-      // If it was not for want of room, the model fails again when it is asked only for its shapes.
-      const counts = (buffers: Buffers) => this.entry.outputs.map((_, index) => countOf(shapeIn(buffers, index)));
-      this.room = this.call({ inputs }, keyed, counts).map((count) => Math.max(count, FIRST_ROOM));
-      return values();
+    for (;;) {
+      const { counts, outputs } = this.call(tensors);
+      if (outputs) return outputs;
+      this.room = counts.map((count, index) => Math.max(count, this.room[index]));
     }
   }
 
-  time(feed: Tensors, calls: number): Promise<number[]> {
+  async time(feed: Tensors, calls: number): Promise<number[]> {
+    // Spare room would be timed too.
+    const outputs = await this.run(feed);
+    this.room = [...outputs.values()].map(({ size }) => Math.max(size, 1));
+    await this.run(feed);
     return timeCalls(() => this.run(feed), calls);
   }
 
@@ -94,14 +92,21 @@ class LiteRtSession implements Session {
     throw new EvaluationError(`Input ${name} is ${dtype}[${shape.join(", ")}], but the model takes ${taken}`);
   }
 
-  private call<Result>(sizes: HarnessSizes, feed: Tensors, read: (buffers: Buffers) => Result): Result {
+  /** Gives the outputs, unless one has more elements than there is room for. */
+  private call(inputs: readonly Tensor[]): { counts: number[]; outputs?: Tensors } {
+    const sizes: HarnessSizes = { inputs: inputs.map((tensor) => tensor.shape), room: this.room };
+    const feed = new Map(inputs.map((tensor, index) => [KEYS.input(index), tensor]));
+    feed.set(KEYS.always, Tensor.scalar("bool", true));
+    for (const [index, dtype] of this.outputTypes.entries()) {
+      feed.set(KEYS.padding(index), Tensor.wrap(dtype, [this.room[index]], allocate(dtype, this.room[index])));
+    }
     const key = JSON.stringify(sizes);
     if (this.last?.key !== key) {
       this.forget();
       this.last = { key, compiled: this.module.compile(this.harness.around(sizes)) };
     }
     try {
-      return this.last.compiled.run(feed, read);
+      return this.last.compiled.run(feed, (buffers) => this.read(buffers));
     } catch (error) {
       // A model that has failed once fails every later call.
       if (error instanceof EvaluationError) this.forget();
@@ -114,17 +119,15 @@ class LiteRtSession implements Session {
     this.last = undefined;
   }
 
-  private outputsIn(buffers: Buffers): Tensors {
-    return new Map(
-      this.entry.outputs.map(({ name, tensor }, index) => {
-        const dtype = dtypeOf(this.harness.declared(tensor).type);
-        const shape = shapeIn(buffers, index);
-        const size = countOf(shape) * BYTES[dtype];
-        const buffer = buffers(KEYS.values(index));
-        if (buffer.length < size) throw new EvaluationError(`The output ${name} does not fit into its buffer`);
-        return [name, Tensor.fromBytes(dtype, shape, buffer.slice(0, size))];
-      }),
-    );
+  private read(buffers: Buffers): { counts: number[]; outputs?: Tensors } {
+    const shapes = this.outputTypes.map((_, index) => shapeIn(buffers, index));
+    const counts = shapes.map(countOf);
+    if (counts.some((count, index) => count > this.room[index])) return { counts };
+    const outputs = this.outputTypes.map((dtype, index): [string, Tensor] => {
+      const bytes = buffers(KEYS.values(index)).slice(0, counts[index] * BYTES[dtype]);
+      return [this.entry.outputs[index].name, Tensor.fromBytes(dtype, shapes[index], bytes)];
+    });
+    return { counts, outputs: new Map(outputs) };
   }
 }
 

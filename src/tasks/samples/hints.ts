@@ -1,7 +1,7 @@
 /** What a graph does with each input, which tells the values that make sense for it. */
 import type * as D from "../../graph/dim.js";
-import { type DType, isFloat } from "../../graph/dtype.js";
-import { allNodes, type Graph, type Model, type Node, regionsOf, Uses, type Value } from "../../graph/graph.js";
+import { type DType, isFloat, isInteger } from "../../graph/dtype.js";
+import { type Graph, type Node, regionsOf, Uses, type Value } from "../../graph/graph.js";
 import type { Element } from "../../graph/tensor.js";
 import { definitionOf } from "../../ops/index.js";
 import { holdsData } from "../../ops/operands.js";
@@ -18,6 +18,12 @@ export interface Hints {
   /** The input becomes a float or a boolean, and is most likely a mask. */
   mask?: boolean;
   positive?: boolean;
+  /** The input is cast to an integer, so its floats may be ids or counts. */
+  whole?: boolean;
+  /** Values around which something happens: bounds that the input is held against, and offsets that it cancels. */
+  landmarks: number[];
+  /** The input is an integer that a size, an index or a number of steps follows from. */
+  steers: boolean;
 }
 
 /** Ops whose result holds, or may hold, an operand's own values. */
@@ -26,7 +32,7 @@ const passing = new Set(["cast", "select", "as_string", "list_from", "list_get",
 export function findHints(graph: Graph): Hints[] {
   const uses = new Uses(graph);
   return graph.inputs.map((input) => {
-    const hints: Hints = { values: [], strangers: 0 };
+    const hints: Hints = { values: [], strangers: 0, landmarks: [], steers: steers(input, uses) };
     const reached = new Set([input]);
     for (const value of reached) {
       for (const node of new Set(uses.readers(value))) {
@@ -37,8 +43,27 @@ export function findHints(graph: Graph): Hints[] {
         }
       }
     }
-    return { ...hints, values: [...new Set(hints.values)] };
+    const landmarks = [...new Set(hints.landmarks)].filter((value) => Math.abs(value) < FARTHEST_LANDMARK);
+    return { ...hints, values: [...new Set(hints.values)], landmarks };
   });
+}
+
+/** A bound past this stands for no bound. */
+const FARTHEST_LANDMARK = 1e15;
+/** A larger constant is a weight. */
+const MOST_LANDMARKS = 4;
+
+function steers(input: Value, uses: Uses): boolean {
+  const reached = new Set(isInteger(input.dtype) ? [input] : []);
+  for (const value of reached) {
+    for (const node of uses.readers(value)) {
+      const shifts = node.op === "shift_left" || node.op === "shift_right" || node.op === "pow";
+      const isData = node.inputs.every((operand, slot) => operand !== value || holdsData(node, slot));
+      if (!isData || shifts || node.op === "range" || regionsOf(node).length > 0) return true;
+      for (const result of node.outputs) if (isInteger(result.dtype)) reached.add(result);
+    }
+  }
+  return false;
 }
 
 /** The values in which an operand's elements turn up again. */
@@ -65,7 +90,24 @@ function note(hints: Hints, input: Value, node: Node, operand: number): void {
   const strangers = (count: number) => {
     hints.strangers = Math.max(hints.strangers, count);
   };
+  const otherOperand = () => {
+    const { constant } = inputs[1 - operand];
+    return constant && constant.size <= MOST_LANDMARKS ? constant.numbers() : [];
+  };
   switch (node.op) {
+    case "add":
+      hints.landmarks.push(...otherOperand().map((term) => -term));
+      break;
+    case "sub":
+    case "min":
+    case "max":
+    case "less":
+    case "less_equal":
+      hints.landmarks.push(...otherOperand());
+      break;
+    case "clip":
+      hints.landmarks.push(node.attrs.min, node.attrs.max);
+      break;
     case "gather":
     case "gather_elements":
     case "scatter_elements":
@@ -115,6 +157,7 @@ function note(hints: Hints, input: Value, node: Node, operand: number): void {
       break;
     case "cast":
       hints.mask ||= isFloat(outputs[0].dtype) || outputs[0].dtype === "bool";
+      hints.whole ||= isInteger(outputs[0].dtype);
       break;
     case "log":
     case "sqrt":
@@ -128,16 +171,4 @@ function note(hints: Hints, input: Value, node: Node, operand: number): void {
 function around(boundary: number, dtype: DType): number[] {
   const step = isFloat(dtype) ? Math.max(Math.abs(boundary) * 2 ** -22, 1e-30) : 1;
   return [boundary - step, boundary, boundary + step];
-}
-
-/** The names of the outputs that depend on a random op. */
-export function randomOutputs({ graph, outputs }: Model): string[] {
-  const random = new Set<Value>();
-  for (const node of graph.nodes) {
-    const draws = [node, ...regionsOf(node).flatMap((region) => allNodes(region))].some(
-      (each) => definitionOf(each).random,
-    );
-    if (draws || node.inputs.some((value) => random.has(value))) for (const value of node.outputs) random.add(value);
-  }
-  return outputs.filter((_, index) => random.has(graph.outputs[index]));
 }

@@ -1,26 +1,35 @@
 import type { Tensors } from "../../engines/engine.js";
-import * as D from "../../graph/dim.js";
-import { BYTES, extremes, isFloat } from "../../graph/dtype.js";
+import { BYTES, type DType, extremes, isFloat, isUnsigned } from "../../graph/dtype.js";
 import { UsageError } from "../../graph/errors.js";
 import type { Model, Value } from "../../graph/graph.js";
 import { countOf, type Element, Tensor } from "../../graph/tensor.js";
 import { findHints, type Hints } from "./hints.js";
 import { Deck, Random } from "./random.js";
-import { estimateWork } from "./work.js";
-
-/** Sizes for the dynamic dimensions: `batch` for an input's axis of that name or else its first, `other` for the rest. */
-export interface Scale {
-  readonly batch: number;
-  readonly other: number;
-  /** An input whose first axis is fixed is a recurrent state, [layers, batch, width]. */
-  readonly states?: boolean;
-}
+import { describeSizes, type Sizes, shapeAt, sizeAt } from "./sizes.js";
 
 export interface Sample {
   /** The dynamic sizes in words: `batch=2, time=7`. */
   readonly sizes: string;
+  /** What is unusual about the values, in words. */
+  readonly values?: string;
   readonly feed: Tensors;
+  /** Whether the user gave it. */
+  readonly isGiven?: boolean;
+  /** The values are far larger than a model usually gets. */
+  readonly isExtreme?: boolean;
+  /** The size of the axis that was made long, if one was. */
+  readonly length?: number;
 }
+
+/** What numbers to draw. */
+export interface Flavour {
+  /** Their standard deviation. */
+  readonly amplitude: number;
+  /** They lie on and around each input's landmark of this rank, counted from the largest. */
+  readonly landmark?: number;
+}
+
+export const ORDINARY: Flavour = { amplitude: 1 };
 
 interface Input {
   readonly name: string;
@@ -29,42 +38,29 @@ interface Input {
   readonly deck?: Deck;
 }
 
-/** By name, so that axes which are declared alike get one size. */
-type Sizes = ReadonlyMap<string, number>;
-
-/** Sizes that audio and image models insist on. */
-export const commonScales: readonly Scale[] = [64, 128, 224, 256, 512, 1024].map((other) => ({ batch: 1, other }));
+type Draw = (index: number) => Element;
 
 /** Samples that are spent on a scalar which chooses between branches. */
-const switchDraws = 32;
-/** Some samples are quiet, since a model of small values, such as audio, saturates on the others. */
-const amplitudes = [0.05, 1, 1, 0.002];
-const largestInput = 2 ** 27;
+const SWITCH_DRAWS = 32;
+const LARGEST_INPUT = 2 ** 27;
 
 /** Makes seeded inputs that suit a model. Over its samples, it goes through every id and key before it repeats one. */
 export class Sampler {
   private readonly random: Random;
   private readonly inputs: Input[];
   private sweeping = false;
-  private made = 0;
-  private readonly pinned = new Map<string, number>();
 
-  /** A size that `partner` fixes, for an input of the same name, is kept to. */
   constructor(
     private readonly model: Model,
-    partner: Model | undefined,
     seed = 0,
   ) {
     this.random = new Random(seed);
     const found = findHints(model.graph);
-    const partners = new Map(partner?.inputs.map((name, index) => [name, partner.graph.inputs[index]]));
     this.inputs = model.graph.inputs.map((type, index) => {
-      const [name, hints] = [model.inputs[index], found[index]];
+      const name = model.inputs[index];
+      const hints = found[index];
       if (type.list) throw new UsageError(`The input ${name} is a list, and only models of tensors can be run`);
-      for (const [axis, size] of partners.get(name)?.shape.entries() ?? []) {
-        if (typeof size === "number") this.pinned.set(D.nameOf(type.shape[axis] ?? 0) ?? "", size);
-      }
-      const switches = type.rank === 0 && hints.values.length > 0 ? switchDraws : 0;
+      const switches = type.rank === 0 && hints.values.length > 0 ? SWITCH_DRAWS : 0;
       const cards = hints.limit ?? (hints.strangers > 0 ? hints.values.length + hints.strangers : switches);
       return { name, type, hints, deck: cards > 0 ? new Deck(cards, this.random) : undefined };
     });
@@ -81,111 +77,99 @@ export class Sampler {
     return this.inputs.every(({ deck }) => deck?.exhausted ?? true);
   }
 
-  /** The number of elements in the largest input. */
-  elements(scale: Scale): number {
-    const sizes = this.sizes(scale);
-    return this.inputs.reduce((most, { type }) => Math.max(most, countOf(shapeAt(type, sizes))), 1);
+  /** The most landmarks that an input has. */
+  get landmarks(): number {
+    return this.inputs.reduce((most, { hints }) => Math.max(most, hints.landmarks.length), 0);
   }
 
-  /** About how many multiplications a run takes. */
-  work(scale: Scale): number {
-    const sizes = this.sizes(scale);
-    return estimateWork(this.model.graph, (dim) => sizeAt(dim, sizes));
-  }
-
-  sample(scale: Scale): Sample {
-    if (this.elements(scale) > largestInput) throw new UsageError("The inputs are too large to make up: pass --data");
-    const sizes = this.sizes(scale);
-    this.made++;
-    const feed = new Map(
-      this.inputs.map((input) => {
-        const element = this.model.states.includes(input.name) ? () => 0 : this.elementMaker(input, sizes);
-        return [input.name, Tensor.generate(input.type.dtype, shapeAt(input.type, sizes), element)];
-      }),
-    );
-    return { sizes: describeSizes(this.model, feed), feed };
-  }
-
-  /**
-   * The scale, and its variant with `states` if that gives other sizes. Sizes are left out at which a window does not fit
-   * into its image: no format defines the result, and runtimes make up different ones.
-   */
-  variants(scale: Scale): Scale[] {
-    const variant = { ...scale, states: true };
-    const both = `${[...this.sizes(variant)]}` === `${[...this.sizes(scale)]}` ? [scale] : [scale, variant];
-    const counts = this.model.graph.nodes.flatMap(({ attrs, outputs }) =>
-      "dilations" in attrs ? outputs[0].shape : [],
-    );
-    return both.filter((each) => {
-      const sizes = this.sizes(each);
-      return counts.every((dim) => typeof dim === "number" || (sizeAt(dim, sizes) ?? 1) > 0);
-    });
-  }
-
-  private sizes({ batch, other, states }: Scale): Sizes {
-    const sizes = new Map(this.pinned);
-    for (const { type } of this.inputs) {
-      const named = type.shape.findIndex((dim) => /batch/i.test(`${dim}`));
-      const batchAxis = named >= 0 ? named : Number(states === true && typeof type.shape[0] === "number");
-      let later = 0;
-      for (const [axis, dim] of type.shape.entries()) {
-        if (typeof dim === "number") continue;
-        // Height and width differ where the sizes are odd anyway, so that swapping them shows.
-        const size = axis === batchAxis ? batch : other % 2 === 1 && other > 1 ? other + 2 * later++ : other;
-        for (const { key, name = key } of D.symbolsOf(dim)) if (!sizes.has(name)) sizes.set(name, size);
-      }
+  sample(sizes: Sizes, flavour = ORDINARY): Sample {
+    const feed = new Map<string, Tensor>();
+    for (const input of this.inputs) {
+      const shape = shapeAt(input.type, sizes);
+      if (countOf(shape) > LARGEST_INPUT) throw new UsageError("The inputs are too large to make up: pass --data");
+      const draw = this.model.states.includes(input.name) ? () => 0 : this.drawFor(input, sizes, flavour);
+      feed.set(input.name, Tensor.generate(input.type.dtype, shape, draw));
     }
-    return sizes;
+    const isExtreme = flavour.amplitude > 1 || flavour.landmark !== undefined;
+    return { sizes: describeSizes(this.model, feed), values: describeFlavour(flavour), feed, isExtreme };
   }
 
-  private elementMaker({ type, hints, deck }: Input, sizes: Sizes): (index: number) => Element {
+  private drawFor(input: Input, sizes: Sizes, flavour: Flavour): Draw {
     const { random } = this;
-    const { dtype } = type;
-    const { values, length, limit } = hints;
-    // Numbers of every magnitude, since a hash takes a different path for each length.
-    const stranger = (): Element => {
-      const number = random.below(2 ** (1 + random.below(BYTES[dtype] === 8 ? 52 : 30)));
-      if (dtype === "string") return String(number);
-      return isFloat(dtype) ? random.normal() : number % (Number(extremes(dtype)[1]) + 1);
-    };
+    const { deck } = input;
+    const { values, length, limit, strangers } = input.hints;
     if (length !== undefined) {
       const steps = sizeAt(length, sizes) ?? 1;
       return (index) => (index === 0 || this.sweeping ? steps : 1 + random.below(steps));
     }
-    if (deck && limit === undefined && hints.strangers > 0) return () => values[deck.deal()] ?? stranger();
+    if (deck && limit === undefined && strangers > 0)
+      return () => values[deck.deal()] ?? this.stranger(input.type.dtype);
+    if (isMask(input)) return this.maskDraw(input, sizes);
+
     // The remaining values are ones that the graph tests for, such as a padding id or a sample rate.
     const special = values.filter((value) => limit === undefined || (Number(value) >= 0 && Number(value) < limit));
     const isSpecial = () => (deck && limit === undefined ? deck.deal() % 3 > 0 : random.uniform() < 0.2);
-    const mixed = (usual: () => Element) => () =>
-      special.length > 0 && isSpecial() ? special[random.below(special.length)] : usual();
-    if (deck && limit !== undefined) return mixed(() => deck.deal());
-    const amplitude = amplitudes[this.made % amplitudes.length];
-    if (isFloat(dtype))
-      return mixed(() => amplitude * (hints.positive ? Math.abs(random.normal()) + 0.01 : random.normal()));
-    if (dtype === "string") return mixed(stranger);
-    if (dtype === "bool" || (hints.mask && BYTES[dtype] > 2 && type.rank > 0)) {
-      if (this.sweeping && dtype !== "bool") return () => 1;
-      // Each row has both values, so that it hides something and never everything.
-      const row = shapeAt(type, sizes).at(-1) ?? 1;
-      return (index) => (row > 1 && index % row === 0 ? 1 : row > 1 && index % row === row - 1 ? 0 : random.below(2));
+    const usual = deck && limit !== undefined ? () => deck.deal() : this.quantityDraw(input, flavour);
+    return () => (special.length > 0 && isSpecial() ? special[random.below(special.length)] : usual());
+  }
+
+  /** Each row has both values, so that it hides something and never everything. */
+  private maskDraw({ type }: Input, sizes: Sizes): Draw {
+    if (this.sweeping && type.dtype !== "bool") return () => 1;
+    const row = shapeAt(type, sizes).at(-1) ?? 1;
+    return (index) => {
+      if (row > 1 && index % row === 0) return 1;
+      return row > 1 && index % row === row - 1 ? 0 : this.random.below(2);
+    };
+  }
+
+  private quantityDraw({ type: { dtype }, hints }: Input, { amplitude, landmark }: Flavour): () => Element {
+    const { random } = this;
+    if (dtype === "string") return () => this.stranger(dtype);
+    const centre = landmark === undefined ? undefined : byMagnitude(hints.landmarks).at(landmark);
+    const signed = (x: number) => (hints.positive || isUnsigned(dtype) ? Math.abs(x) : x);
+    if (isFloat(dtype)) {
+      if (centre !== undefined) return () => signed(centre + (random.uniform() < 0.2 ? 0 : 3 * random.normal()));
+      return () => amplitude * (signed(random.normal()) + (hints.positive ? 0.01 : 0));
     }
-    return mixed(() => (BYTES[dtype] <= 2 ? random.below(256) : 1 + random.below(5)));
+    if (BYTES[dtype] === 1) return this.byteDraw(dtype, amplitude);
+    const usual = () => (BYTES[dtype] === 2 ? random.below(256) : 1 + random.below(5));
+    if (hints.steers) return usual;
+    // Zero is left out, since it may divide.
+    if (centre !== undefined) return () => signed(Math.round(centre) + random.below(5) - 2) || 1;
+    return amplitude > 1 ? () => signed(Math.round(amplitude * random.normal())) || 1 : usual;
+  }
+
+  /** Bytes are pixels, or the levels of a quantised input. Noise over all levels looks alike to a model every time. */
+  private byteDraw(dtype: DType, amplitude: number): () => number {
+    const { random } = this;
+    if (amplitude === 1) return () => random.below(256);
+    const lowest = Number(extremes(dtype)[0]);
+    const spread = amplitude > 1 ? 24 : 4;
+    let level = random.below(256);
+    return () => {
+      level = Math.min(255, Math.max(0, level + spread * random.normal()));
+      return lowest + Math.round(level);
+    };
+  }
+
+  /** Numbers of every magnitude, since a hash takes a different path for each length. */
+  private stranger(dtype: DType): Element {
+    const { random } = this;
+    const number = random.below(2 ** (1 + random.below(BYTES[dtype] === 8 ? 52 : 30)));
+    if (dtype === "string") return String(number);
+    return isFloat(dtype) ? random.normal() : number % (Number(extremes(dtype)[1]) + 1);
   }
 }
 
-function sizeAt(dim: D.Dim, sizes: Sizes): number | undefined {
-  const size = D.substitute(dim, ({ key, name = key }) => sizes.get(name));
-  return typeof size === "number" ? size : undefined;
+function isMask({ type, hints }: Input): boolean {
+  if (hints.limit !== undefined || isFloat(type.dtype) || type.dtype === "string") return false;
+  return type.dtype === "bool" || (hints.mask === true && BYTES[type.dtype] > 2 && type.rank > 0);
 }
 
-const shapeAt = ({ shape }: Value, sizes: Sizes) => shape.map((dim) => sizeAt(dim, sizes) ?? 1);
+const byMagnitude = (numbers: readonly number[]) => numbers.toSorted((a, b) => Math.abs(b) - Math.abs(a));
 
-export function describeSizes({ graph, inputs }: Model, feed: Tensors): string {
-  const sizes = graph.inputs.flatMap(({ shape }, index) =>
-    shape.flatMap((dim, axis) =>
-      typeof dim === "number" ? [] : `${D.nameOf(dim) ?? "?"}=${feed.get(inputs[index])?.shape[axis]}`,
-    ),
-  );
-  const distinct = [...new Set(sizes)];
-  return [...distinct.slice(0, 4), ...(distinct.length > 4 ? ["…"] : [])].join(", ") || "fixed sizes";
+function describeFlavour({ amplitude, landmark }: Flavour): string | undefined {
+  if (landmark !== undefined) return "values near the model's bounds and offsets";
+  return amplitude === 1 ? undefined : `values of about ${amplitude}`;
 }

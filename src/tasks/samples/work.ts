@@ -1,24 +1,43 @@
 import type * as D from "../../graph/dim.js";
-import { contents, type Graph, regionsOf } from "../../graph/graph.js";
+import { contents, type Graph, type Node, regionsOf } from "../../graph/graph.js";
 import { definitionOf } from "../../ops/index.js";
 
-/** What a node and an element of its result cost, in multiplications. */
-const [perNode, perElement] = [5000, 20];
-/** The guess for a loop whose length depends on the data. */
-const unknownSteps = 10;
+/** What one run takes. */
+export interface Work {
+  /** Its time, in multiplications. */
+  readonly time: number;
+  /** The elements of its largest value. */
+  readonly elements: number;
+}
 
-/** About how many multiplications one run takes. `sizeOf` gives undefined for a size that depends on the data. */
-export function estimateWork(graph: Graph, sizeOf: (dim: D.Dim) => number | undefined): number {
-  let work = 0;
+/** What a node and an element of its result cost, in multiplications. */
+const PER_NODE = 5000;
+const PER_ELEMENT = 20;
+/** The nodes of one step of a recurrent layer, for a runtime that runs it as a loop. */
+const NODES_PER_STEP = 25;
+
+/** `sizeOf` guesses at a size that depends on the data, and so does `unknownSteps` at the length of such a loop. */
+export function estimateWork(graph: Graph, sizeOf: (dim: D.Dim) => number, unknownSteps: number): Work {
+  let time = 0;
+  let elements = 0;
+  const stepsOf = (node: Node) => {
+    if (node.op === "while") return unknownSteps;
+    return node.op === "scan" ? sizeOf(contents(node.inputs[0])[0]) : 1;
+  };
   for (const node of graph.nodes) {
     const [result] = node.outputs;
     if (!result) continue;
-    const elements = result.shape.reduce<number>((count, dim) => count * (sizeOf(dim) ?? 1), 1);
+    const count = result.shape.reduce<number>((product, dim) => product * sizeOf(dim), 1);
     const cost = definitionOf(node).cost?.(node.inputs, node.attrs, result);
-    const count = node.op === "scan" ? sizeOf(contents(node.inputs[0])[0]) : undefined;
-    const steps = node.op === "if" ? 1 : (count ?? unknownSteps);
-    work += perNode + perElement * elements + (sizeOf(cost ?? 0) ?? 0);
-    for (const region of regionsOf(node)) work += steps * estimateWork(region, sizeOf);
+    const isRecurrent = node.op === "lstm" || node.op === "gru" || node.op === "rnn";
+    const nodes = isRecurrent ? NODES_PER_STEP * sizeOf(node.inputs[0].shape[0]) : 1;
+    time += PER_NODE * nodes + PER_ELEMENT * count + sizeOf(cost ?? 0);
+    elements = Math.max(elements, count);
+    for (const region of regionsOf(node)) {
+      const step = estimateWork(region, sizeOf, unknownSteps);
+      time += stepsOf(node) * step.time;
+      elements = Math.max(elements, step.elements);
+    }
   }
-  return work;
+  return { time, elements };
 }

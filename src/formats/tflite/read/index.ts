@@ -80,6 +80,7 @@ function readOnce(file: ModelFile, entry: Entry, resources: Resources, options: 
     inputs: inputs.finish(),
     outputs: [...entry.outputs.map((port) => port.name), ...states.map((name) => `${name}_next`)],
     states,
+    roundsActivations: reading.roundsActivations,
     notes: [...reading.notes],
   };
 }

@@ -11,6 +11,8 @@ import { realWeights, type Scaling, storedTensor } from "./tensors.js";
 export class FileReading extends Reading {
   /** The input that stands for each variable that one call leaves to the next. */
   readonly states = new Map<Resource, Value>();
+  /** Whether an operator has dynamic-range weights. */
+  roundsActivations = false;
   readonly #constants = new Map<string, Value | undefined>();
   readonly #weights = new Map<Tensor, Map<string, Value>>();
   #operators = 0;

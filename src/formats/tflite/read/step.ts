@@ -101,7 +101,10 @@ export class Step<Name extends Builtin = Builtin> {
     const keepsScales = this.outputCount > 0 && scalingOf(this.declaredOutput()) && stored.dtype !== "int64";
     const { constant } = stored;
     if (constant && !keepsScales) {
-      if (this.name !== "DEQUANTIZE") this.note(DYNAMIC_RANGE);
+      if (this.name !== "DEQUANTIZE") {
+        this.note(DYNAMIC_RANGE);
+        this.frame.reading.roundsActivations = true;
+      }
       return this.frame.reading.realWeights(constant, scaling);
     }
     this.note(QUANTISED);
