@@ -20,7 +20,8 @@ export function customOpNotes(graph: Graph, options: ReadOptions): string[] {
   const named = [...customDomains(options).keys()];
   if (named.length === 0) return [];
   const kept = new Set(allNodes(graph).flatMap((node) => (node.op === "custom" ? [node.attrs.name] : [])));
-  const [needed, spare] = [named.filter((name) => kept.has(name)), named.filter((name) => !kept.has(name))];
+  const needed = named.filter((name) => kept.has(name));
+  const spare = named.filter((name) => !kept.has(name));
   return [
     ...(needed.length ? [`The model needs your kernels for ${needed.join(", ")}.`] : []),
     ...(spare.length ? [`These custom ops were not needed: ${spare.join(", ")}.`] : []),

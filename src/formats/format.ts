@@ -63,6 +63,8 @@ export interface Written {
   readonly files: OutputFile[];
   /** The operators that the files hold, by the format's own names. Those of a loop count once. */
   readonly operators: OpCount[];
+  /** What the user has to know about these files. */
+  readonly notes?: readonly string[];
 }
 
 export type Reader = (source: Source, options: ReadOptions) => Model | Promise<Model>;

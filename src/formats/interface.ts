@@ -2,6 +2,7 @@ import * as D from "../graph/dim.js";
 import type { DType } from "../graph/dtype.js";
 import { InvalidModelError, UsageError } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
+import { formatShape } from "../graph/shape.js";
 import type { Builder } from "../ops/builder/builder.js";
 import type { ReadOptions } from "./format.js";
 import { didYouMean } from "./suggest.js";
@@ -55,12 +56,17 @@ export class Inputs {
       // Exporters often give one name to sizes that differ, such as two lengths, so no equality is taken from a name.
       const use = this.#dimensions.get(label) ?? 0;
       this.#dimensions.set(label, use + 1);
-      const [byShape, byName] = [given?.[axis] ?? -1, this.#dims.get(label)];
+      const byShape = given?.[axis] ?? -1;
+      const byName = this.#dims.get(label);
       if (byShape >= 0 && byName !== undefined && byName !== byShape) {
         throw new UsageError(`--shape ${name}=${given} contradicts --dim ${label}=${byName}`);
       }
       return byShape >= 0 ? byShape : (byName ?? D.symbol(label, use));
     });
+    const elements = shape.reduce((count: number, size) => (typeof size === "number" ? count * size : count), 1);
+    if (elements > Number.MAX_SAFE_INTEGER) {
+      throw new UsageError(`The input ${name} would have the shape ${formatShape(shape)}, which no runtime can hold`);
+    }
     this.names.push(name);
     return this.b.input({ dtype, shape }, name);
   }

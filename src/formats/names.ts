@@ -9,7 +9,8 @@ export class Names {
 
   /** `wanted` itself the first time, and then `wanted__2`, `wanted__3`… */
   claim(wanted: string): string {
-    let [name, count] = [wanted, this.#taken.get(wanted) ?? 1];
+    let name = wanted;
+    let count = this.#taken.get(wanted) ?? 1;
     while (this.#taken.has(name)) name = `${wanted}__${++count}`;
     this.#taken.set(name, 1).set(wanted, count);
     return name;

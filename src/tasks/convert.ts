@@ -3,6 +3,8 @@ import type { Chunk, ReadOptions, WriteOptions } from "../formats/format.js";
 import type { ModelFile } from "../formats/model-file.js";
 import { type OpCount, totalCount } from "../formats/op-counts.js";
 import type { SourceFormat, TargetFormat } from "../formats/registry.js";
+import { MAX_INT32 } from "../formats/size-limits.js";
+import { InvalidModelError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
 import { prepare } from "../passes/pipeline.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
@@ -62,6 +64,27 @@ export async function convertModel(
   options: ConversionOptions,
   adaptations: Adaptations = {},
 ): Promise<Conversion> {
+  try {
+    return await runPhases(source, to, name, options, adaptations);
+  } catch (error) {
+    throw error instanceof InvalidModelError ? blameLongAxis(error, options) : error;
+  }
+}
+
+/** Many models count sizes in 32 bits. With a larger one, which wraps, their shapes no longer agree. */
+function blameLongAxis(error: InvalidModelError, { dims = {}, shapes = {} }: ReadOptions): Error {
+  const size = [...Object.values(dims), ...Object.values(shapes).flat()].find((each) => each > MAX_INT32);
+  if (size === undefined) return error;
+  return new UsageError(`With the size ${size}, which does not fit in 32 bits, the model fails: ${error.message}`);
+}
+
+async function runPhases(
+  source: ModelFile,
+  to: WritableFormat<TargetFormat>,
+  name: string,
+  options: ConversionOptions,
+  adaptations: Adaptations,
+): Promise<Conversion> {
   const start = performance.now();
   const target = await to.output.target(options);
   const capabilities = target.capabilities(options);
@@ -89,7 +112,7 @@ export async function convertModel(
       nodes: totalCount(written.operators),
       operators: written.operators,
       seconds: (performance.now() - start) / 1000,
-      notes: [...lowered.notes, ...(target.notes?.(bytes) ?? [])],
+      notes: [...lowered.notes, ...(written.notes ?? []), ...(target.notes?.(bytes) ?? [])],
       ...(verification && { verification }),
     }),
   };

@@ -3,6 +3,11 @@
 import contextlib
 import gc
 import io
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import runtimes
 
@@ -37,6 +42,35 @@ def describe_onnx(path):
         }
 
     return describe(onnx.load(path, load_external_data=False).graph)
+
+
+def run_unoptimized(path, feeds):
+    """What an ONNX file means: its answers with each node run as it stands."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    session = onnxruntime.InferenceSession(path, options)
+    names = [output.name for output in session.get_outputs()]
+    return [dict(zip(names, session.run(None, feed), strict=True)) for feed in feeds]
+
+
+def run_with_onednn(jobs):
+    """Runs each SavedModel on its feeds as TensorFlow does on newer x86 CPUs. It decides that as it starts."""
+    program = (
+        "import pickle, sys, runtimes;"
+        "pickle.dump([runtimes.run(*job)['results'] for job in pickle.load(sys.stdin.buffer)], sys.stdout.buffer)"
+    )
+    finished = subprocess.run(
+        [sys.executable, "-B", "-c", program],
+        input=pickle.dumps(jobs),
+        stdout=subprocess.PIPE,
+        cwd=Path(__file__).parent,
+        env={**os.environ, "TF_ENABLE_ONEDNN_OPTS": "1"},
+        check=True,
+    )
+    return pickle.loads(finished.stdout)
 
 
 def call(path, inputs):

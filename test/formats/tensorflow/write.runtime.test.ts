@@ -2,7 +2,6 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { savedModelTarget } from "../../../src/formats/tensorflow/write/index.js";
-import { UnsupportedError } from "../../../src/graph/errors.js";
 import { scratch, writeModel } from "../../harness/files.js";
 import { buildModel, interpretModel, randomFeed } from "../../harness/models.js";
 import { python } from "../../harness/python.js";
@@ -92,9 +91,51 @@ test("keeps weights out of the graph, and stores those that several regions read
   expect(statSync(join(path, "variables/variables.data-00000-of-00001")).size).toBeLessThan(4 * 256 * 256 + 1000);
 });
 
-test("refuses two inputs whose names TensorFlow cannot tell apart", async () => {
-  const model = buildModel({ "x.1": "float32[2]", x_1: "float32[2]" }, (b, inputs) => ({
-    y: b.add(inputs["x.1"], inputs.x_1),
-  }));
-  await expect(write(model)).rejects.toThrow(UnsupportedError);
+describe("inputs whose names Python cannot take as they are", () => {
+  const names = [
+    "self",
+    "x.1",
+    "x_1",
+    "lambda",
+    "lambda_",
+    "x²",
+    "__proto__",
+    "constructor",
+    "_",
+    "模型",
+    "a b",
+    "a\nb",
+  ];
+  const model = buildModel(Object.fromEntries(names.map((name) => [name, "float32[n]"])), (b, inputs) =>
+    Object.fromEntries(names.map((name, i) => [name, b.mul(inputs[name], i + 2)])),
+  );
+  const feed = randomFeed(model);
+  const expected = interpretModel(model, feed);
+  const keywords = new Map([
+    ["self", "self_"],
+    ["x.1", "x_1__2"],
+    ["a\nb", "a_b__2"],
+  ]);
+  let path: string;
+  beforeAll(async () => {
+    path = await write(model);
+  });
+
+  test("keep their names in the signature", async () => {
+    expectOutputs([await python("written_files.run_in_session", path, feed)], [expected]);
+  });
+
+  test("are passed by those names, or by the keywords that the notes give", async () => {
+    const { notes } = await savedModelTarget.write(model, "saved_model", {});
+    expect(notes).toEqual(
+      Array.from(keywords, ([name, keyword]) => expect.stringContaining(`"${name}" as ${keyword}.`)),
+    );
+    const byKeyword = Object.fromEntries(names.map((name) => [keywords.get(name) ?? name, feed[name]]));
+    expectOutputs([await python("written_files.call_signature_alone", path, byKeyword)], [expected]);
+  });
+
+  test("are passed in order", async () => {
+    const results = await python("written_files.call", path, Object.values(feed));
+    for (const [i, name] of names.entries()) expectClose(results[i], expected[name], name);
+  });
 });

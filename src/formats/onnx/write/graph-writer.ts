@@ -1,9 +1,12 @@
 import { type Graph, type Node, type OpName, Value } from "../../../graph/graph.js";
+import { repeated } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Type } from "../../../graph/type.js";
 import type { Support } from "../../../passes/capabilities.js";
+import { fencedValues } from "../../fences.js";
 import type { Fragments, Recipe } from "../../fragments.js";
 import { Names } from "../../names.js";
+import { optimizerFences } from "./optimizer.js";
 import { asDeclared, type PlainAttribute } from "./protos.js";
 
 /** When ONNX has an op, and how it is written. `write` has to emit each of the node's outputs. */
@@ -91,7 +94,8 @@ export class GraphWriter {
     outputs: readonly (Value | undefined)[],
     attributes: Attributes = {},
   ): void {
-    const [opType, domain] = typeof operator === "string" ? [operator] : [operator.type, operator.domain];
+    const opType = typeof operator === "string" ? operator : operator.type;
+    const domain = typeof operator === "string" ? undefined : operator.domain;
     if (typeof operator !== "string") this.model.domains.set(operator.domain, operator.version);
     // A `Loop` has to have both its trip count and its condition, if only as empty names.
     const least = opType === "Loop" ? 2 : 0;
@@ -133,11 +137,14 @@ export class GraphWriter {
   inline(graph: Graph, parameters: readonly Value[]): readonly Value[] {
     const origin = this.#origin;
     for (const [i, parameter] of graph.inputs.entries()) this.#names.set(parameter, this.#nameOf(parameters[i]));
+    const fenced = fencedValues(graph, optimizerFences);
     for (const node of graph.nodes) {
       const entry = this.model.table[node.op] as Entry | undefined;
       if (!entry) throw new Error(`Lowering left a ${node.op}, which ONNX lacks`);
       this.#origin = node.name || origin;
-      entry.write(this, node);
+      const outputs = node.outputs.map((y) => (fenced.has(y) ? new Value(y) : y));
+      entry.write(this, { ...node, outputs });
+      for (const [i, y] of node.outputs.entries()) if (fenced.has(y)) this.#fence(outputs[i], y);
     }
     this.#origin = origin;
     return graph.outputs;
@@ -173,6 +180,11 @@ export class GraphWriter {
     this.outputs.push({ name, type: value });
   }
 
+  /** A `Reshape` in which each 0 keeps a size. */
+  #fence(x: Value, y: Value): void {
+    this.emit("Reshape", [x, Tensor.of("int64", [x.rank], repeated(0, x.rank))], [y]);
+  }
+
   #define(value: Value, opType: string): string {
     const name = this.#names.get(value) ?? this.model.values.claim(value.name || `${opType}_output`);
     this.#names.set(value, name);
@@ -200,7 +212,7 @@ export class GraphWriter {
 
   /** The innermost graph that holds both. */
   #enclosing(other: GraphWriter): GraphWriter {
-    const [inner, outer] = this.#depth >= other.#depth ? [this, other] : [other, this];
-    return inner === outer || !inner.parent ? inner : inner.parent.#enclosing(outer);
+    if (this.#depth < other.#depth) return other.#enclosing(this);
+    return this === other || !this.parent ? this : this.parent.#enclosing(other);
   }
 }

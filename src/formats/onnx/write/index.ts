@@ -3,6 +3,8 @@ import type { Model } from "../../../graph/graph.js";
 import type { Capabilities } from "../../../passes/capabilities.js";
 import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
+import { refuseLongAxes } from "../../size-limits.js";
+import { centerNorms } from "./center-norms.js";
 import { controlOps, sequenceOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
 import { since } from "./entries.js";
@@ -40,7 +42,7 @@ function capabilities(options: WriteOptions, calibration: Calibration = "none"):
       ...since(14, opset, sequenceOps),
       ...featureOps(options),
     },
-    beforeLowering: featureSharing(options),
+    beforeLowering: [...featureSharing(options), ...(since(17, opset, [centerNorms]) ?? [])],
     lowerings: [
       featureLowering(opset, options),
       packValidSteps,
@@ -70,6 +72,8 @@ export const onnxTarget: Target = {
   capabilities: (options) => capabilities(options),
   write(model, name, options) {
     checkNames(model);
+    // A slice's bound from 2^31 - 1 on stands for the end of its axis. The others are computed as a model loads.
+    refuseLongAxes(model.graph, ["slice", "range", "broadcast", "tile"]);
     const { graph, inputs, outputs } = model;
     const target = capabilities(options, calibrationOf(graph));
     const file = new ModelWriter(opsetOf(options), target.ops, new Fragments(graph, target), [...inputs, ...outputs]);

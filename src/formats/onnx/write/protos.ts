@@ -10,6 +10,7 @@ import {
 import * as D from "../../../graph/dim.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Type } from "../../../graph/type.js";
+import type { BasicAttribute } from "../../attribute.js";
 import { encode } from "../../encode.js";
 import type { Chunk } from "../../format.js";
 import { dataTypes } from "../dtypes.js";
@@ -22,14 +23,9 @@ const bytesOf = (text: string | Uint8Array) => (typeof text === "string" ? utf8.
 function dimension(dim: D.Dim) {
   if (typeof dim === "number") return { value: { case: "dimValue", value: BigInt(dim) } } as const;
   const named = D.isKnown(dim) && D.symbolsOf(dim).every(({ name }) => name !== undefined);
-  return named
-    ? ({
-        value: {
-          case: "dimParam",
-          value: D.same(dim, D.asDeclared(dim)) ? (D.nameOf(dim) ?? String(dim)) : String(dim),
-        },
-      } as const)
-    : {};
+  if (!named) return {};
+  const sourceName = D.same(dim, D.asDeclared(dim)) ? D.nameOf(dim) : undefined;
+  return { value: { case: "dimParam", value: sourceName ?? String(dim) } } as const;
 }
 
 /** The type with the source's names for its sizes, one of which may stand for several sizes that differ. */
@@ -58,17 +54,8 @@ export function externalTensor(name: string, tensor: Tensor, location: string, o
   return [encode(TensorProtoSchema, { ...header(tensor, name), externalData, dataLocation: DataLocation.EXTERNAL })];
 }
 
-/** Plain numbers and booleans are integers. */
-export type PlainAttribute =
-  | number
-  | bigint
-  | boolean
-  | string
-  | readonly (number | bigint)[]
-  | { readonly float: number }
-  | { readonly floats: readonly number[] }
-  | { readonly strings: readonly (string | Uint8Array)[] }
-  | Tensor;
+/** A boolean is written as an integer. */
+export type PlainAttribute = BasicAttribute | { readonly strings: readonly (string | Uint8Array)[] };
 
 export function attribute(name: string, value: PlainAttribute): MessageInitShape<typeof AttributeProtoSchema> {
   if (typeof value === "string") return { name, type: AttributeType.STRING, s: utf8.encode(value) };

@@ -2,25 +2,18 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Shape } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
+import type { BasicAttribute } from "../../attribute.js";
 import { encode } from "../../encode.js";
 import { dataTypes } from "../dtypes.js";
 import { AttrValueSchema, type DataType } from "../schema/generated/tensorflow_pb.js";
 
-/** Plain numbers are integers. */
 export type Attribute =
-  | number
-  | bigint
-  | boolean
-  | string
-  | readonly (number | bigint)[]
-  | { readonly float: number }
-  | { readonly floats: readonly number[] }
+  | BasicAttribute
   | { readonly type: DataType }
   | { readonly types: readonly DataType[] }
   | { readonly shape: Shape }
   | { readonly shapes: readonly Shape[] }
-  | { readonly func: string }
-  | Tensor;
+  | { readonly func: string };
 
 export type Attributes = Readonly<Record<string, Attribute | undefined>>;
 

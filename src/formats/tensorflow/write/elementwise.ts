@@ -1,5 +1,6 @@
 import { BYTES, type DType, FLOATS, INTEGERS, isFloat, NUMBERS, SIGNED } from "../../../graph/dtype.js";
 import { type Node, type OpName, splatOf } from "../../../graph/graph.js";
+import { sameShape } from "../../../graph/shape.js";
 import { direct } from "./entries.js";
 import type { Entry, FunctionWriter, Table } from "./function-writer.js";
 import type { Ref } from "./node-writer.js";
@@ -23,12 +24,25 @@ function shift<K extends "shift_left" | "shift_right">(op: Op): Entry<K> {
 
 /**
  * TensorFlow's optimiser turns x / c into x · (1/c), which moves the ties of a `floor` or `round` that follows.
- * It cannot see into a variable. For a power of two, the two are the same.
+ * It cannot see into a variable. For a power of two, the two are the same. And it turns 1 / y into an op whose
+ * vector code only estimates the last bit.
  */
 function divide(w: FunctionWriter, { inputs: [x, y] }: Node<"div">): Ref {
   if (!isFloat(x.dtype)) return w.op("TruncateDiv", [x, y]);
   const exact = Number.isInteger(Math.log2(Math.abs(splatOf(y) ?? 0)));
-  return w.op("RealDiv", [x, y.constant && !exact ? w.weight(y.constant) : y]);
+  const dividend = x.constant && splatOf(x) === 1 ? w.weight(x.constant) : x;
+  const divisor = y.constant && !exact ? w.weight(y.constant) : y;
+  return w.op("RealDiv", [dividend, divisor]);
+}
+
+/**
+ * The optimiser also turns a constant power into an op of its own. For ±½ that gives NaN at -∞, and for any it drops
+ * the exponent's shape.
+ */
+function power(w: FunctionWriter, { inputs: [x, y], outputs: [result] }: Node<"pow">): Ref {
+  const exponent = splatOf(y);
+  const isHazard = exponent !== undefined && (Math.abs(exponent) === 0.5 || !sameShape(x.shape, result.shape));
+  return w.op("Pow", [x, y.constant && isHazard ? w.weight(y.constant) : y]);
 }
 
 const SIGNED_NUMBERS = [...FLOATS, ...SIGNED];
@@ -42,7 +56,7 @@ export const elementwiseOps: Table = {
   mod: binary("FloorMod", NUMBERS),
   rem: binary("TruncateMod", ["float32", "float64", "int32", "int64"]),
   // The kernel for integers fails on a negative exponent.
-  pow: binary("Pow", FLOATS),
+  pow: { dtypes: FLOATS, maxRank: MAX_BROADCAST_RANK, write: power },
   max: binary("Maximum", NUMBERS),
   min: binary("Minimum", NUMBERS),
   atan2: binary("Atan2", FLOATS),

@@ -4,11 +4,13 @@ import type { Shape } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Support } from "../../../passes/capabilities.js";
 import { encode } from "../../encode.js";
+import { fencedValues } from "../../fences.js";
 import type { Fragments, Recipe } from "../../fragments.js";
 import { Names } from "../../names.js";
 import { dataTypes } from "../dtypes.js";
 import { DataType, FunctionDefSchema } from "../schema/generated/tensorflow_pb.js";
 import { attrEntries } from "./attributes.js";
+import { grapplerFences } from "./grappler.js";
 import { NodeWriter, Ref } from "./node-writer.js";
 
 /** When TensorFlow has an op, and how it is written. `write` gives the node's outputs. */
@@ -86,8 +88,9 @@ export class FunctionWriter extends NodeWriter<Value> {
   }
 
   #weightParameter({ dtype, shape }: Tensor, index: number): Parameter {
-    const [type, own] = this.takesVariables ? [DataType.DT_RESOURCE, []] : [dataTypes[dtype], shape];
-    return { ref: new Ref(`weight_${index}`, type), shape: own };
+    const name = `weight_${index}`;
+    if (this.takesVariables) return { ref: new Ref(name, DataType.DT_RESOURCE), shape: [] };
+    return { ref: new Ref(name, dataTypes[dtype]), shape };
   }
 
   /** Writes what the recipe builds from the operands, and gives its result. */
@@ -112,15 +115,22 @@ export class FunctionWriter extends NodeWriter<Value> {
   inline(graph: Graph, parameters: readonly Ref[]): Ref[] {
     const { scope } = this;
     for (const [i, parameter] of graph.inputs.entries()) this.#bound.set(parameter, parameters[i]);
+    const fenced = fencedValues(graph, grapplerFences);
     for (const node of graph.nodes) {
       const entry = this.library.table[node.op] as Entry | undefined;
       if (!entry) throw new Error(`Lowering left a ${node.op}, which TensorFlow lacks`);
       this.scope = node.name || scope;
       const results = [entry.write(this, node)].flat();
-      for (const [i, output] of node.outputs.entries()) this.#bound.set(output, results[i]);
+      for (const [i, output] of node.outputs.entries()) {
+        this.#bound.set(output, fenced.has(output) ? this.#fence(results[i]) : results[i]);
+      }
     }
     this.scope = scope;
     return graph.outputs.map((output) => this.ref(output));
+  }
+
+  #fence(x: Ref): Ref {
+    return this.op("Identity", [x], { _grappler_do_not_remove: true });
   }
 
   /** Adds the function to the library, and gives the name that it has there. */

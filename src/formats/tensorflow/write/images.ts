@@ -5,7 +5,7 @@ import { movingAxis, sameShape } from "../../../graph/shape.js";
 import { kernelOf } from "../../../ops/convolution.js";
 import { inferTypes } from "../../../ops/infer.js";
 import type { Pool } from "../../../ops/pooling.js";
-import { isUnpadded, padsOf, type Window } from "../../../ops/windows.js";
+import { extentOf, isUnpadded, padsOf, type Window, windowCounts } from "../../../ops/windows.js";
 import { isDepthwise } from "../../../passes/lowerings/windows.js";
 import type { Attributes } from "./attributes.js";
 import { PRECISE } from "./entries.js";
@@ -15,8 +15,10 @@ import type { Ref } from "./node-writer.js";
 const isDilated = ({ dilations }: Window) => dilations.some((dilation) => dilation > 1);
 const isImage = (x: Value, { layout }: Window) => layout === "channels_last" && (x.rank === 4 || x.rank === 5);
 
+/** On volumes, TensorFlow's `SAME` shifts the windows where a stride is longer than the kernel. */
 function namedPadding(x: Value, kernel: readonly number[], window: Window): "VALID" | "SAME" | undefined {
   if (isUnpadded(window)) return "VALID";
+  if (x.rank === 5 && kernel.some((size, i) => size < window.strides[i])) return undefined;
   const same = window.pads === "same" || sameShape(window.pads, padsOf(x, kernel, { ...window, pads: "same" }));
   return same ? "SAME" : undefined;
 }
@@ -36,22 +38,32 @@ const filter = (w: FunctionWriter, weights: Value) =>
 
 const withBias = (w: FunctionWriter, y: Ref, bias: Value | undefined) => (bias ? w.op("BiasAdd", [y, bias]) : y);
 
-/** The depthwise op takes one stride for both axes, which does no harm to an image of one row. */
-function depthwiseStrides({ inputs: [x], outputs: [y], attrs }: Node<"conv">): number[] | undefined {
+/** The depthwise op takes one stride for both axes. That does no harm where it gives the one row that is wanted. */
+function depthwiseStrides({ inputs: [x, weights], outputs: [y], attrs }: Node<"conv">): number[] | undefined {
   const [down, across] = attrs.strides;
-  return down === across || (x.shape[1] === 1 && y.shape[1] === 1) ? [across, across] : undefined;
+  const strides = [across, across];
+  if (down === across) return strides;
+  const [rows] = windowCounts(x, kernelOf(weights, attrs.layout), { ...attrs, strides });
+  return x.shape[1] === 1 && y.shape[1] === 1 && rows === 1 ? strides : undefined;
 }
 
 /**
  * TensorFlow's optimiser fuses a grouped `Conv2D` into a kernel that has no groups, and the CPU kernels of the
- * depthwise op and of `Conv3D` have no dilations.
+ * depthwise op and of `Conv3D` have no dilations. With oneDNN, explicit padding ends the process, in the depthwise
+ * op and where a window lies wholly in it.
  */
 function canConvolve(node: Node<"conv">): boolean {
   const { inputs, attrs } = node;
   const [x, weights] = inputs;
   if (!isImage(x, attrs)) return false;
-  if (attrs.groups > 1) return x.rank === 4 && isDepthwise(node) && !isDilated(attrs) && !!depthwiseStrides(node);
-  return x.rank === 4 || (!isDilated(attrs) && !!namedPadding(x, kernelOf(weights, attrs.layout), attrs));
+  const kernel = kernelOf(weights, attrs.layout);
+  if (attrs.groups === 1 && x.rank === 4) {
+    return attrs.pads === "same" || attrs.pads.every((pad, i) => pad < extentOf(kernel[i % 2], attrs.dilations[i % 2]));
+  }
+  if (isDilated(attrs)) return false;
+  if (attrs.groups === 1) return !!namedPadding(x, kernel, attrs);
+  const strides = x.rank === 4 && isDepthwise(node) && depthwiseStrides(node);
+  return !!strides && !!namedPadding(x, kernel, { ...attrs, strides });
 }
 
 function conv(w: FunctionWriter, node: Node<"conv">): Ref {
@@ -106,9 +118,10 @@ function canResize({ inputs: [x], outputs: [y], attrs }: Node<"resize">): boolea
   if (mode === "linear")
     return x.dtype === "float32" && ["asymmetric", "half_pixel", "align_corners"].includes(coordinates);
   const doubled = axes.every((axis) => Number.isInteger(Math.log2(Number(D.exactDiv(y.shape[axis], x.shape[axis])))));
-  const repeats =
-    rounding === "floor" ? ["asymmetric", "tf_half_pixel_for_nn"] : rounding === "ceil" ? [] : ["half_pixel"];
-  return mode === "nearest" && doubled && repeats.includes(coordinates);
+  if (mode !== "nearest" || !doubled) return false;
+  // These are the ways to find the nearest pixel that simply repeat each one.
+  if (rounding === "floor") return coordinates === "asymmetric" || coordinates === "tf_half_pixel_for_nn";
+  return rounding !== "ceil" && coordinates === "half_pixel";
 }
 
 function resize(w: FunctionWriter, { inputs, attrs: { axes, mode, coordinates } }: Node<"resize">): Ref {

@@ -1,8 +1,10 @@
+import type { OpName } from "../../../graph/graph.js";
 import type { Capabilities } from "../../../passes/capabilities.js";
 import { lowerRank } from "../../../passes/lowerings/ranks.js";
 import { cropTransposed, signalsAsImages, splitGroups } from "../../../passes/lowerings/windows.js";
 import type { Target } from "../../format.js";
 import { Fragments } from "../../fragments.js";
+import { refuseLongAxes } from "../../size-limits.js";
 import { controlOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
 import { featureOps, lookupByHash } from "./features.js";
@@ -21,7 +23,16 @@ const capabilities: Capabilities = {
   lowerings: [lookupByHash, productOfRows, signalsAsImages, splitGroups, cropTransposed, lowerRank],
 };
 
+/** The ops whose sizes, bounds or counts TensorFlow holds in 32 bits. */
+const narrowOps: readonly OpName[] = [
+  ...(["slice", "split", "pad", "scan", "while", "top_k", "one_hot", "range"] as const),
+  ...(["conv", "conv_transpose", "max_pool", "average_pool", "resize"] as const),
+];
+
 export const savedModelTarget: Target = {
   capabilities: () => capabilities,
-  write: (model, name) => writeSavedModel(model, name, new Library(ops, new Fragments(model.graph, capabilities))),
+  write(model, name) {
+    refuseLongAxes(model.graph, narrowOps);
+    return writeSavedModel(model, name, new Library(ops, new Fragments(model.graph, capabilities)));
+  },
 };

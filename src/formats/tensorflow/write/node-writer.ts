@@ -63,10 +63,8 @@ export class NodeWriter<Operand = never> {
     given: Attributes = {},
     { count = 1, name: wanted, after = [] }: NodeOptions = {},
   ): { name: string; results: Ref[] } {
-    const [op, signature] =
-      typeof operator === "string"
-        ? [operator, signatures[operator]]
-        : [operator.op, parseSignature(operator.signature)];
+    const op = typeof operator === "string" ? operator : operator.op;
+    const signature = typeof operator === "string" ? signatures[operator] : parseSignature(operator.signature);
     const attributes = { ...given };
     const inputs = operands.flatMap((operand, i) => {
       const refs = (isList(operand) ? operand : [operand]).map((item) => this.ref(item));

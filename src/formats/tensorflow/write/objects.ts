@@ -6,7 +6,6 @@
  *           └─ weight_0, weight_1, …             variables that are not trainable
  */
 import type { MessageInitShape } from "@bufbuild/protobuf";
-import { refuse } from "../../../graph/errors.js";
 import type { Tensor } from "../../../graph/tensor.js";
 import type { Type } from "../../../graph/type.js";
 import { encode } from "../../encode.js";
@@ -17,6 +16,7 @@ import {
   TrackableObjectGraphSchema,
 } from "../schema/generated/tensorflow_pb.js";
 import { shapeProto } from "./attributes.js";
+import type { Keyword } from "./keywords.js";
 
 export const SIGNATURE = "serving_default";
 
@@ -26,43 +26,17 @@ export interface Port {
   readonly type: Type;
 }
 
+export interface Input extends Port, Keyword {}
+
 export interface Callable {
   /** The function's name in the library. Its parameters are the inputs, and then every variable. */
   readonly name: string;
-  readonly inputs: readonly Port[];
+  readonly inputs: readonly Input[];
   readonly outputs: readonly Port[];
 }
 
 export const variableName = (index: number): string => `weight_${index}`;
 export const checkpointKey = (index: number): string => `${variableName(index)}/.ATTRIBUTES/VARIABLE_VALUE`;
-
-const PYTHON_KEYWORDS = new Set(
-  `False None True and as assert async await break class continue def del elif else except finally for from global if
-  import in is lambda nonlocal not or pass raise return try while with yield`.split(/\s+/),
-);
-
-/** The Python parameter for an input. TensorFlow's loader makes the same of a keyword argument that is no identifier. */
-export function parameterName(name: string): string {
-  const word = name.replace(/[^\p{L}\p{Nd}]/gu, "_");
-  return PYTHON_KEYWORDS.has(word) ? `${word}_` : /^\p{L}/u.test(word) ? word : `arg_${word}`;
-}
-
-/** TensorFlow saves a loaded signature again only if each keyword could be the name of a node. */
-const keywordOf = ({ name }: Port) => (/^[A-Za-z\d.][\w./-]*$/.test(name) ? name : parameterName(name));
-
-export function checkKeywords(keywords: readonly string[]): void {
-  const seen = new Map<string, string>();
-  for (const keyword of keywords) {
-    const other = seen.get(parameterName(keyword));
-    if (other !== undefined) {
-      refuse(
-        `TensorFlow takes the inputs "${other}" and "${keyword}" for one and the same`,
-        "Rename one in the source",
-      );
-    }
-    seen.set(parameterName(keyword), keyword);
-  }
-}
 
 type Structure = MessageInitShape<typeof StructuredValueSchema>;
 const pairs = (fields: Iterable<readonly [string, Structure]>) =>
@@ -79,11 +53,16 @@ const spec = ({ name, type }: Port): Structure => ({
   kind: { case: "tensorSpecValue", value: { name, shape: shapeProto(type.shape), dtype: dataTypes[type.dtype] } },
 });
 
-function functionSpec(positional: readonly Port[], keywords: readonly Port[], inputSignature: Structure) {
-  const names = (ports: readonly Port[]) => list(ports.map(({ name }) => text(parameterName(name))));
+function functionSpec(positional: readonly Input[], keywords: readonly Input[], inputSignature: Structure) {
+  const names = (inputs: readonly Input[]) => list(inputs.map(({ parameter }) => text(parameter)));
   const fields = {
-    ...{ args: names(positional), varargs: none, varkw: none, defaults: none },
-    ...{ kwonlyargs: names(keywords), kwonlydefaults: none, annotations: dict([]) },
+    args: names(positional),
+    varargs: none,
+    varkw: none,
+    defaults: none,
+    kwonlyargs: names(keywords),
+    kwonlydefaults: none,
+    annotations: dict([]),
   };
   const fullargspec: Structure = {
     kind: { case: "namedTupleValue", value: { name: "FullArgSpec", values: pairs(Object.entries(fields)) } },
@@ -91,7 +70,10 @@ function functionSpec(positional: readonly Port[], keywords: readonly Port[], in
   return { fullargspec, inputSignature };
 }
 
-const [SIGNATURES_ID, SERVING_ID, CALL_ID, FIRST_VARIABLE_ID] = [1, 2, 3, 4];
+const SIGNATURES_ID = 1;
+const SERVING_ID = 2;
+const CALL_ID = 3;
+const FIRST_VARIABLE_ID = 4;
 
 /** The same objects as the model's graph describes them, and as its checkpoint does. */
 export function objectGraphs(serving: Callable, call: Callable, weights: readonly Tensor[]) {
@@ -116,7 +98,7 @@ export function objectGraphs(serving: Callable, call: Callable, weights: readonl
           case: "bareConcreteFunction",
           value: {
             concreteFunctionName: serving.name,
-            argumentKeywords: serving.inputs.map(keywordOf),
+            argumentKeywords: serving.inputs.map(({ alias }) => alias),
             allowedPositionalArguments: serving.inputs.length === 1 ? 1n : 0n,
             functionSpec: functionSpec([], serving.inputs, none),
           },
@@ -145,7 +127,7 @@ export function objectGraphs(serving: Callable, call: Callable, weights: readonl
           boundInputs,
           canonicalizedInputSignature: tuple([
             tuple([]),
-            dict(serving.inputs.map((port) => [parameterName(port.name), spec(port)])),
+            dict(serving.inputs.map((port) => [port.parameter, spec(port)])),
           ]),
           outputSignature: dict(serving.outputs.map((port) => [port.name, spec(port)])),
         },

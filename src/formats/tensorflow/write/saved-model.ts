@@ -9,23 +9,16 @@ import { dataTypes } from "../dtypes.js";
 import { DataType, GraphDefSchema, SavedModelSchema } from "../schema/generated/tensorflow_pb.js";
 import { writeBundle } from "./bundle.js";
 import { FunctionWriter, type Library } from "./function-writer.js";
-import {
-  type Callable,
-  checkKeywords,
-  checkpointKey,
-  objectGraphs,
-  type Port,
-  parameterName,
-  SIGNATURE,
-} from "./objects.js";
+import { keywordsOf } from "./keywords.js";
+import { type Callable, checkpointKey, type Input, objectGraphs, type Port, SIGNATURE } from "./objects.js";
 import { callAttributes, servingGraph } from "./serving-graph.js";
 
 /** The release whose ops the table describes, and the version of its graphs. */
 const TENSORFLOW = { version: "2.19.0", producer: 2129, minConsumer: 12 };
 
 /** Python's order of text: by code point. */
-function sortedBy(ports: readonly Port[], key: (name: string) => string): Port[] {
-  const points = (port: Port) => Array.from(key(port.name), (c) => String(c.codePointAt(0)).padStart(7, "0")).join("");
+function sortedBy<P extends Port>(ports: readonly P[], key: (port: P) => string): P[] {
+  const points = (port: P) => Array.from(key(port), (c) => String(c.codePointAt(0)).padStart(7, "0")).join("");
   return ports.toSorted((a, b) => (points(a) < points(b) ? -1 : 1));
 }
 
@@ -34,7 +27,8 @@ const parameters = (w: FunctionWriter, inputs: readonly Port[]) =>
 
 /** The model itself, with its inputs and outputs in the source's order. */
 function modelFunction(library: Library, { graph, ...names }: Model, weights: Map<Tensor, number>): Callable {
-  const inputs = graph.inputs.map((type, i) => ({ name: names.inputs[i], type }));
+  const keywords = keywordsOf(names.inputs);
+  const inputs = graph.inputs.map((type, i) => ({ name: names.inputs[i], type, ...keywords[i] }));
   const outputs = graph.outputs.map((type, i) => ({ name: names.outputs[i], type }));
   const w = new FunctionWriter(library, weights, true);
   const values = parameters(w, inputs);
@@ -44,8 +38,8 @@ function modelFunction(library: Library, { graph, ...names }: Model, weights: Ma
 
 /** TensorFlow flattens a dict in the order of its keys, so the signature's function takes and gives that order. */
 function servingFunction(library: Library, model: Callable, weights: readonly Tensor[]): Callable {
-  const inputs = sortedBy(model.inputs, parameterName);
-  const outputs = sortedBy([...new Map(model.outputs.map((port) => [port.name, port])).values()], String);
+  const inputs = sortedBy(model.inputs, ({ parameter }) => parameter);
+  const outputs = sortedBy([...new Map(model.outputs.map((port) => [port.name, port])).values()], ({ name }) => name);
   const w = new FunctionWriter(library, new Map());
   const values = parameters(w, inputs);
   const handles = weights.map(() => w.parameter(DataType.DT_RESOURCE, []));
@@ -64,11 +58,15 @@ function servingFunction(library: Library, model: Callable, weights: readonly Te
   };
 }
 
+const keywordNotes = (inputs: readonly Input[]) =>
+  inputs
+    .filter(({ takesOwnName }) => !takesOwnName)
+    .map(({ name, parameter }) => `In Python, pass the input "${name}" as ${parameter}. The signature keeps its name.`);
+
 export async function writeSavedModel(model: Model, folder: string, library: Library): Promise<Written> {
   if ([...model.graph.inputs, ...model.graph.outputs].some(({ list }) => list)) {
     refuse("a SavedModel's inputs and outputs cannot be lists");
   }
-  checkKeywords(model.inputs);
   const read = new Map<Tensor, number>();
   const call = modelFunction(library, model, read);
   const weights = [...read.keys()];
@@ -92,5 +90,9 @@ export async function writeSavedModel(model: Model, folder: string, library: Lib
     },
     ...(await writeBundle(`${folder}/variables/variables`, checkpoint, tracked)),
   ];
-  return { files, operators: countOps([...nodes.map(({ op }) => op), ...library.ops]) };
+  return {
+    files,
+    operators: countOps([...nodes.map(({ op }) => op), ...library.ops]),
+    notes: keywordNotes(call.inputs),
+  };
 }

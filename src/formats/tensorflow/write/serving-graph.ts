@@ -19,7 +19,8 @@ function saver(w: NodeWriter, weights: readonly Tensor[], handles: readonly Ref[
   w.scope = "saver";
   const file = w.op("Placeholder", [], { dtype: { type: DataType.DT_STRING }, shape: { shape: [] } });
   const types = weights.map(({ dtype }) => dataTypes[dtype]);
-  const [saving, restoring]: string[][] = [[], []];
+  const saving: string[] = [];
+  const restoring: string[] = [];
   if (weights.length > 0) {
     const keys = Tensor.generate("string", [weights.length], checkpointKey);
     const whole = Tensor.generate("string", [weights.length], () => "");

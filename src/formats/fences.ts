@@ -1,0 +1,63 @@
+/**
+ * A runtime optimises a model as it loads it, and some of its rewrites change the results. Each of those needs to see
+ * that one op feeds another. So a writer puts a fence after the first: an op that passes the value on without a copy,
+ * and that the optimiser neither removes nor looks through.
+ */
+import { isFloat } from "../graph/dtype.js";
+import { type Graph, type Node, type OpName, producedBy, type Value } from "../graph/graph.js";
+import { definitionOf } from "../ops/index.js";
+import { isModerateFactor } from "../passes/rounding.js";
+
+export interface FenceContext {
+  /** Whether a change in the value's last bit can move a result by a whole step, as under `floor` or a comparison. */
+  isOnEdge(value: Value): boolean;
+}
+
+/** For one rewrite of an optimiser: the values that need a fence, if it would go wrong at this node. */
+export type FenceRule = (node: Node, context: FenceContext) => readonly Value[];
+
+/** The values of a graph that need a fence. Each of its regions is a graph of its own. */
+export function fencedValues(graph: Graph, rules: readonly FenceRule[]): ReadonlySet<Value> {
+  const onEdge = valuesOnEdge(graph);
+  const context = { isOnEdge: (value: Value) => onEdge.has(value) };
+  return new Set(graph.nodes.flatMap((node) => rules.flatMap((rule) => rule(node, context))));
+}
+
+const STEPS = new Set<OpName>([
+  ...(["floor", "ceil", "round", "sign", "floor_div", "mod", "rem"] as const),
+  ...(["equal", "not_equal", "less", "less_equal"] as const),
+]);
+
+/** After any other op, such as `exp`, no result is meant to land on a step exactly. */
+const EXACT = new Set<OpName>(["add", "sub", "mul", "div", "neg", "abs", "sqrt", "relu", "clip", "cast"]);
+
+function valuesOnEdge(graph: Graph): Set<Value> {
+  const onEdge = new Set<Value>();
+  for (const node of graph.nodes.toReversed()) {
+    const { moves, picks } = definitionOf(node);
+    const isStep = STEPS.has(node.op) || (node.op === "cast" && !isFloat(node.attrs.to));
+    const passesOn = (EXACT.has(node.op) || moves || picks) && node.outputs.some((y) => onEdge.has(y));
+    if (!isStep && !passesOn) continue;
+    for (const x of node.inputs) if (isFloat(x.dtype)) onEdge.add(x);
+  }
+  return onEdge;
+}
+
+/** Larger constants are weights. */
+const MAX_FACTORS = 4096;
+
+/** The elements of a constant that may be a scale or a shift. */
+export const smallConstant = ({ constant }: Value): number[] | undefined =>
+  constant && constant.size <= MAX_FACTORS ? constant.numbers() : undefined;
+
+/** Whether a constant is a factor that is there to keep a product from overflowing or vanishing. */
+export const isExtremeFactor = (factor: Value): boolean =>
+  smallConstant(factor)?.some((n) => n !== 0 && !isModerateFactor(n, factor.dtype)) ?? false;
+
+/** conv(x, w) · c → conv(x, w · c), which both optimisers do, also where the pipeline has found it unsafe. */
+export const scaleIntoConv: FenceRule = ({ op, inputs, outputs: [y] }, { isOnEdge }) => {
+  if (op !== "mul" && op !== "div") return [];
+  const factor = inputs.find((x) => smallConstant(x));
+  const changesResult = factor && (isOnEdge(y) || (y.dtype !== "float16" && isExtremeFactor(factor)));
+  return changesResult ? inputs.filter((x) => producedBy(x, "conv")) : [];
+};

@@ -1,0 +1,99 @@
+/** The rewrites of ONNX Runtime's optimiser that change results. Most are named as in its source. */
+import * as D from "../../../graph/dim.js";
+import { isFloat } from "../../../graph/dtype.js";
+import { contents, type Node, producedBy, splatOf, type Value } from "../../../graph/graph.js";
+import { isUnpadded } from "../../../ops/windows.js";
+import { isModestBias } from "../../../passes/rounding.js";
+import { type FenceRule, isExtremeFactor, scaleIntoConv, smallConstant } from "../../fences.js";
+
+/** The padding with zeros that `x` comes from. The optimiser looks through casts, and moves transposes aside. */
+function zeroPadBehind(x: Value): Node<"pad"> | undefined {
+  const between = producedBy(x, "cast", "transpose");
+  if (between) return zeroPadBehind(between.inputs[0]);
+  const pad = producedBy(x, "pad");
+  return pad?.attrs.mode === "constant" && splatOf(pad.inputs[2]) === 0 ? pad : undefined;
+}
+
+/** Whether the pool's own padding does what the zeros do, and ONNX Runtime takes that much of it. */
+function absorbs(pool: Node<"max_pool" | "average_pool">, pad: Node<"pad">): boolean {
+  const [image, amounts] = pad.inputs;
+  const { kernel, ceil } = pool.attrs;
+  const isPlain = pool.inputs[0] === pad.outputs[0] && isUnpadded(pool.attrs) && !ceil;
+  const fits = contents(amounts).every((amount, i) => D.atMost(amount, (kernel[(i % image.rank) - 2] ?? 1) - 1));
+  return isPlain && fits && (pool.op === "average_pool" || producedBy(image, "relu") !== undefined);
+}
+
+/**
+ * Padding with zeros becomes that of the op which reads it. But a maximum's own padding never wins, an average with
+ * `ceil` then counts its overhang, and a convolution takes the padding of its weights for that of its image.
+ */
+const padFusion: FenceRule = (node) => {
+  if (node.op === "conv") return node.inputs.slice(1).flatMap((operand) => zeroPadBehind(operand)?.outputs ?? []);
+  if (node.op !== "max_pool" && node.op !== "average_pool") return [];
+  const pad = zeroPadBehind(node.inputs[0]);
+  return pad && !absorbs(node, pad) ? pad.outputs : [];
+};
+
+/** (1 / x) · y → y / x, which is another number for integers, and drops any axes that only the 1 has. */
+const divMulFusion: FenceRule = ({ op, inputs, outputs: [y] }, { isOnEdge }) => {
+  if (op !== "mul") return [];
+  return inputs.filter((factor) => {
+    const [one, x] = producedBy(factor, "div")?.inputs ?? [];
+    if (!one || splatOf(one) !== 1) return false;
+    return !isFloat(y.dtype) || isOnEdge(y) || one.rank > x.rank;
+  });
+};
+
+const isNeverNegative = (scalar: Value) => D.atMost(0, contents(scalar)[0]);
+
+/** gather(x, range(start, limit, step)) → a slice with those bounds, where negative ones mean something else. */
+const gatherToSliceFusion: FenceRule = ({ op, inputs: [, positions] }) => {
+  const range = op === "gather" && producedBy(positions, "range");
+  return range && !range.inputs.every(isNeverNegative) ? [positions] : [];
+};
+
+/** The fusions into layer normalisation take the mean of any power for a variance. */
+const layerNormFusion: FenceRule = ({ op, inputs }) =>
+  op === "reduce_mean" && producedBy(inputs[0], "pow") ? inputs : [];
+
+/** The one number by which `value` is multiplied or divided, if that is how it comes about. */
+function scaleOf(value: Value): Value | undefined {
+  return producedBy(value, "mul", "div")?.inputs.find(({ constant }) => constant?.size === 1);
+}
+
+/** A scale before or after a product of matrices becomes a float32 factor of its sums, and a divisor its reciprocal. */
+const matMulScaleFusion: FenceRule = ({ op, inputs, outputs: [y] }, { isOnEdge }) => {
+  const changesResult = (scale: Value | undefined) =>
+    scale !== undefined && isFloat(y.dtype) && (y.dtype === "float64" || isOnEdge(y) || isExtremeFactor(scale));
+  if (op === "matmul") return inputs.filter((operand) => changesResult(scaleOf(operand)));
+  if (op !== "mul" && op !== "div") return [];
+  return inputs.filter((operand) => producedBy(operand, "matmul") && changesResult(scaleOf(y)));
+};
+
+/** A constant that is added to a product becomes its bias, from which the sums start. A large one rounds every term. */
+const shiftIntoProduct: FenceRule = ({ op, inputs }) => {
+  const shift = op === "add" ? inputs.map(smallConstant).find(Boolean) : undefined;
+  if (!shift) return [];
+  return inputs.filter((x) => {
+    const product = producedBy(x, "conv", "matmul");
+    const bias = product?.inputs[2] && smallConstant(product.inputs[2]);
+    return product && isFloat(x.dtype) && !isModestBias([...shift, ...(bias ?? [])]);
+  });
+};
+
+/** Two roundings in a row become one, to steps that neither of them has. */
+const doubleQdqPairsRemover: FenceRule = ({ op, inputs: [x] }) => {
+  const earlier = op === "quantize" && producedBy(x, "dequantize");
+  return earlier && producedBy(earlier.inputs[0], "quantize") ? [x] : [];
+};
+
+export const optimizerFences: readonly FenceRule[] = [
+  padFusion,
+  divMulFusion,
+  gatherToSliceFusion,
+  layerNormFusion,
+  matMulScaleFusion,
+  scaleIntoConv,
+  shiftIntoProduct,
+  doubleQdqPairsRemover,
+];

@@ -1,0 +1,146 @@
+import { describe, expect, test } from "vitest";
+import { onnxTarget } from "../../../src/formats/onnx/write/index.js";
+import { Tensor } from "../../../src/graph/tensor.js";
+import { writeModel } from "../../harness/files.js";
+import { buildModel, randomFeed } from "../../harness/models.js";
+import { runFile } from "../../harness/runtimes.js";
+import { expectClose, expectOutputs, random } from "../../harness/tensors.js";
+import { weights } from "../../ops/case.js";
+import { counting, type Fault, prepareFault } from "../runtime-faults.js";
+import { expectInterpreterAnswers } from "../written.js";
+
+const padded = (amount: number, nodes: string, inputs = "float[1,16,6,6] x"): Fault => ({
+  inputs,
+  constants: `int64[8] pads = {0,0,${amount},${amount},0,0,${amount},${amount}}`,
+  nodes,
+  calls: [{ x: [-1, -2, -3, -5, -4] }],
+});
+
+const FAULTS: Record<string, Fault> = {
+  "zeros before a maximum": padded(1, "p = Pad(x, pads); y = MaxPool<kernel_shape=[3,3]>(p)"),
+  "zeros before a cast and a maximum": padded(
+    1,
+    "p = Pad(x, pads); c = Cast<to=1>(p); y = MaxPool<kernel_shape=[2,2]>(c)",
+    "int32[1,2,4,4] x",
+  ),
+  "zeros wider than the window": padded(3, "r = Relu(x); p = Pad(r, pads); y = MaxPool<kernel_shape=[2,2]>(p)"),
+  "zeros wider than an average": padded(2, "p = Pad(x, pads); y = AveragePool<kernel_shape=[2,2]>(p)"),
+  "zeros before an average that rounds up": padded(
+    1,
+    "p = Pad(x, pads); y = AveragePool<kernel_shape=[3,3], strides=[2,2], ceil_mode=1>(p)",
+  ),
+  "padded weights": padded(1, "p = Pad(k, pads); y = Conv(x, p)", "float[1,2,6,6] x, float[2,2,1,1] k"),
+  "an integer's reciprocal": {
+    inputs: "int32[3] x, int32[3] z",
+    constants: "int32 one = {1}",
+    nodes: "r = Div(one, x); y = Mul(r, z)",
+    gives: "int32",
+    calls: [{ x: [2, 3, 1], z: [7] }],
+  },
+  "a reciprocal that adds an axis": {
+    inputs: "float[3] x, float[3] z",
+    constants: "float[1,1] one = {1}",
+    nodes: "r = Div(one, x); y = Mul(r, z)",
+  },
+  "a reciprocal under a floor": {
+    inputs: "float[n] x",
+    constants: "float one = {1}",
+    nodes: "r = Div(one, x); p = Mul(r, x); y = Floor(p)",
+    calls: [{ x: counting }],
+  },
+  "a range of negative positions": {
+    inputs: "float[5,2] x, int64 start, int64 limit, int64 step",
+    nodes: "r = Range(start, limit, step); y = Gather(x, r)",
+    calls: [
+      { start: [-2], limit: [2], step: [1] },
+      { start: [4], limit: [-1], step: [-1] },
+    ],
+  },
+  "a normalisation by the fourth power": {
+    inputs: "float[2,4,4] x, float[4] w",
+    constants: "float four = {4}, float epsilon = {0.001}, int64[1] axes = {-1}",
+    nodes: "p = Pow(x, four); m = ReduceMean(p, axes); e = Add(m, epsilon); s = Sqrt(e); q = Div(x, s); y = Mul(q, w)",
+  },
+  "a quotient of a product under a floor": {
+    inputs: "float[n,1] x, float[1,1] z",
+    constants: "float k = {41}",
+    nodes: "p = MatMul(x, z); q = Div(p, k); y = Floor(q)",
+    calls: [{ x: counting, z: [1] }],
+  },
+  "a scale that keeps a product finite": {
+    inputs: "float[1,1] x, float[1,1] z",
+    constants: "float k = {1e-30}",
+    nodes: "s = Mul(x, k); y = MatMul(s, z)",
+    calls: [{ x: [1e30], z: [1e30] }],
+  },
+  "a scale that would overflow the weights": {
+    inputs: "float[1,1,2,2] x",
+    constants: "float[1,1,1,1] kernel = {1e30}, float k = {1e20}",
+    nodes: "c = Conv(x, kernel); y = Mul(c, k)",
+    calls: [{ x: [1e-30] }],
+  },
+  "a shift that would swallow the bias": {
+    inputs: "float[1,1,1,1] x",
+    constants: "float[1,1,1,1] kernel = {1}, float[1] bias = {-1700000000}, float[1,1,1] k = {0.5}",
+    nodes: "c = Conv(x, kernel, bias); y = Add(c, k)",
+    calls: [{ x: [1.7e9] }],
+  },
+  "two roundings in a row": {
+    inputs: "float[16] x",
+    constants: "float coarse = {0.5}, float fine = {0.01}, uint8 zero = {128}",
+    nodes: `q = QuantizeLinear(x, coarse, zero); d = DequantizeLinear(q, coarse, zero);
+      r = QuantizeLinear(d, fine, zero); y = DequantizeLinear(r, fine, zero)`,
+  },
+};
+
+test.each(Object.entries(FAULTS))("ONNX Runtime's optimiser leaves alone %s", async (_, fault) => {
+  const { path, feeds, expected } = await prepareFault(fault, "onnx");
+  expectOutputs((await runFile(path, feeds)).results, expected, "", 1e-6);
+});
+
+test("zeros after a ReLU stay free to join the maximum", async () => {
+  const fault = padded(1, "r = Relu(x); p = Pad(r, pads); y = MaxPool<kernel_shape=[3,3]>(p)");
+  const { path, feeds, expected } = await prepareFault(fault, "onnx");
+  const { ops, results } = await runFile(path, feeds);
+  expectOutputs(results, expected);
+  expect(ops.Reshape).toBeUndefined();
+});
+
+test.each([11, 18, 19, 22])("an average that rounds up never counts its overhang, in opset %i", async (opset) => {
+  const window = {
+    layout: "channels_first",
+    kernel: [3],
+    strides: [2],
+    dilations: [1],
+    pads: [1, 1],
+    ceil: true,
+  } as const;
+  const model = buildModel({ x: "float32[1, 1, n]" }, (b, { x }) => ({
+    counted: b.op("average_pool", [x], { ...window, includePad: true }),
+    uncounted: b.op("average_pool", [x], { ...window, includePad: false }),
+  }));
+  const x = Tensor.of("float32", [1, 1, 4], [3, 6, 9, 12]);
+  const { results } = await runFile(await writeModel(model, onnxTarget, "model.onnx", { opset }), [{ x }]);
+  // The windows are [0 3 6], [6 9 12] and [12 0], in which each 0 is padding.
+  expectClose(results[0].counted, Tensor.of("float32", [1, 1, 3], [3, 9, 6]));
+  expectClose(results[0].uncounted, Tensor.of("float32", [1, 1, 3], [4.5, 9, 12]));
+});
+
+describe("layer normalisation", () => {
+  const normalize = (b, x) => b.op("layer_norm", [x, weights(b, [64]), weights(b, [64])], { axis: 1, epsilon: 1e-5 });
+
+  test("is exact for inputs far from zero", async () => {
+    const model = buildModel({ x: "float32[n, 64]" }, (b, { x }) => ({ y: normalize(b, x) }));
+    const feeds = [{ x: random().uniform([4, 64], 99, 101) }];
+    await expectInterpreterAnswers(await writeModel(model, onnxTarget, "model.onnx"), model, feeds);
+  });
+
+  test("stays one op after a layer", async () => {
+    const model = buildModel({ x: "float32[n, 64]" }, (b, { x }) => ({
+      y: normalize(b, b.add(x, b.matmul(x, weights(b, [64, 64])))),
+    }));
+    const path = await writeModel(model, onnxTarget, "model.onnx");
+    const { ops } = await expectInterpreterAnswers(path, model, [randomFeed(model)]);
+    expect(ops).toEqual({ MatMul: 1, Add: 1, LayerNormalization: 1 });
+  });
+});

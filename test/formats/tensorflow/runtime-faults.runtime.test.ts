@@ -1,0 +1,117 @@
+import { describe, expect, test } from "vitest";
+import { python } from "../../harness/python.js";
+import { runFile } from "../../harness/runtimes.js";
+import { expectOutputs } from "../../harness/tensors.js";
+import { counting, type Fault, prepareFault } from "../runtime-faults.js";
+
+const ofVector = (constants: string, nodes: string, x: number[], gives?: string): Fault => ({
+  inputs: "float[n] x",
+  constants,
+  nodes,
+  gives,
+  calls: [{ x }],
+});
+
+const inBranch = (type: string): Fault => ({
+  inputs: `${type}[2,5] x, bool c`,
+  constants: `${type} k = {3}`,
+  nodes: `y = If(c) <then_branch = a () => (${type}[2,5] p) { u = Add(x, k); p = Add(u, x) },
+    else_branch = b () => (${type}[2,5] q) { q = Neg(x) }>`,
+  gives: type,
+  calls: [{ c: [1] }, { c: [0] }],
+});
+
+/** x and z cancel, and v is lost unless they do so first. */
+const ofTimes = (nodes: string): Fault => ({
+  inputs: "float[2] x, float[2] z, float[2] v",
+  constants: "float k = {0.5}",
+  nodes,
+  calls: [{ x: [1.7e9, 1.7e9 + 128], z: [-1.7e9], v: [0.5, 0.25] }],
+});
+
+const OPTIMIZER_FAULTS: Record<string, Fault> = {
+  "not greater": ofVector("float k = {0}", "g = Greater(x, k); y = Not(g)", [NaN, 1, -1], "bool"),
+  "not at most": ofVector("float k = {0}", "g = LessOrEqual(x, k); y = Not(g)", [NaN, 1, -1], "bool"),
+  "a sum in a branch": inBranch("float"),
+  "a sum of integers in a branch": inBranch("int32"),
+  "a sum in a loop": {
+    inputs: "float[2,5] first, int64 steps",
+    constants: "float k = {0.3}",
+    nodes: `y = Loop(steps, , first) <body = a (int64 i, bool go, float[2,5] x) => (bool again, float[2,5] p) {
+      again = Identity(go); u = Add(x, k); p = Add(u, x) }>`,
+    calls: [{ steps: [0] }, { steps: [3] }],
+  },
+  "a sum of three": ofTimes("u = Add(x, z); y = Add(v, u)"),
+  "a sum with a negation": ofTimes("u = Add(x, z); g = Neg(v); y = Sub(u, g)"),
+  "a sum and a constant": ofTimes("u = Add(x, z); y = Sub(u, k)"),
+  "rounding by addition": ofVector("float k = {12582912}", "u = Add(x, k); y = Sub(u, k)", [0.2, 0.7, -1.4]),
+  "two large factors": ofVector("float k = {1e30}", "u = Mul(x, k); y = Mul(u, k)", [1e-30, 1e-35]),
+  "two large scalars": {
+    inputs: "float[2] x, float[1] z, float[1] v",
+    nodes: "u = Mul(x, z); y = Mul(u, v)",
+    calls: [{ x: [1e-30], z: [1e30], v: [1e30] }],
+  },
+  "a scale that would overflow the weights": {
+    inputs: "float[1,1,2,2] x",
+    constants: "float[1,1,1,1] kernel = {1e30}, float k = {1e20}",
+    nodes: "c = Conv(x, kernel); y = Mul(c, k)",
+    calls: [{ x: [1e-30] }],
+  },
+  "a root under a floor": ofVector("", "s = Mul(x, x); r = Sqrt(s); q = Div(x, r); y = Floor(q)", counting),
+  "a reciprocal under a floor": ofVector("float k = {1}", "r = Div(k, x); p = Mul(r, x); y = Floor(p)", counting),
+  "ties of a ReLU": ofVector("", "r = Relu(x); y = ArgMax(r)", [-3, -1, -2], "int64"),
+  "ties of a floor": ofVector("", "r = Floor(x); y = ArgMin(r)", [1.5, 1.25, 2], "int64"),
+  "the maximum of nothing": ofVector("", "r = Relu(x); y = ReduceMax(r)", []),
+  "log(1 + x)": ofVector("float k = {1}", "u = Add(x, k); l = Log(u); y = Div(l, x)", [1e-10, 1e-7]),
+  "exp(x) - 1": ofVector("float k = {1}", "e = Exp(x); u = Sub(e, k); y = Div(u, x)", [1e-10]),
+  "the log of a softmax": ofVector("", "s = Softmax(x); y = Log(s)", [0, -200, 1]),
+  "the power ½": ofVector("float k = {0.5}", "y = Pow(x, k)", [-Infinity, 4]),
+  "a power that broadcasts": { inputs: "float[1] x", constants: "float[3] k = {2, 2, 2}", nodes: "y = Pow(x, k)" },
+};
+
+test.each(Object.entries(OPTIMIZER_FAULTS))("Grappler leaves alone %s", async (_, fault) => {
+  const { path, feeds, expected } = await prepareFault(fault, "savedmodel");
+  expectOutputs((await runFile(path, feeds)).results, expected, "", 1e-6);
+});
+
+const VOLUME = "kernel_shape=[1,2,2], strides=[3,3,1], pads=[0,0,0,0,0,1]";
+
+const KERNEL_FAULTS: Record<string, Fault> = {
+  "depthwise strides that differ": {
+    inputs: "float[4,12,1,1] x, float[24,1,1,1] w",
+    nodes: "y = Conv<group=12, pads=[1,0,0,2], strides=[2,1]>(x, w)",
+  },
+  "a dilated volume": {
+    inputs: "float[1,16,6,6,6] x, float[4,16,3,3,3] w",
+    nodes: "y = Conv<dilations=[2,2,2]>(x, w)",
+  },
+  "a convolution that skips planes": {
+    inputs: "float[1,2,3,2,1] x, float[2,2,1,2,2] w",
+    nodes: `y = Conv<${VOLUME}>(x, w)`,
+  },
+  "a maximum that skips planes": { inputs: "float[1,2,3,2,1] x", nodes: `y = MaxPool<${VOLUME}>(x)` },
+  "an average that skips planes": { inputs: "float[1,2,3,2,1] x", nodes: `y = AveragePool<${VOLUME}>(x)` },
+};
+
+describe.each(["savedmodel", "onnx"] as const)("the kernels for %s are right for", (to) => {
+  test.each(Object.entries(KERNEL_FAULTS))("%s", async (_, fault) => {
+    const { path, feeds, expected } = await prepareFault(fault, to);
+    expectOutputs((await runFile(path, feeds)).results, expected);
+  });
+});
+
+test("with oneDNN, padded convolutions run, and a maximum is no leaky ReLU", async () => {
+  const faults: Fault[] = [
+    {
+      inputs: "float[1,16,8,8] x, float[16,1,3,3] w, float[16] wb",
+      nodes: "y = Conv<group=16, pads=[1,1,1,1], strides=[2,2]>(x, w, wb)",
+    },
+    { inputs: "float[1,16,1] x, float[1,16,1] w, float[1] wb", nodes: "c = Conv<pads=[1,2]>(x, w, wb); y = Relu(c)" },
+    ofVector("float k = {2}", "m = Mul(x, k); y = Max(m, x)", [-1, 1]),
+  ];
+  const prepared = await Promise.all(faults.map((fault) => prepareFault(fault, "savedmodel")));
+  const jobs = prepared.map(({ path, feeds }) => [path, feeds]);
+  const results = await python("written_files.run_with_onednn", jobs);
+  expect(results).toHaveLength(faults.length);
+  for (const [i, { expected }] of prepared.entries()) expectOutputs(results[i], expected, faults[i].nodes);
+});
