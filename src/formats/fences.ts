@@ -3,9 +3,8 @@
  * that one op feeds another. So a writer puts a fence after the first: an op that passes the value on without a copy,
  * and that the optimiser neither removes nor looks through.
  */
-import { isFloat } from "../graph/dtype.js";
-import { type Graph, type Node, type OpName, producedBy, type Value } from "../graph/graph.js";
-import { definitionOf } from "../ops/index.js";
+import { type Graph, type Node, producedBy, type Value } from "../graph/graph.js";
+import { valuesOnEdge } from "../passes/on-edge.js";
 import { isModerateFactor } from "../passes/rounding.js";
 
 export interface FenceContext {
@@ -18,29 +17,9 @@ export type FenceRule = (node: Node, context: FenceContext) => readonly Value[];
 
 /** The values of a graph that need a fence. Each of its regions is a graph of its own. */
 export function fencedValues(graph: Graph, rules: readonly FenceRule[]): ReadonlySet<Value> {
-  const onEdge = valuesOnEdge(graph);
+  const onEdge = valuesOnEdge(graph.nodes);
   const context = { isOnEdge: (value: Value) => onEdge.has(value) };
   return new Set(graph.nodes.flatMap((node) => rules.flatMap((rule) => rule(node, context))));
-}
-
-const STEPS = new Set<OpName>([
-  ...(["floor", "ceil", "round", "sign", "floor_div", "mod", "rem"] as const),
-  ...(["equal", "not_equal", "less", "less_equal"] as const),
-]);
-
-/** After any other op, such as `exp`, no result is meant to land on a step exactly. */
-const EXACT = new Set<OpName>(["add", "sub", "mul", "div", "neg", "abs", "sqrt", "relu", "clip", "cast"]);
-
-function valuesOnEdge(graph: Graph): Set<Value> {
-  const onEdge = new Set<Value>();
-  for (const node of graph.nodes.toReversed()) {
-    const { moves, picks } = definitionOf(node);
-    const isStep = STEPS.has(node.op) || (node.op === "cast" && !isFloat(node.attrs.to));
-    const passesOn = (EXACT.has(node.op) || moves || picks) && node.outputs.some((y) => onEdge.has(y));
-    if (!isStep && !passesOn) continue;
-    for (const x of node.inputs) if (isFloat(x.dtype)) onEdge.add(x);
-  }
-  return onEdge;
 }
 
 /** Larger constants are weights. */

@@ -4,7 +4,8 @@
  *   max(min(0.2·x + 0.5, 1), 0)  →  hard_sigmoid(x)          0.5·x·(1 + erf(x / √2))  →  gelu(x)
  *
  * Bounds are exact. The others regroup scales and shifts, which is safe where each scale on the way is moderate and
- * each shift small beside the activation's range: see `rounding.ts`.
+ * each shift small beside the activation's range: see `rounding.ts`. The piecewise linear ones can be exact in the source,
+ * so they stay as they are before a rounding or a comparison.
  */
 import { isFloat } from "../graph/dtype.js";
 import type { Call, Value } from "../graph/graph.js";
@@ -56,13 +57,14 @@ const hardSigmoidOf = (b: Builder, x: Value, { scale, shift }: Line, span: numbe
 
 const hardSigmoid = rule("hard sigmoid", {
   match: clip(line(x).as("argument"), 0, 1),
-  when: ({ x, line, argument }) => argument !== x && fitsHardSigmoid(x, line, 1),
+  when: ({ x, line, argument }, site) => argument !== x && fitsHardSigmoid(x, line, 1) && !site.isOnEdge(),
   replace: (b, { x, line }) => hardSigmoidOf(b, x, line, 1),
 });
 
 const hardSigmoidByRelu6 = rule("hard sigmoid by relu6", {
   match: product(clip(line(x), 0, 6)),
-  when: ({ x, line, factor }) => line.shift !== 0 && isNear(factor, 1 / 6, x.dtype) && fitsHardSigmoid(x, line, 6),
+  when: ({ x, line, factor }, site) =>
+    line.shift !== 0 && isNear(factor, 1 / 6, x.dtype) && fitsHardSigmoid(x, line, 6) && !site.isOnEdge(),
   replace: (b, { x, line }) => hardSigmoidOf(b, x, line, 6),
 });
 
@@ -76,7 +78,7 @@ const plusThree = line(x).where(({ x, line }) => line.scale === 1 && line.shift 
 
 const hardSwishByRelu6 = rule("hard swish by relu6", {
   match: product(x, clip(plusThree, 0, 6)),
-  when: ({ x, factor }) => isNear(factor, 1 / 6, x.dtype),
+  when: ({ x, factor }, site) => isNear(factor, 1 / 6, x.dtype) && !site.isOnEdge(),
   replace: (b, { x }) => b.op("hard_swish", [x]),
 });
 

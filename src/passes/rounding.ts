@@ -34,7 +34,8 @@ interface Magnitudes {
   /** NaN if any element is. */
   readonly largest: number;
   readonly sumOfSquares: number;
-  readonly allWhole: boolean;
+  /** Each element is a whole number of 256ths, as in a kernel that counts or blurs, and as no trained weights are. */
+  readonly allRound: boolean;
 }
 
 /** Many products may share their weights, which are read only once. */
@@ -46,14 +47,14 @@ function magnitudesOf(tensor: Tensor): Magnitudes {
   const elements = tensor.transient().numeric;
   let largest = 0;
   let sumOfSquares = 0;
-  let allWhole = true;
+  let allRound = true;
   for (let i = 0; i < elements.length; i++) {
     const size = Math.abs(elements[i]);
     if (size > largest) largest = size;
     sumOfSquares += size * size;
-    allWhole &&= Number.isInteger(size);
+    allRound &&= Number.isInteger(256 * size);
   }
-  const magnitudes = { largest: Number.isNaN(sumOfSquares) ? Number.NaN : largest, sumOfSquares, allWhole };
+  const magnitudes = { largest: Number.isNaN(sumOfSquares) ? Number.NaN : largest, sumOfSquares, allRound };
   measured.set(tensor, magnitudes);
   return magnitudes;
 }
@@ -117,17 +118,17 @@ const isPowerOfTwo = (factor: number) => factor === 0 || Number.isInteger(Math.l
  * Whether (x·weights + biases)·factors may be x·(weights·factors) + biases·factors.
  * - The largest factor, and its product with the largest weight, lie within 2^±100. float16 has no such room.
  * - The biases are modest and do not overflow. A large one may cancel the product exactly, and would not once scaled.
- * - Weights that are all whole numbers stay exact, since a count or an index may be computed with them.
+ * - Weights that are all round numbers stay exact, since a count or an index may be computed with them.
  */
 export function mayScaleWeights(factors: readonly number[], product: Weighing, biases: readonly Tensor[]): boolean {
   const { constant: weights, dtype } = product.weights;
   if (!weights || dtype === "float16") return false;
   const factor = factors.reduce((most, each) => Math.max(most, Math.abs(each)), 0);
   if (factor !== 0 && !isWithin(factor, SAFE_EXPONENT)) return false;
-  const { largest, allWhole } = magnitudesOf(weights);
+  const { largest, allRound } = magnitudesOf(weights);
   const vanishes = largest * factor === 0;
   if (!vanishes && !isWithin(largest * factor, SAFE_EXPONENT)) return false;
-  if (!vanishes && allWhole && !factors.every(isPowerOfTwo)) return false;
+  if (!vanishes && allRound && !factors.every(isPowerOfTwo)) return false;
   const scalesSafely = (bias: Tensor) =>
     magnitudesOf(bias).largest * factor <= 2 ** SAFE_EXPONENT && isModestBias(bias.transient().numeric, product);
   return biases.every(scalesSafely);

@@ -1,7 +1,8 @@
 /** A rewrite as a pattern, a condition and a replacement, and the pass that applies a list of them. */
-import { type Call, type Graph, type Node, type OpName, Uses, Value } from "../../graph/graph.js";
+import { allNodes, type Call, type Graph, type Node, type OpName, Uses, Value } from "../../graph/graph.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import type { Pass } from "../capabilities.js";
+import { valuesOnEdge } from "../on-edge.js";
 import { type Rule, rulePass } from "../rewrite.js";
 import type { Pattern, Surroundings } from "./pattern.js";
 
@@ -9,6 +10,8 @@ import type { Pattern, Surroundings } from "./pattern.js";
 export interface Site {
   readonly node: Node;
   readonly uses: Uses;
+  /** Whether the last bit of the root's result can move a later one by a whole step. */
+  isOnEdge(): boolean;
 }
 
 /** The root's results, or a call that takes the root's place and on which the rules are tried in turn. */
@@ -74,10 +77,20 @@ export function patternPass(
     const uses = new Uses(graph);
     // New values that stand for old ones with several readers.
     const shared = new Set<Value>();
+    let onEdge: ReadonlySet<Value> | undefined;
     return (b, call, node) => {
+      const isOnEdge = () => {
+        onEdge ??= valuesOnEdge(allNodes(graph));
+        return onEdge.has(node.outputs[0]);
+      };
       for (const [i, old] of node.inputs.entries()) if (uses.count(old) > 1) shared.add(call.inputs[i]);
       // A value from outside a region is computed there whatever becomes of its reader.
-      return replaced(b, call, { node, uses }, { isShared: (value) => shared.has(value) || b.isOuter(value) });
+      return replaced(
+        b,
+        call,
+        { node, uses, isOnEdge },
+        { isShared: (value) => shared.has(value) || b.isOuter(value) },
+      );
     };
   }
 

@@ -54,6 +54,7 @@ export const recognizeExamples: Record<string, RuleExamples> = {
     nearMisses: {
       "a large shift": floats((b, x) => b.clip(b.add(b.div(x, 3600), -472222), 0, 1)),
       "a shift that is large for float16": halves((b, x) => b.clip(b.add(b.mul(x, 5), -4), 0, 1)),
+      "pixels that are rounded down": floats((b, x) => b.floor(b.mul(b.clip(b.div(x, 255), 0, 1), 255))),
       "a huge scale": floats((b, x) => b.clip(b.mul(x, 3e38), 0, 1)),
       "a scale of zero": floats((b, x) => b.clip(b.mul(x, 0), 0, 1)),
       "other bounds": floats((b, x) => b.clip(b.mul(x, 2), 0, 2)),
@@ -65,6 +66,7 @@ export const recognizeExamples: Record<string, RuleExamples> = {
     makes: "hard_sigmoid",
     matches: { divided: floats((b, x) => b.div(relu6(b, b.add(x, 3)), 6)) },
     nearMisses: {
+      compared: floats((b, x) => b.less(b.div(relu6(b, b.add(x, 3)), 6), 0.5)),
       "only nearly a sixth": floats((b, x) => b.mul(relu6(b, b.add(x, 3)), 0.1667)),
       "a large shift": floats((b, x) => b.div(relu6(b, b.add(x, -1e6)), 6)),
     },
@@ -86,6 +88,7 @@ export const recognizeExamples: Record<string, RuleExamples> = {
       "of a shifted value": floats((b, x) => b.div(b.mul(b.add(x, 1), relu6(b, b.add(b.add(x, 1), 3))), 6)),
     },
     nearMisses: {
+      "cast to integers": floats((b, x) => b.cast(b.div(b.mul(x, relu6(b, b.add(x, 3))), 6), "int32")),
       "another shift": floats((b, x) => b.div(b.mul(x, relu6(b, b.add(x, 2))), 6)),
       "a shift that rounds": floats((b, x) => b.div(b.mul(x, relu6(b, b.add(b.add(x, 12582912), -12582909))), 6)),
       "scales that overflow on the way": halves((b, x) =>
