@@ -22,6 +22,7 @@ import { copyConstantFactors } from "./passes/copy-constant-factors.js";
 import { copyReadOutputs } from "./passes/copy-read-outputs.js";
 import { copyRegionOperands } from "./passes/copy-region-operands.js";
 import { feedBranches } from "./passes/feed-branches.js";
+import { spreadOperands } from "./passes/spread-operands.js";
 
 export const circleProfile: Profile = {
   name: "Circle",
@@ -46,7 +47,15 @@ export const circleProfile: Profile = {
     splitGroups,
   ],
   afterLowering: [requireHeldInterface],
-  passes: [copyConstantFactors, copyRegionOperands, feedBranches, separateResults, copyReadOutputs, fuseActivations],
+  passes: [
+    copyConstantFactors,
+    spreadOperands,
+    copyRegionOperands,
+    feedBranches,
+    separateResults,
+    copyReadOutputs,
+    fuseActivations,
+  ],
 };
 
 export const circleTarget: Target = {

@@ -4,6 +4,7 @@ import { copyConstantFactors } from "../../../src/formats/circle/passes/copy-con
 import { copyReadOutputs } from "../../../src/formats/circle/passes/copy-read-outputs.js";
 import { copyRegionOperands } from "../../../src/formats/circle/passes/copy-region-operands.js";
 import { feedBranches } from "../../../src/formats/circle/passes/feed-branches.js";
+import { spreadOperands } from "../../../src/formats/circle/passes/spread-operands.js";
 import { applied, filled, subgraph } from "../tflite/operators.js";
 
 const BRANCHES = { thenSubgraphIndex: 1, elseSubgraphIndex: 1 };
@@ -45,6 +46,15 @@ it("copies a constant on the left of a product", () => {
       product((x, w) => [x, w]),
     ),
   ).toBe("unchanged");
+});
+
+it("spreads an operand whose size may change while the result's stays", () => {
+  const sum = (x, y) => subgraph({ x, y }, (list, { x, y }) => [list.op("ADD", [x, y], x)]);
+  expect(applied(spreadOperands, sum("FLOAT32[3]", "FLOAT32[n]"))).toBe(
+    "%0 = SELECT_V2(const, y, x); %1 = ADD(x, %0); return %1",
+  );
+  expect(applied(spreadOperands, sum("FLOAT32[n, 3]", "FLOAT32[n, 1]"))).toBe("unchanged");
+  expect(() => applied(spreadOperands, sum("INT32[3]", "INT32[n]"))).toThrow(/--dim n=N/);
 });
 
 it("gives the condition to branches that take nothing", () => {

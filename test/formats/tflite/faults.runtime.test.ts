@@ -77,13 +77,43 @@ describe("LiteRT", () => {
     expect(ops).toEqual({ BATCH_MATMUL: 2, SOFTMAX: 1 });
   });
 
-  it("gives infinity for rsqrt(0), and keeps RSQRT behind an ε", async () => {
-    const model = buildModel({ x: "float32[3]" }, (b, { x }) => ({
-      bare: b.op("rsqrt", [x]),
-      guarded: b.op("rsqrt", [b.add(x, 1e-5)]),
+  it("takes roots of 0 and infinity, and keeps RSQRT behind an ε", async () => {
+    const model = buildModel({ x: "float32[4]" }, (b, { x }) => ({
+      root: b.sqrt(x),
+      inverse: b.op("rsqrt", [x]),
+      normalised: b.op("rsqrt", [b.add(x, 1e-5)]),
     }));
-    const { ops } = await expectRuns(model, "tflite", [{ x: Tensor.of("float32", [3], [0, 4, 0.25]) }]);
-    expect(ops.RSQRT).toBe(1);
+    const x = Tensor.of("float32", [4], [0, 4, 0.25, Infinity]);
+    const { ops } = await expectRuns(model, "tflite", [{ x }]);
+    expect(ops).toMatchObject({ RSQRT: 1, SQRT: 1 });
+  });
+
+  it("slices an axis to nothing, beside a dynamic one", async () => {
+    await runs("tflite", { x: "float32[n, 1, 2]" }, (b, { x }) => ({
+      y: b.pad(b.slice(x, 1, 0, 0), [0, 2, 0], [0, 0, 0]),
+    }));
+  });
+
+  it("multiplies an empty batch by one matrix", async () => {
+    const body = (b, { x }) => ({ y: product(b, weights(b, 2, 3), x) });
+    await runs("tflite", { x: "float32[n, 3, 4]" }, body, [{ n: 2 }, { n: 0 }]);
+  });
+
+  it("convolves as many images as the data picks, which may be none", async () => {
+    const model = buildModel({ x: "float32[3, 4, 4, 2]", keep: "bool[3]" }, (b, { x, keep }) => {
+      const crops = b.gather(x, b.reshape(b.op("non_zero", [keep]), [-1]));
+      const y = b.op("conv", [crops, weights(b, 2, 3, 3, 2)], { ...window([1, 1], [1, 1], "same"), groups: 1 });
+      return { y: b.op("max_pool", [y], { ...window([2, 2], [1, 1], [0, 0, 0, 0]), kernel: [2, 2], ceil: false }) };
+    });
+    const picks = [
+      [1, 0, 1],
+      [0, 0, 0],
+    ].map((keep) => Tensor.of("bool", [3], keep));
+    await expectRuns(
+      model,
+      "tflite",
+      picks.map((keep) => ({ ...randomFeed(model), keep })),
+    );
   });
 
   it("divides and slices by sizes that pass 32 bits on the way", async () => {
@@ -131,6 +161,17 @@ describe("onert", () => {
       { h: 3, w: 3 },
       { h: 5, w: 4 },
     ]);
+  });
+
+  it("follows operands that begin to broadcast in a later call", async () => {
+    const body = (b, { x, y, z }) => ({ sum: b.add(x, y), difference: b.sub(z, y) });
+    const sizes = [
+      { n: 3, m: 3, k: 3 },
+      { n: 1, m: 3, k: 3 },
+      { n: 3, m: 1, k: 3 },
+      { n: 3, m: 3, k: 1 },
+    ];
+    await runs("circle", { x: "float32[2, 3, 3]", y: "float32[n, m]", z: "float32[k]" }, body, sizes);
   });
 
   const strided = window([2, 2], [1, 1], "same");

@@ -12,9 +12,11 @@ import { fuseActivations } from "../../write/passes/fuse-activations.js";
 import { separateResults } from "../../write/passes/separate-results.js";
 import type { Profile } from "../../write/profile.js";
 import { clampHotIndices } from "./lowerings/clamp-hot-indices.js";
+import { emptySliceAsZeros } from "./lowerings/empty-slices.js";
 import { guardEmptyReductions } from "./lowerings/guard-empty-reductions.js";
-import { padEmptyProducts } from "./lowerings/pad-empty-products.js";
+import { padEmpties } from "./lowerings/pad-empties.js";
 import { padMaximaWithZeros } from "./lowerings/pad-maxima.js";
+import { rootOfFinite } from "./lowerings/roots.js";
 import { scatterRows } from "./lowerings/scatter.js";
 import { lowerUint64 } from "./lowerings/unsigned.js";
 import { cpuOps } from "./ops.js";
@@ -44,11 +46,13 @@ export const cpuProfile: Profile = {
     lowerDivision,
     scatterRows,
     clampHotIndices,
+    emptySliceAsZeros,
+    rootOfFinite,
     signalsAsImages,
     cropTransposed,
     padMaximaWithZeros,
   ],
-  afterLowering: [padEmptyProducts],
+  afterLowering: [padEmpties],
   passes: [
     separateResults,
     copyLateOutputs,

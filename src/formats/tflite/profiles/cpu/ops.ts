@@ -1,11 +1,12 @@
 /** The builtins, less the forms in which LiteRT's kernels are wrong. Lowering restates those. */
-import { type Node, producedBy, splatOf } from "../../../../graph/graph.js";
+import type { Node } from "../../../../graph/graph.js";
 import { kernelOf } from "../../../../ops/convolution.js";
 import { extentOf } from "../../../../ops/windows.js";
 import { convPadding } from "../../write/ops/images.js";
 import { builtinOps } from "../../write/ops/index.js";
 import { narrowed, type OpTable } from "../../write/table.js";
 import { hasWideIndices } from "./lowerings/clamp-hot-indices.js";
+import { hasEpsilon, isCapped } from "./lowerings/roots.js";
 
 /** XNNPACK misplaces SAME windows that leave gaps between them. */
 function padsAroundGaps(node: Node<"conv">): boolean {
@@ -17,18 +18,11 @@ function padsAroundGaps(node: Node<"conv">): boolean {
 /** With a dilation, CONV_3D gives wrong values and writes past its scratch buffer. */
 const dilatesVolume = ({ inputs, attrs }: Node<"conv">) => inputs[0].rank === 5 && attrs.dilations.some((n) => n > 1);
 
-/** Far above the ε of any normalisation, and far below the constants of other formulas. */
-const LARGEST_EPSILON = 0.01;
-
-/** XNNPACK's RSQRT of 0 is NaN. It serves where an ε keeps the operand from 0; 1/sqrt(x) serves elsewhere. */
-function keptFromZero({ inputs: [x] }: Node<"rsqrt">): boolean {
-  const constants = producedBy(x, "add", "max")?.inputs.map(splatOf) ?? [];
-  return constants.some((epsilon) => epsilon !== undefined && epsilon >= 2 ** -126 && epsilon <= LARGEST_EPSILON);
-}
-
 export const cpuOps = {
   ...builtinOps,
   conv: narrowed(builtinOps.conv, { when: (node) => !padsAroundGaps(node) && !dilatesVolume(node) }),
   one_hot: narrowed(builtinOps.one_hot, { when: (node) => !hasWideIndices(node) }),
-  rsqrt: narrowed(builtinOps.rsqrt, { when: keptFromZero }),
+  rsqrt: narrowed(builtinOps.rsqrt, { when: ({ inputs: [x] }) => hasEpsilon(x) }),
+  sqrt: narrowed(builtinOps.sqrt, { when: ({ inputs: [x] }) => hasEpsilon(x) || isCapped(x) }),
+  slice: narrowed(builtinOps.slice, { when: ({ outputs: [y] }) => !y.shape.includes(0) }),
 } satisfies OpTable;

@@ -1,0 +1,137 @@
+/**
+ * Several of LiteRT's kernels fail, or end the process, on an operand without elements. So a dynamic size that may be
+ * 0 gets one more position, of zeros, and the result loses it again.
+ *
+ *   matmul(x[m, k], y[k, 5])   →   matmul(pad(x)[m + 1, k + 1], pad(y)[k + 1, 5])[:-1]
+ *   conv(crops[found, …])      →   conv(pad(crops)[found + 1, …])[:-1]
+ *
+ * That costs two copies, which ordinary models are spared. A size that a softmax or a window runs over is left, since
+ * the model cannot run without it anyway. So is a batch of images, unless the data decides how many there are.
+ */
+import * as D from "../../../../../graph/dim.js";
+import { allNodes, type Call, type Graph, type Node, type Value } from "../../../../../graph/graph.js";
+import { indices, repeated, type Shape } from "../../../../../graph/shape.js";
+import { rolesOf } from "../../../../../ops/axes/queries.js";
+import type { Builder } from "../../../../../ops/builder/builder.js";
+import type { Pass } from "../../../../../passes/capabilities.js";
+import { rewrite } from "../../../../../passes/rewrite.js";
+
+/** The axes of each operand that get one more position, and those of the result that then have one too many. */
+interface Plan {
+  readonly operands: readonly (readonly number[])[];
+  readonly result: readonly number[];
+}
+
+/** Inputs that name a dimension alike are meant to agree on it. */
+const keysOf = (size: D.Dim) => D.symbolsOf(size).map(({ name, key }) => name ?? key);
+
+/** The sizes without which a node fails. */
+function neededSizes(call: Call): Shape {
+  const [x] = call.inputs;
+  if (call.op === "softmax") return [x.shape[call.attrs.axis]];
+  return rolesOf(call, 0).flatMap((role, axis) => (role === "windowed" ? [x.shape[axis]] : []));
+}
+
+/** The sizes that count what a node finds in the data. */
+function foundSizes({ op, inputs, outputs }: Node): Shape {
+  const countsData = op === "non_zero" || (op === "range" && !inputs[1].symbolic && !inputs[1].constant);
+  return countsData ? [outputs[0].shape[0]] : [];
+}
+
+/** What a graph tells of its sizes. */
+class Emptiness {
+  readonly #needed: ReadonlySet<string>;
+  readonly #found: ReadonlySet<string>;
+
+  constructor(nodes: readonly Node[]) {
+    this.#needed = new Set(nodes.flatMap(neededSizes).flatMap(keysOf));
+    this.#found = new Set(nodes.flatMap(foundSizes).flatMap(keysOf));
+  }
+
+  mayBeEmpty(size: D.Dim): boolean {
+    if (typeof size === "number") return size === 0;
+    return !D.atMost(1, size) && !keysOf(size).every((key) => this.#needed.has(key));
+  }
+
+  mayFindNothing(size: D.Dim): boolean {
+    return this.mayBeEmpty(size) && keysOf(size).some((key) => this.#found.has(key));
+  }
+}
+
+/** Axes count from the end here, as those of the operands' batches line up there. */
+function productPlan(call: Call<"matmul" | "linear">, sizes: Emptiness): Plan {
+  const [x, y] = call.inputs;
+  const sizeAt = ({ shape }: Value, axis: number) => shape.at(axis) ?? 1;
+  const matrixAxes = (transposed: boolean) => (transposed ? [-1, -2] : [-2, -1]);
+  const [rows, termsOfX] = matrixAxes(call.op === "matmul" && call.attrs.transposeA);
+  const [termsOfY, columns] = matrixAxes(call.attrs.transposeB);
+  const left: number[] = [];
+  const right: number[] = [];
+  const result: number[] = [];
+  if (sizes.mayBeEmpty(sizeAt(x, termsOfX)) && sizes.mayBeEmpty(sizeAt(y, termsOfY))) {
+    left.push(termsOfX);
+    right.push(termsOfY);
+  }
+  // FULLY_CONNECTED minds only the terms.
+  if (call.op === "linear") return { operands: [left, right], result };
+
+  const lengthen = (operand: Value, axes: number[], axis: number, inResult = axis) => {
+    if (!sizes.mayBeEmpty(sizeAt(operand, axis))) return;
+    axes.push(axis);
+    result.push(inResult);
+  };
+  lengthen(x, left, rows, -2);
+  lengthen(y, right, columns, -1);
+  // An empty batch does harm only where the other operand is broadcast along it.
+  for (let axis = -3; axis >= -Math.max(x.rank, y.rank); axis--) {
+    if (sizeAt(y, axis) === 1) lengthen(x, left, axis);
+    if (sizeAt(x, axis) === 1) lengthen(y, right, axis);
+  }
+  return { operands: [left, right], result };
+}
+
+const IMAGE_OPS = new Set<Node["op"]>([
+  "conv",
+  "conv_transpose",
+  "max_pool",
+  "average_pool",
+  "resize",
+  "depth_to_space",
+  "space_to_depth",
+]);
+
+function planFor(node: Node, sizes: Emptiness): Plan | undefined {
+  if (node.op === "matmul" || node.op === "linear") return productPlan(node, sizes);
+  const findsNoImage = IMAGE_OPS.has(node.op) && sizes.mayFindNothing(node.inputs[0].shape[0]);
+  return findsNoImage ? { operands: [[0]], result: [0] } : undefined;
+}
+
+function lengthened(b: Builder, x: Value, axes: readonly number[] = []): Value {
+  const after = indices(x.rank).map((axis) => (axes.includes(axis) || axes.includes(axis - x.rank) ? 1 : 0));
+  return axes.length === 0 ? x : b.pad(x, repeated(0, x.rank), after);
+}
+
+function plansFor(graph: Graph): Map<Node, Plan> {
+  const nodes = allNodes(graph);
+  const sizes = new Emptiness(nodes);
+  const plans = new Map<Node, Plan>();
+  for (const node of nodes) {
+    const plan = planFor(node, sizes);
+    if (plan?.operands.some((axes) => axes.length > 0)) plans.set(node, plan);
+  }
+  return plans;
+}
+
+export const padEmpties: Pass = {
+  name: "pad empties",
+  run(graph) {
+    const plans = plansFor(graph);
+    if (plans.size === 0) return graph;
+    return rewrite(graph, (b, call, node) => {
+      const plan = plans.get(node);
+      if (!plan) return undefined;
+      const [longer] = b.emit({ ...call, inputs: call.inputs.map((x, i) => lengthened(b, x, plan.operands[i])) });
+      return plan.result.reduce((y, axis) => b.slice(y, axis, 0, -1), longer);
+    });
+  },
+};
