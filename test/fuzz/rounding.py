@@ -22,8 +22,9 @@ NEVER_ROUND = MOVES | TESTS | {
     *("argmax", "argmin", "math.top_k", "one_hot", "searchsorted", "where", "image.extract_patches"),
 }  # fmt: skip
 PRODUCTS = {"Mul": np.multiply, "Div": np.divide}
-# LiteRT and onert give the largest finite float where these are infinite, and have no other kernel for them.
-ARITHMETIC = {"Add", "Sub", "Sum", "Reciprocal", *PRODUCTS}
+ARITHMETIC = {"Add", "Sub", *PRODUCTS}
+# These kernels clamp their result to the finite floats in LiteRT and onert, which have no others for them.
+SATURATING = {*ARITHMETIC, "Sum", "Mean", "Reciprocal", "MaxPool", "nn.max_pool", "nn.pool"}
 # Functions of one element, whose error is relative to the result. So their tails count.
 FUNCTIONS = {
     *("Exp", "Log", "Sqrt", "Reciprocal", "Tanh", "Erf", "Softplus", "Softsign", "LeakyRelu", "PRelu", "Mish"),
@@ -51,7 +52,7 @@ class Perturbation:
 
     def operands(self, step: Step, operands: list) -> list:
         """An op that sums has an error relative to its terms, which moving its data and weights gives."""
-        if step.op in NEVER_ROUND | FUNCTIONS | (ARITHMETIC - {"Sum"}):
+        if step.op in NEVER_ROUND | FUNCTIONS | ARITHMETIC:
             return operands
         # The other operands of a resize are its geometry.
         count = 1 if step.op in ("Resize", "Upsample") else len(operands)
@@ -63,7 +64,7 @@ class Perturbation:
     def result(self, step: Step, operands: list, y: np.ndarray) -> np.ndarray:
         if step.op not in NEVER_ROUND:
             y = self.move(y, self.error_scale(step, operands, y))
-        if step.op in ARITHMETIC and self.sign < 0:
+        if step.op in SATURATING and self.sign < 0:
             y = saturated(y)
         # No source says which sign a computed zero has.
         return np.where(y == 0, y.dtype.type(self.sign * 0.0), y)
@@ -78,6 +79,10 @@ class Perturbation:
         if step.op in RECURRENT:
             # A gate's error is absolute, and it multiplies the state.
             return size + max([1, *(np.abs(state).max() for state in operands[5:7] if state is not None)]) / 8
+        if step.op == "InstanceNormalization":
+            # ONNX Runtime scales the data and the mean before it subtracts them.
+            x = operands[0]
+            return size + np.abs(x) / np.sqrt(x.var(tuple(range(2, x.ndim)), keepdims=True) + 1e-5)
         if step.op in RESAMPLING:
             # A rounded position shifts weight between neighbours, however small their mean is.
             return size + np.abs(operands[0]).max(initial=0)

@@ -1,5 +1,8 @@
 """Where ONNX Runtime departs from the specification, which is then the oracle."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 from program import Step
 
@@ -7,10 +10,31 @@ from program import Step
 SOUND_AVERAGE_POOL = 19
 
 
-def counts_overhang(step: Step, opset: int) -> bool:
+@dataclass(frozen=True)
+class Departure:
+    # Takes the step, the dtype of its first operand, and the opset.
+    applies: Callable[[Step, str, int], bool]
+    # Takes a function that runs a step in ONNX Runtime, and its arguments: the step, the operands and the opset.
+    specified: Callable[..., list[np.ndarray]]
+
+
+def counts_overhang(step, _dtype, opset):
     """The older kernel also counts what `ceil_mode` adds past the padding."""
     both = step.attributes.get("ceil_mode") and step.attributes.get("count_include_pad")
-    return step.op == "AveragePool" and bool(both) and opset < SOUND_AVERAGE_POOL
+    return step.op == "AveragePool" and both and opset < SOUND_AVERAGE_POOL
+
+
+def by_newer_kernel(run, step, operands, _opset):
+    return run(step, operands, SOUND_AVERAGE_POOL)
+
+
+def truncates_float16(step, dtype, _opset):
+    return step.op == "QuantizeLinear" and dtype == "float16"
+
+
+def by_float32_kernel(run, step, operands, opset):
+    x, scale, zero = operands
+    return run(step, [x.astype(np.float32), scale.astype(np.float32), zero], opset)
 
 
 def reduction(function):
@@ -32,5 +56,20 @@ INT64_KERNELS = {
 }
 
 
-def is_wide_integer_op(step: Step, dtype: str) -> bool:
+def loses_wide_integers(step, dtype, _opset):
     return step.op in INT64_KERNELS and dtype in ("int64", "uint64")
+
+
+def by_numpy(_run, step, operands, _opset):
+    return [np.asarray(INT64_KERNELS[step.op](*operands, **step.attributes))]
+
+
+DEPARTURES = [
+    Departure(counts_overhang, by_newer_kernel),
+    Departure(truncates_float16, by_float32_kernel),
+    Departure(loses_wide_integers, by_numpy),
+]
+
+
+def departure_of(step: Step, dtype: str, opset: int) -> Departure | None:
+    return next((departure for departure in DEPARTURES if departure.applies(step, dtype, opset)), None)

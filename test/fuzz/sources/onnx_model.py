@@ -9,15 +9,15 @@ import onnxruntime
 from onnx import helper, numpy_helper
 from program import Body, Invalid, Program, Step, output_name
 
-from .onnx_departures import INT64_KERNELS, SOUND_AVERAGE_POOL, counts_overhang, is_wide_integer_op
+from .onnx_departures import departure_of
 from .onnx_nodes import element_type, nodes_of
 
 
 def run_op(step: Step, operands: list, opset: int) -> list[np.ndarray]:
-    results = run_node(step, operands, SOUND_AVERAGE_POOL if counts_overhang(step, opset) else opset)
-    if is_wide_integer_op(step, operands[0].dtype.name):
-        return [np.asarray(INT64_KERNELS[step.op](*operands, **step.attributes))]
-    return results
+    # This also tells whether the step is valid.
+    results = run_node(step, operands, opset)
+    departure = departure_of(step, operands[0].dtype.name, opset)
+    return departure.specified(run_node, step, operands, opset) if departure else results
 
 
 def run_node(step: Step, operands: list, opset: int) -> list[np.ndarray]:
@@ -68,7 +68,7 @@ def write(program: Program, path: str) -> list | None:
 
 
 def may_depart(program: Program, step: Step) -> bool:
-    return counts_overhang(step, program.opset) or is_wide_integer_op(step, program.types[step.results[0]][0])
+    return not step.bodies and bool(departure_of(step, program.types[step.operands[0]][0], program.opset))
 
 
 def declare_input(program: Program, name: str) -> onnx.ValueInfoProto:

@@ -29,14 +29,15 @@ def write(program: Program, path: str) -> list:
     weights = {name: x for name, x in program.constants.items() if x.dtype.kind == "f" and x.size >= SMALLEST_VARIABLE}
     module.weights = {name: tf.Variable(x) for name, x in weights.items()}
 
-    def function(*inputs):
+    def function(**inputs):
         constants = {name: tf.convert_to_tensor(x) for name, x in (program.constants | module.weights).items()}
-        return dict(zip(names, Tracer(program).call(program.main, inputs, constants), strict=True))
+        arguments = [inputs[name] for name in program.main.parameters]
+        return dict(zip(names, Tracer(program).call(program.main, arguments, constants), strict=True))
 
-    specs = [input_spec(program, name) for name in program.main.parameters]
+    specs = {name: input_spec(program, name) for name in program.main.parameters}
     try:
-        traced = tf.function(function, autograph=False).get_concrete_function(*specs)
-        answers = [traced(*(tf.constant(feed[spec.name]) for spec in specs)) for feed in program.feeds]
+        traced = tf.function(function, autograph=False).get_concrete_function(**specs)
+        answers = [traced(**{name: tf.constant(x) for name, x in feed.items()}) for feed in program.feeds]
     except REJECTIONS as error:
         raise Invalid("TensorFlow cannot trace or run it") from error
     shutil.rmtree(path, ignore_errors=True)
