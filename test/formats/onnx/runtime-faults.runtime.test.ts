@@ -126,6 +126,29 @@ test.each([11, 18, 19, 22])("an average that rounds up never counts its overhang
   expectClose(results[0].uncounted, Tensor.of("float32", [1, 1, 3], [4.5, 9, 12]));
 });
 
+test("a loop that never runs stacks no rows of a dynamic shape", async () => {
+  const { path, feeds } = await prepareFault(
+    {
+      inputs: "float[1,1,n] x",
+      constants: "int64 none = {0}",
+      nodes: `last, y = Loop(none, , x) <body = a (int64 i, bool go, float[1,1,n] p)
+        => (bool again, float[1,1,n] q, float[1,n] row) { again = Identity(go); q = Identity(p); row = Gather(p, i) }>`,
+    },
+    "onnx",
+  );
+  expect((await runFile(path, feeds)).results[0].y.shape).toEqual([0, 1, 3]);
+});
+
+test("empty tensors pass a reshape, and a product that broadcasts", async () => {
+  const model = buildModel({ x: "float32[n, 2, 4, 3]", empty: "float32[m, 0]" }, (b, { x, empty }) => ({
+    left: b.matmul(weights(b, [5, 4]), x),
+    right: b.matmul(x, weights(b, [2, 3, 5])),
+    reshaped: b.reshape(empty, [0, 2, empty.shape[0]]),
+  }));
+  const feeds = [0, 2].map((n) => randomFeed(model, { n }));
+  await expectInterpreterAnswers(await writeModel(model, onnxTarget, "model.onnx"), model, feeds);
+});
+
 describe("layer normalisation", () => {
   const normalize = (b, x) => b.op("layer_norm", [x, weights(b, [64]), weights(b, [64])], { axis: 1, epsilon: 1e-5 });
 

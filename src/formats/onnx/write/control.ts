@@ -38,7 +38,8 @@ function loop(w: GraphWriter, node: Node<"scan" | "while">, leading: readonly Op
       const operands = [...node.inputs, rows];
       const shape = w.build(operands, sizesFrom(operands, y.shape));
       const whole = backwards ? new Value(y) : y;
-      w.emit("Reshape", [rows, shape], [whole]);
+      // As `reshapeFusion` in optimizer.ts explains.
+      w.emit("Reshape", [rows, y.shape.includes(0) ? w.fence(shape) : shape], [whole]);
       rows = whole;
     }
     if (rows !== y) reverse(w, rows, [0], y);

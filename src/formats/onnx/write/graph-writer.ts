@@ -144,10 +144,16 @@ export class GraphWriter {
       this.#origin = node.name || origin;
       const outputs = node.outputs.map((y) => (fenced.has(y) ? new Value(y) : y));
       entry.write(this, { ...node, outputs });
-      for (const [i, y] of node.outputs.entries()) if (fenced.has(y)) this.#fence(outputs[i], y);
+      for (const [i, y] of node.outputs.entries()) if (fenced.has(y)) this.fence(outputs[i], y);
     }
     this.#origin = origin;
     return graph.outputs;
+  }
+
+  /** Passes `x` on through a `Reshape` in which each 0 keeps a size, and which the optimiser does not look through. */
+  fence(x: Value, y = new Value(x)): Value {
+    this.emit("Reshape", [x, Tensor.of("int64", [x.rank], repeated(0, x.rank))], [y]);
+    return y;
   }
 
   /** Writes what the recipe builds from the operands, and gives its result. */
@@ -178,11 +184,6 @@ export class GraphWriter {
     const name = this.computed.has(own) ? own : this.#nameOf(this.step("Identity", [value], value));
     this.computed.delete(name);
     this.outputs.push({ name, type: value });
-  }
-
-  /** A `Reshape` in which each 0 keeps a size. */
-  #fence(x: Value, y: Value): void {
-    this.emit("Reshape", [x, Tensor.of("int64", [x.rank], repeated(0, x.rank))], [y]);
   }
 
   #define(value: Value, opType: string): string {

@@ -11,7 +11,7 @@ import { since } from "./entries.js";
 import { featureLowering, featureOps, featureSharing } from "./features.js";
 import { GraphWriter, ModelWriter, type Table } from "./graph-writer.js";
 import { imageOps } from "./images.js";
-import { extremeByTopK, gatherSingleStrings, refuseNewRandom, selectAsSigned } from "./lowerings.js";
+import { broadcastBatches, extremeByTopK, gatherSingleStrings, refuseNewRandom, selectAsSigned } from "./lowerings.js";
 import { movementOps } from "./movement.js";
 import { asDeclared } from "./protos.js";
 import { type Calibration, calibrationOf, quantizationOps } from "./quantization.js";
@@ -49,6 +49,7 @@ function capabilities(options: WriteOptions, calibration: Calibration = "none"):
       selectAsSigned,
       gatherSingleStrings,
       extremeByTopK,
+      broadcastBatches,
       refuseNewRandom,
     ],
   };

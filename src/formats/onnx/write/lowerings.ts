@@ -2,8 +2,8 @@
 import * as D from "../../../graph/dim.js";
 import { extremes } from "../../../graph/dtype.js";
 import { refuse } from "../../../graph/errors.js";
-import type { Value } from "../../../graph/graph.js";
-import { repeated } from "../../../graph/shape.js";
+import type { Call, Value } from "../../../graph/graph.js";
+import { broadcastShapes, repeated } from "../../../graph/shape.js";
 import type { Lowering } from "../../../passes/capabilities.js";
 
 /** `Where` has no kernel for uint64, whose bits an int64 holds just as well. */
@@ -29,14 +29,42 @@ export const extremeByTopK: Lowering = (b, call) => {
   if ((call.op !== "reduce_max" && call.op !== "reduce_min") || call.inputs[0].dtype !== "int64") return undefined;
   const { axes, keepDims } = call.attrs;
   const largest = call.op === "reduce_max";
+  const [lowest, highest] = extremes("int64");
   const kept = axes.reduce((x: Value, axis) => {
     const none = repeated(0, x.rank);
-    const filled = D.atMost(1, x.shape[axis])
-      ? x
-      : b.pad(x, none, none.with(axis, 1), extremes("int64")[Number(!largest)]);
+    const filled = D.atMost(1, x.shape[axis]) ? x : b.pad(x, none, none.with(axis, 1), largest ? lowest : highest);
     return b.op("top_k", [filled, b.scalar(1)], { axis, largest });
   }, call.inputs[0]);
   return keepDims ? kept : b.squeeze(kept, axes);
+};
+
+/** Whether a size depends on the data, as the number of hits does, and may be 0. */
+export const mayVanish = (size: D.Dim): boolean =>
+  !D.atMost(1, size) && D.symbolsOf(size).some(({ name }) => name === undefined);
+
+/** Repeating a matrix up to this size costs little beside its product. */
+const SMALL_MATRIX = 1024;
+
+/**
+ * `MatMul` fails where it has to broadcast an operand to a batch of 0, unless the right one is a single matrix. This
+ * says whether the operand is to be broadcast beforehand. A large one is copied only if the data can empty the batch.
+ */
+export function needsWholeBatch({ inputs }: Call<"matmul">, operand: Value): boolean {
+  if (inputs[1].rank === 2) return false;
+  const batch = broadcastShapes(...inputs.map(({ shape }) => shape.slice(0, -2)));
+  const own = [...repeated(1, batch.length + 2 - operand.rank), ...operand.shape];
+  const spread = batch.filter((size, axis) => own[axis] === 1 && !D.atMost(1, size));
+  const isSmall = D.atMost(D.product(operand.shape.slice(-2)), SMALL_MATRIX);
+  return spread.some((size) => isSmall || size === 0 || mayVanish(size));
+}
+
+export const broadcastBatches: Lowering = (b, call) => {
+  if (call.op !== "matmul" || !call.inputs.some((x) => needsWholeBatch(call, x))) return undefined;
+  const inputs = call.inputs.map((x, i) => {
+    const otherBatch = call.inputs[1 - i].shape.slice(0, -2);
+    return needsWholeBatch(call, x) ? b.op("broadcast", [x, b.dims([...otherBatch, 1, 1])]) : x;
+  });
+  return b.op("matmul", inputs, call.attrs);
 };
 
 export const refuseNewRandom: Lowering = (_, { op }, __, { ops }) => {

@@ -7,6 +7,7 @@ import type { Reduction } from "../../../ops/indexing.js";
 import { dataTypes } from "../dtypes.js";
 import { COMMON, castTo, direct, ints, movable, REAL, reverse, squeeze, unsqueeze, withList } from "./entries.js";
 import type { Entry, GraphWriter, Table } from "./graph-writer.js";
+import { mayVanish } from "./lowerings.js";
 
 /** The first opset in which a scatter takes each reduction. */
 const REDUCTION_SINCE: Record<Reduction, number> = { replace: 11, add: 16, mul: 16, max: 18, min: 18 };
@@ -25,9 +26,6 @@ function canPad({ inputs: [x, pads], attrs: { mode } }: Node<"pad">, opset: numb
   if (mode === "wrap") return opset >= 19 && amounts.every(([amount, size]) => D.atMost(amount, size));
   return mode !== "symmetric";
 }
-
-/** Whether a size depends on the data, as the number of hits does, and may be 0. */
-const mayVanish = (size: D.Dim) => !D.atMost(1, size) && D.symbolsOf(size).some(({ name }) => name === undefined);
 
 /** Before opset 14, a 0 in the shape always copies the input's size, so an empty input first gets 0 for all its sizes. */
 function reshape(w: GraphWriter, { inputs: [x, shape], outputs: [y] }: Node<"reshape">): void {

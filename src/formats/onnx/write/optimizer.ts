@@ -52,6 +52,10 @@ const gatherToSliceFusion: FenceRule = ({ op, inputs: [, positions] }) => {
   return range && !range.inputs.every(isNeverNegative) ? [positions] : [];
 };
 
+/** The one size of a new shape that is not fixed becomes -1, which has no meaning beside a size of 0. */
+const reshapeFusion: FenceRule = ({ op, inputs: [, shape], outputs: [y] }) =>
+  op === "reshape" && y.shape.includes(0) && producedBy(shape, "concat") ? [shape] : [];
+
 /** The fusions into layer normalisation take the mean of any power for a variance. */
 const layerNormFusion: FenceRule = ({ op, inputs }) =>
   op === "reduce_mean" && producedBy(inputs[0], "pow") ? inputs : [];
@@ -91,6 +95,7 @@ export const optimizerFences: readonly FenceRule[] = [
   padFusion,
   divMulFusion,
   gatherToSliceFusion,
+  reshapeFusion,
   layerNormFusion,
   matMulScaleFusion,
   scaleIntoConv,

@@ -5,7 +5,7 @@ import { Tensor } from "../../../graph/tensor.js";
 import type { ReduceKind } from "../../../ops/reductions.js";
 import { COMMON, direct, REAL, squeeze, stackOfOne, withList } from "./entries.js";
 import type { Entry, GraphWriter, Table } from "./graph-writer.js";
-import { fitsInt32 } from "./lowerings.js";
+import { fitsInt32, needsWholeBatch } from "./lowerings.js";
 
 /** `axesMoved` is the opset from which the axes are an operand. */
 function reduce<K extends `reduce_${ReduceKind}`>(type: string, dtypes: readonly DType[], axesMoved = 18): Entry<K> {
@@ -64,8 +64,11 @@ export function reductionOps(opset: number): Table {
 
     matmul: {
       dtypes: [...COMMON, "uint32", "uint64"],
-      when: ({ outputs: [y], attrs }) =>
-        !(attrs.transposeA || attrs.transposeB) || (y.rank === 2 && REAL.includes(y.dtype)),
+      when(node) {
+        const [y] = node.outputs;
+        if (node.attrs.transposeA || node.attrs.transposeB) return y.rank === 2 && REAL.includes(y.dtype);
+        return !node.inputs.some((x) => needsWholeBatch(node, x));
+      },
       write(w, { inputs, outputs, attrs: { transposeA, transposeB } }) {
         if (transposeA || transposeB) w.emit("Gemm", inputs, outputs, { transA: transposeA, transB: transposeB });
         else w.emit("MatMul", inputs, outputs);
