@@ -3,8 +3,10 @@
 import importlib
 import inspect
 import re
+from collections import Counter
 from pathlib import Path
 
+import flatbuffers
 from ai_edge_litert import schema_py_generated as tflite
 
 
@@ -88,3 +90,18 @@ def undelegated(path):
     needed = {i for op in delegates for i in op["inputs"]} | {d["index"] for d in interpreter.get_output_details()}
     others = [op for op in ops if op["op_name"] not in ("DELEGATE", "DEQUANTIZE")]
     return [op["op_name"] for op in others if (needed - given) & set(op["outputs"])]
+
+
+def make_custom(path, builtin, custom):
+    """Turns one builtin of a TFLite file into a custom op, and gives how often each operator then occurs."""
+    model = tflite.ModelT.InitFromPackedBuf(Path(path).read_bytes())
+    builtins = {code: name for name, code in enumeration("tflite", "BuiltinOperator").items()}
+    names = [builtins[code.builtinCode] for code in model.operatorCodes]
+    index = names.index(builtin)
+    code = model.operatorCodes[index]
+    code.builtinCode = code.deprecatedBuiltinCode = tflite.BuiltinOperator.CUSTOM
+    code.customCode = names[index] = custom
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    Path(path).write_bytes(builder.Output())
+    return Counter(names[op.opcodeIndex] for graph in model.subgraphs for op in graph.operators or [])

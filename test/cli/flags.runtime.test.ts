@@ -1,0 +1,121 @@
+/** Every flag of `convert`, with every target. */
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, describe, expect, test, vi } from "vitest";
+import { createProgram } from "../../src/cli/program.js";
+import { writableFormats } from "../../src/formats/registry.js";
+import { writeFlags } from "../../src/formats/write-options.js";
+import { Tensor } from "../../src/graph/tensor.js";
+import { convert, inspect, run, UsageError } from "../../src/index.js";
+import { FILE_NAMES, scratch } from "../harness/files.js";
+import { PYTHON } from "../harness/python.js";
+import { expectClose, random } from "../harness/tensors.js";
+import { example } from "./command.js";
+
+const folder = scratch();
+const savedModel = join(folder, "saved_model");
+const dataFile = join(folder, "inputs.json");
+const features = random().uniform([3, 1, 8]);
+const SIZES = ["--dim", "time=3,batch=1"];
+
+interface Use {
+  args: string[];
+  source?: string;
+  tolerance?: number;
+  check?(summary, path: string): void | Promise<void>;
+}
+
+const verified = (...args: string[]): Use => ({
+  args: [...SIZES, "--verify", ...args],
+  check: ({ verification }) => expect(verification.ok).toBe(true),
+});
+
+const USES: Record<string, Use> = {
+  "--output": { args: SIZES },
+  "--to": { args: SIZES },
+  "--json": { args: SIZES },
+  "--dim": { args: SIZES, check: ({ inputs }) => expect(inputs[0].shape).toEqual([3, 1, 8]) },
+  "--shape": { args: ["--shape", "features=3,1,8"], check: ({ inputs }) => expect(inputs[0].shape).toEqual([3, 1, 8]) },
+  "--inputs": { args: [...SIZES, "--inputs", "features"] },
+  "--outputs": { args: [...SIZES, "--outputs", "scores"] },
+  "--signature": { source: savedModel, args: ["--signature", "serving_default"] },
+  "--tag": { source: savedModel, args: ["--tag", "serve"] },
+  "--custom-ops": {
+    source: savedModel,
+    args: ["--custom-ops", "Unheard"],
+    check: ({ notes }) => expect(notes.join()).toContain("not needed: Unheard"),
+  },
+  "--force-custom-ops": { source: savedModel, args: ["--custom-ops", "Unheard", "--force-custom-ops"] },
+  "--opset": { args: [...SIZES, "--opset", "11"] },
+  "--contrib-ops": { args: [...SIZES, "--contrib-ops"] },
+  "--unroll": {
+    args: [...SIZES, "--unroll"],
+    check: ({ operators }) => expect(operators.filter(({ name }) => /while|loop|lstm/i.test(name))).toEqual([]),
+  },
+  "--weights": {
+    args: [...SIZES, "--weights", "float16"],
+    tolerance: 1e-2,
+    check: async ({ to, bytes }) => {
+      const plain = await convert(example, { to, output: join(scratch(), "plain"), dims: { time: 3, batch: 1 } });
+      expect(bytes).toBeLessThan(plain.bytes);
+    },
+  },
+  "--verify": verified(),
+  "--python": verified("--python", PYTHON),
+  "--interpreter": verified("--interpreter"),
+  "--seed": verified("--seed", "7", "--interpreter"),
+  "--data": {
+    ...verified("--data", dataFile, "--interpreter"),
+    check: ({ verification }) => expect(verification).toMatchObject({ ok: true, cases: { length: 1 } }),
+  },
+  "--tolerance": {
+    ...verified("--tolerance", "0.002", "--interpreter"),
+    check: ({ verification }) => expect(verification).toMatchObject({ ok: true, tolerance: 0.002 }),
+  },
+};
+
+async function scoresOf(path: string): Promise<Tensor> {
+  const { outputs } = await run(path, { features }, { interpreter: true });
+  return Tensor.of("float32", outputs.scores.shape, outputs.scores.data);
+}
+
+/** Runs the command in this process, and gives what it prints. */
+async function command(args: string[]) {
+  const log = vi.spyOn(console, "log").mockImplementation(() => {});
+  try {
+    await createProgram().parseAsync([...args, "--json"], { from: "user" });
+    return JSON.parse(log.mock.calls[0][0]);
+  } finally {
+    log.mockRestore();
+  }
+}
+
+let expected: Tensor;
+beforeAll(async () => {
+  await convert(example, { output: savedModel, dims: { time: 3, batch: 1 } });
+  writeFileSync(dataFile, JSON.stringify({ features: { shape: features.shape, data: features.numbers() } }));
+  expected = await scoresOf(example);
+});
+
+test("each flag has a use here", () => {
+  const { options } = createProgram().commands.find((each) => each.name() === "convert");
+  expect(options.map(({ long }) => long).sort()).toEqual(Object.keys(USES).sort());
+});
+
+describe.each(writableFormats)("to $label", ({ name, output }) => {
+  const refused = [...writeFlags].filter(([option]) => !output.options.includes(option)).map(([, flag]) => flag);
+
+  test.each(Object.entries(USES))("%s", async (flag, { args, source = example, tolerance, check }) => {
+    const path = join(scratch(), flag === "--to" ? "out.bin" : FILE_NAMES[name]);
+    const line = ["convert", source, "-o", path, ...args, ...(flag === "--to" ? ["--to", name] : [])];
+    if (refused.includes(flag)) {
+      await expect(command(line)).rejects.toThrow(UsageError);
+      expect(existsSync(path)).toBe(false);
+      return;
+    }
+    const summary = await command(line);
+    expect((await inspect(path)).format).toBe(name);
+    expectClose(await scoresOf(path), expected, flag, tolerance);
+    await check?.(summary, path);
+  });
+});
