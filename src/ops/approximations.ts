@@ -4,12 +4,7 @@
  */
 import type { Value } from "../graph/graph.js";
 import type { Builder } from "./builder/builder.js";
-import { log1p } from "./recipes/special.js";
-
-/** c[0]·x + c[1]·x² + … */
-function polynomial(b: Builder, x: Value, coefficients: readonly number[]): Value {
-  return coefficients.reduceRight((sum, c) => b.mul(b.add(sum, c), x), b.scalar(0, x.dtype));
-}
+import { powerSeries, log1p } from "./recipes/special.js";
 
 const withSignOf = (b: Builder, x: Value, size: Value) => b.mul(b.op("sign", [x]), size);
 
@@ -25,7 +20,7 @@ export function approximateErf(b: Builder, x: Value): Value | undefined {
   const wide = b.cast(x, "float32");
   const [slope, ...rest] = ERF_SERIES;
   const square = b.min(b.mul(wide, wide), 16);
-  return b.cast(b.tanh(b.mul(wide, b.add(polynomial(b, square, rest), slope))), x.dtype);
+  return b.cast(b.tanh(b.mul(wide, b.add(powerSeries(b, square, rest), slope))), x.dtype);
 }
 
 const ATAN_SERIES = [
@@ -37,7 +32,7 @@ export function approximateAtan(b: Builder, x: Value): Value | undefined {
   if (x.dtype === "float64") return undefined;
   const size = b.abs(x);
   const t = b.min(size, b.div(1, size));
-  const angle = b.mul(t, b.add(polynomial(b, b.mul(t, t), ATAN_SERIES), 1));
+  const angle = b.mul(t, b.add(powerSeries(b, b.mul(t, t), ATAN_SERIES), 1));
   return withSignOf(b, x, b.select(b.greater(size, 1), b.sub(Math.PI / 2, angle), angle));
 }
 

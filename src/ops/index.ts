@@ -5,6 +5,7 @@ import { blockOps } from "./blocks.js";
 import { controlOps } from "./control.js";
 import { convolutionOps } from "./convolution.js";
 import type { Definition, Family } from "./definition.js";
+import { erfcOps } from "./erfc.js";
 import { featureOps } from "./features/index.js";
 import { indexingOps } from "./indexing.js";
 import { listOps } from "./lists.js";
@@ -22,6 +23,7 @@ import { slicingOps } from "./slicing.js";
 
 export const OPS: Family<OpName> = {
   ...mathOps,
+  ...erfcOps,
   ...activationOps,
   ...arithmeticOps,
   ...logicOps,

@@ -93,6 +93,17 @@ const gelu = rule("gelu", {
   replace: (b, { x }) => b.op("gelu", [x], { approximate: false }),
 });
 
+const minusOverRootTwo = either(
+  line(x).where(({ x, line }) => line.reach === 0 && isNear(line.scale, -Math.SQRT1_2, x.dtype)),
+  line(op("neg", [x])).where(({ x, line }) => line.reach === 0 && isNear(line.scale, Math.SQRT1_2, x.dtype)),
+);
+
+const geluByErfc = rule("gelu by erfc", {
+  match: product(x, op("erfc", [minusOverRootTwo.only("x")])),
+  when: ({ x, factor }) => isNear(factor, 0.5, x.dtype),
+  replace: (b, { x }) => b.op("gelu", [x], { approximate: false }),
+});
+
 export const activationRules = [
   lowerBound,
   upperBound,
@@ -102,4 +113,5 @@ export const activationRules = [
   hardSwish,
   hardSwishByRelu6,
   gelu,
+  geluByErfc,
 ];

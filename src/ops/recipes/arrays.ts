@@ -97,7 +97,11 @@ export function gather(b: Builder, x: Value, positions: Value, axis: number, bat
   return b.transpose(found, [...axes.slice(0, batch), ...between, ...picked, ...axes.slice(end)]);
 }
 
-export const asIndices = (b: Builder, x: Value): Value => (x.dtype === "int64" ? x : b.cast(x, "int32"));
+/** In a dtype that core ops index with, and in which no index wraps. */
+export function asIndices(b: Builder, x: Value): Value {
+  const isWide = x.dtype === "int64" || x.dtype === "uint64" || x.dtype === "uint32";
+  return b.cast(x, isWide ? "int64" : "int32");
+}
 
 export function oneHot(b: Builder, [positions, depth, on, off]: readonly Value[], axis: number): Value {
   const hot = b.op("one_hot", [asIndices(b, positions), b.dim(depth), b.reshape(off, []), b.reshape(on, [])]);

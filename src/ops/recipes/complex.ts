@@ -23,7 +23,27 @@ export function joinParts(b: Builder, parts: Complex): Value {
   );
 }
 
-export const magnitude = (b: Builder, [x, y]: Complex): Value => b.sqrt(b.add(b.mul(x, x), b.mul(y, y)));
+/** `z` as `size`·`unit`, where the larger part of `unit` is near 1, so that its square neither overflows nor vanishes. */
+function normalized(b: Builder, [x, y]: Complex) {
+  const limit = x.dtype === "float64" ? 1e300 : 1e37;
+  const size = b.clip(b.max(b.abs(x), b.abs(y)), 1 / limit, limit);
+  const [u, v] = [x, y].map((part) => b.div(part, size));
+  return { size, unit: [u, v] as const, square: b.add(b.mul(u, u), b.mul(v, v)) };
+}
+
+export function magnitude(b: Builder, z: Complex): Value {
+  const { size, square } = normalized(b, z);
+  return b.mul(b.sqrt(square), size);
+}
+
+export const conjugate = (b: Builder, [x, y]: Complex): Complex => [x, b.neg(y)];
+
+export function quotient(b: Builder, z: Complex, w: Complex): Complex {
+  const { size, unit, square } = normalized(b, w);
+  const [u, v] = conjugate(b, unit).map((part) => b.div(part, square));
+  const [x, y] = product(b, z, [u, v]);
+  return [b.div(x, size), b.div(y, size)];
+}
 
 /** `times` may be any product that distributes over sums, such as that of matrices. */
 export function product(

@@ -1,8 +1,10 @@
 /** Sparse tensors and segments, in terms of scatters. */
+
 import { extremes, isFloat } from "../../graph/dtype.js";
 import type { Value } from "../../graph/graph.js";
 import type { Builder } from "../builder/builder.js";
 import type { Reduction } from "../indexing.js";
+import { largestFinite } from "./special.js";
 
 /** `indices` is [n, rank], or [n] or a scalar for a vector. `values` is [n] or a scalar. */
 export function sparseToDense(b: Builder, indices: Value, shape: Value, values: Value, fill: Value): Value {
@@ -12,13 +14,10 @@ export function sparseToDense(b: Builder, indices: Value, shape: Value, values: 
   return b.op("scatter_nd", [dense, positions, updates], { reduction: "replace", negative: false });
 }
 
-const LARGEST_FLOATS = { float16: 65504, bfloat16: 2 ** 128 - 2 ** 120, float32: 2 ** 128 - 2 ** 104 };
-
 /** What TensorFlow's unsorted segment ops start from: for `max` and `min`, the farthest finite value. */
 function identityOf(b: Builder, reduction: Reduction, { dtype }: Value): Value {
   if (reduction !== "max" && reduction !== "min") return b.scalar(Number(reduction === "mul"), dtype);
-  const largest =
-    dtype === "float16" || dtype === "bfloat16" || dtype === "float32" ? LARGEST_FLOATS[dtype] : Number.MAX_VALUE;
+  const largest = largestFinite(dtype);
   const [low, high] = isFloat(dtype) ? [-largest, largest] : extremes(dtype);
   return b.scalar(reduction === "max" ? low : high, dtype);
 }

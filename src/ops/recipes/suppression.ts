@@ -1,5 +1,6 @@
 import type { Value } from "../../graph/graph.js";
 import type { Builder } from "../builder/builder.js";
+import { largestFinite } from "./special.js";
 
 /**
  * Greedy non-maximum suppression of boxes [batch, n, 4], each two opposite corners, by scores [batch, classes, n].
@@ -21,13 +22,16 @@ export function nonMaxSuppression(
   const corners = [b.min(first, second), b.max(first, second)];
   const [low, high] = corners.map((corner) => b.unsqueeze(corner, [1]));
   const area = (from: Value, to: Value) => b.reduce("prod", b.relu(b.sub(to, from)), [3]);
-  const [areas, places] = [area(low, high), b.range(b.size(scores, 2))];
+  const areas = area(low, high);
+  const places = b.range(b.size(scores, 2));
   const candidates = least ? b.greater(scores, least) : b.full(scores.shape, 1, "bool");
   const goesOn = (round: Value, left: Value) => b.and(b.less(round, most), b.reduce("any", left, [0, 1, 2]));
+  // Without a threshold, a score of -∞ counts too, and has to come before the boxes that are gone.
+  const ranks = least ? scores : b.max(scores, -largestFinite(scores.dtype));
   if (scores.shape.includes(0)) return b.zeros([0, 3], "int64");
 
   const { stacked } = b.while(goesOn(b.scalar(0), candidates), [b.scalar(0), candidates], ([round, left]) => {
-    const best = b.op("arg_max", [b.select(left, scores, -Infinity)], { axis: 2 });
+    const best = b.op("arg_max", [b.select(left, ranks, -Infinity)], { axis: 2 });
     const position = b.unsqueeze(best, [2]);
     const [bestLow, bestHigh] = corners.map((corner) =>
       b.unsqueeze(b.op("gather_nd", [corner, position], { batchDims: 1, negative: false }), [2]),
@@ -35,7 +39,8 @@ export function nonMaxSuppression(
     const shared = area(b.max(low, bestLow), b.min(high, bestHigh));
     const ratio = b.div(shared, b.sub(b.add(areas, area(bestLow, bestHigh)), shared));
     const dropped = b.or(b.and(b.greater(shared, 0), b.greater(ratio, overlap)), b.equal(places, position));
-    const [next, rest] = [b.add(round, 1), b.reshape(b.and(left, b.not(dropped)), scores.shape)];
+    const next = b.add(round, 1);
+    const rest = b.reshape(b.and(left, b.not(dropped)), scores.shape);
     const pick = b.reshape(b.select(b.reduce("any", left, [2]), best, -1), scores.shape.slice(0, 2));
     return { condition: goesOn(next, rest), carried: [next, rest], stacked: [pick] };
   });

@@ -4,6 +4,7 @@ const DOMAINS = {
   ...{ sqrt: [0, 9], rsqrt: [0.1, 9], exp: [-5, 5], log: [0.01, 9], erf: [-4, 4], tanh: [-9, 9], sigmoid: [-20, 20] },
   ...{ sin: [-7, 7], cos: [-7, 7], tan: [-1.4, 1.4], asin: [-1, 1], acos: [-1, 1], atan: [-9, 9], softplus: [-99, 99] },
   ...{ sinh: [-4, 4], cosh: [-4, 4], asinh: [-9, 9], acosh: [1, 9], atanh: [-0.99, 0.99], hard_swish: [-5, 5] },
+  erfc: [-4, 4],
 } as const;
 
 const TIES = values("float32", [-2.5, -1.5, -0.5, 0.5, 1.5, 2.5, 0.49, -3.7, 3.7, 8388609, 0]);

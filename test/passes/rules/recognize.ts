@@ -108,6 +108,17 @@ export const recognizeExamples: Record<string, RuleExamples> = {
       ),
     },
   },
+  "gelu by erfc": {
+    makes: "gelu",
+    matches: {
+      "as TensorFlow writes it": floats((b, x) => b.mul(b.mul(x, 0.5), b.op("erfc", [b.mul(b.neg(x), Math.SQRT1_2)]))),
+      "a negative divisor": floats((b, x) => b.div(b.mul(x, b.op("erfc", [b.div(x, -Math.SQRT2)])), 2)),
+    },
+    nearMisses: {
+      "the other tail": floats((b, x) => b.mul(b.mul(x, 0.5), b.op("erfc", [b.mul(x, Math.SQRT1_2)]))),
+      "not halved": floats((b, x) => b.mul(x, b.op("erfc", [b.div(x, -Math.SQRT2)]))),
+    },
+  },
   "reversed twice": {
     removes: "reverse",
     matches: { "one axis": cube((b, x) => b.reverse(b.transpose(b.reverse(x, [1]), [1, 2, 0]), [0])) },

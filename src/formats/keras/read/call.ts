@@ -5,8 +5,10 @@ import { formatShape, type Shape } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import type { Layout } from "../../../ops/windows.js";
-import type { Layer, Version } from "./layer.js";
+import { CHANGES } from "./changes.js";
+import type { Layer } from "./layer.js";
 import { type Argument, flatten, isDict, isList, KerasTensor, Settings } from "./settings.js";
+import type { Version } from "./version.js";
 
 export type Result = Value | KerasTensor | readonly (Value | KerasTensor)[];
 
@@ -14,6 +16,8 @@ export type Result = Value | KerasTensor | readonly (Value | KerasTensor)[];
 export interface Context {
   readonly b: Builder;
   readonly version: Version;
+  /** Sentences for the summary. */
+  readonly notes: Set<string>;
   invoke(layer: Layer, positional: readonly Argument[], named: ReadonlyMap<string, Argument>): readonly KerasTensor[];
   /** Adds an input for a state that the layer keeps between calls. `update` gives its next value. */
   state(name: string, dtype: DType, shape: Shape): { value: Value; update(next: Value): void };
@@ -57,6 +61,21 @@ export class Call extends Settings {
   /** Whether the model asks for the layer's training behaviour. Keras 3 overrides that when it predicts. */
   get training(): boolean {
     return !this.version.atLeast(3) && this.flag("training");
+  }
+
+  /**
+   * Whether the Keras that wrote the file had this change. Where the file cannot tell, the layer is read as later
+   * versions would load it, and the summary says so. So ask only where the answer matters.
+   */
+  since(name: keyof typeof CHANGES): boolean {
+    const change = CHANGES[name];
+    const known = this.version.has(change);
+    if (known !== undefined) return known;
+    this.context.notes.add(
+      `The file does not say which of TensorFlow ${this.version.candidates} wrote it. The layer "${this.b.origin}" is read ` +
+        `as from ${change.tensorflow.join(".")} on, where it ${change.effect}.`,
+    );
+    return true;
   }
 
   get layout(): Layout {

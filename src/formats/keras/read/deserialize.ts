@@ -1,9 +1,10 @@
 import { InvalidModelError } from "../../../graph/errors.js";
-import type { Definition, Layer, Version } from "./layer.js";
+import type { Definition, Layer } from "./layer.js";
 import { layerDefinitions } from "./layers/index.js";
 import { functionalNetwork, sequentialNetwork } from "./network.js";
 import { kerasOperations, tensorflowNodes, tensorflowOperations } from "./operations/index.js";
 import { type Argument, isDict, isList, Settings, settingsOf } from "./settings.js";
+import type { Version } from "./version.js";
 
 const MODELS = ["Functional", "Model", "Sequential"];
 const TENSORFLOW_CALLS = ["TFOpLambda", "SlicingOpLambda"];

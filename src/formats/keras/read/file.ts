@@ -5,8 +5,9 @@ import { damaged } from "../hdf5/cursor.js";
 import { isHdf5, openHdf5 } from "../hdf5/object.js";
 import { deserialize } from "./deserialize.js";
 import { parseJson } from "./json.js";
-import { type Layer, Version } from "./layer.js";
-import { settingsOf } from "./settings.js";
+import type { Layer } from "./layer.js";
+import { type Argument, isDict, isList, settingsOf } from "./settings.js";
+import { Version } from "./version.js";
 import { archiveStore, legacyStore, type Store } from "./weights.js";
 
 export interface KerasFile {
@@ -24,14 +25,12 @@ export async function openKerasFile({ folder, file }: Source): Promise<KerasFile
   return isHdf5(bytes) ? openLegacy(bytes, file) : openArchive(await openZip(bytes, file), "");
 }
 
-function parseVersion(text: string, backend = "tensorflow"): Version {
-  const [, major, minor] = /^(\d+)\.(\d+)/.exec(text) ?? [];
-  const isStandalone = major === "2" && Number(minor) < 4 && !text.includes("-tf");
-  if (major === "2" || major === "3")
-    return new Version(Number(major), Number(minor), isStandalone ? backend : undefined);
-  throw new InvalidModelError(
-    `The file was written by Keras ${text.slice(0, 20)}, and only Keras 2 and 3 are read. Load it and save it again with one of these.`,
-  );
+/** Whether one of the model's own layers has the setting `ragged`. */
+function writesRagged(model: Argument): boolean {
+  const configOf = (entry: Argument) => (isDict(entry) ? entry.get("config") : undefined);
+  const config = configOf(model);
+  const layers = isDict(config) ? config.get("layers") : config;
+  return isList(layers) && layers.map(configOf).some((settings) => isDict(settings) && settings.has("ragged"));
 }
 
 function openLegacy(bytes: Uint8Array, file: string): KerasFile {
@@ -45,20 +44,21 @@ function openLegacy(bytes: Uint8Array, file: string): KerasFile {
         : `${file} is an HDF5 file, but holds no Keras model`,
     );
   }
-  const version = parseVersion(
-    root.strings("keras_version")?.[0] ?? "of an unknown version",
-    root.strings("backend")?.[0],
-  );
+  const described = parseJson(config, "The model's configuration");
+  const version = new Version(root.strings("keras_version")?.[0] ?? "of an unknown version", {
+    backend: root.strings("backend")?.[0],
+    writesRagged: writesRagged(described),
+  });
   const weights = root.get("model_weights");
   if (!weights) throw damaged("it has no weights");
-  const model = deserialize(parseJson(config, "The model's configuration"), version);
+  const model = deserialize(described, version);
   return { model, version, store: legacyStore(weights, version) };
 }
 
 function openArchive(archive: Folder, prefix: string): KerasFile {
   const text = (path: string) => new TextDecoder().decode(archive.read(prefix + path));
   const metadata = settingsOf(parseJson(text("metadata.json"), "metadata.json"), "metadata.json");
-  const version = parseVersion(metadata.text("keras_version"));
+  const version = new Version(metadata.text("keras_version"));
   const model = deserialize(parseJson(text(CONFIG), CONFIG), version);
   const weights = openHdf5(archive.read(`${prefix}model.weights.h5`));
   const asset = (path: string) => (archive.has(prefix + path) ? text(path) : undefined);

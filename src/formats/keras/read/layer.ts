@@ -15,7 +15,7 @@ export interface Definition {
   /** The serialised layers inside this one, by the attribute that holds them. */
   parts?(config: Settings): [string, Argument][];
   /** The outputs get the mask of the input. */
-  readonly keepsMask?: boolean | "since Keras 3";
+  readonly keepsMask?: boolean | ((call: Call) => boolean);
   translate(call: Call): Result;
 }
 
@@ -36,21 +36,9 @@ export interface Layer {
   readonly weights: Map<string, Tensor>;
 }
 
+export const sinceKeras3 = ({ version }: Call): boolean => version.atLeast(3);
+
 export const partsOf = (layer: Layer): Layer[] => [...layer.parts.values()].flat();
 
 export const weightNames = ({ definition, config }: Layer): string[] =>
   definition?.weights?.(config).filter((name) => name !== false) ?? [];
-
-/** The version of Keras that wrote a file. */
-export class Version {
-  constructor(
-    readonly major: number,
-    readonly minor: number,
-    /** Keras up to 2.3, as a package of its own, had back ends such as Theano, and differed from `tf.keras`. */
-    readonly standaloneBackend?: string,
-  ) {}
-
-  atLeast(major: number, minor = 0): boolean {
-    return this.major > major || (this.major === major && this.minor >= minor);
-  }
-}

@@ -1,7 +1,9 @@
 // The wiring of Functional and Sequential models, as Keras 2 and Keras 3 write it.
+
 import { InvalidModelError } from "../../../graph/errors.js";
-import type { Layer, Version } from "./layer.js";
+import type { Layer } from "./layer.js";
 import { type Argument, isDict, isList, type KerasTensor, Settings, settingsOf } from "./settings.js";
+import type { Version } from "./version.js";
 
 /** One call of a layer. */
 export interface Step {

@@ -11,9 +11,10 @@ import { type Blocked, isBlocked } from "../../reading/blocked.js";
 import { Reading } from "../../reading/reading.js";
 import { Call, type Context, isHalf, policyOf, widened } from "./call.js";
 import type { KerasFile } from "./file.js";
-import { type Layer, partsOf, type Version } from "./layer.js";
+import { type Layer, partsOf } from "./layer.js";
 import { type Network, pick, type Step, schedule } from "./network.js";
 import { type Argument, flatten, KerasTensor } from "./settings.js";
+import type { Version } from "./version.js";
 
 /** Calls of layers, with those in a nested model counted each time that it is called. */
 const MAX_CALLS = 100_000;
@@ -95,7 +96,7 @@ export class Translation extends Reading implements Context {
     ensure(definition, "its class is unknown");
     const results = [definition.translate(call)].flat();
     call.refuseUnread();
-    const keepsMask = definition.keepsMask === "since Keras 3" ? this.version.atLeast(3) : definition.keepsMask;
+    const keepsMask = typeof definition.keepsMask === "function" ? definition.keepsMask(call) : definition.keepsMask;
     const mask = keepsMask ? call.mask : undefined;
     const operands = kind === "layer" ? [] : flatten(call.entries).filter((item) => item instanceof KerasTensor);
     const half = kind === "layer" ? [call.policy].find(isHalf) : operands.find((tensor) => tensor.half)?.half;

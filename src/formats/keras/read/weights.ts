@@ -1,10 +1,12 @@
 // Finds each layer's weights in the two layouts that Keras uses.
+
 import { DTYPES } from "../../../graph/dtype.js";
 import { InvalidModelError } from "../../../graph/errors.js";
 import { Tensor } from "../../../graph/tensor.js";
 import { damaged } from "../hdf5/cursor.js";
 import type { Hdf5Object } from "../hdf5/object.js";
-import { type Layer, partsOf, type Version, weightNames } from "./layer.js";
+import { type Layer, partsOf, weightNames } from "./layer.js";
+import type { Version } from "./version.js";
 
 export interface Store {
   /** Fills in the weights of one of the model's own layers, and of all its parts. */

@@ -29,6 +29,8 @@ export interface Surroundings {
 export class OnnxNode {
   readonly #attributes: Tracked<AttributeProto>;
   readonly #inputsRead = new Set<number>();
+  /** Stands between each input and the translator. */
+  adapt = (input: Value): Value => input;
 
   constructor(
     private readonly step: Step,
@@ -74,7 +76,7 @@ export class OnnxNode {
 
   optional(index: number): Value | undefined {
     const operand = this.operand(index);
-    return operand && plain(operand);
+    return operand && this.adapt(plain(operand));
   }
 
   input(index: number): Value {
@@ -143,6 +145,11 @@ export class OnnxNode {
 
   int(name: string, fallback?: number): number {
     return Number(this.attribute(name, Kind.INT)?.i ?? fallback ?? missing(name));
+  }
+
+  /** An integer that may be past 2^53. */
+  bigint(name: string): bigint | undefined {
+    return this.attribute(name, Kind.INT)?.i;
   }
 
   /** An integer of 1 or more. */

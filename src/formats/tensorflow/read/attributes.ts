@@ -1,5 +1,5 @@
 import type { DType } from "../../../graph/dtype.js";
-import { InvalidModelError, refuse } from "../../../graph/errors.js";
+import { ensure, InvalidModelError, refuse } from "../../../graph/errors.js";
 import type { Tensor } from "../../../graph/tensor.js";
 import { Tracked } from "../../reading/tracked.js";
 import { textOf } from "../../text.js";
@@ -20,6 +20,11 @@ type Entry = Pick<AttrEntry, "key" | "value">;
 type Variant = AttrValue["value"];
 type Kind = NonNullable<Variant["case"]>;
 type Content<K extends Kind> = Extract<Variant, { case: K }>["value"];
+
+function exact(name: string, value: bigint): number {
+  ensure(Number.isSafeInteger(Number(value)), () => `${name} cannot be ${value}`);
+  return Number(value);
+}
 
 /**
  * A node's attributes, decoded when they are asked for. Files leave out those at their default, so pass the op's
@@ -75,7 +80,7 @@ export class Attributes {
   }
 
   int(name: string, fallback?: number): number {
-    return this.get(name, "i", Number, fallback);
+    return this.get(name, "i", (value) => exact(name, value), fallback);
   }
 
   float(name: string, fallback?: number): number {
@@ -121,7 +126,7 @@ export class Attributes {
   }
 
   ints(name: string, fallback?: number[]): number[] {
-    return this.list(name, ({ i }) => i.map(Number), fallback);
+    return this.list(name, ({ i }) => i.map((value) => exact(name, value)), fallback);
   }
 
   floats(name: string, fallback?: number[]): number[] {

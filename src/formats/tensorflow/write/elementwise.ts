@@ -72,6 +72,7 @@ export const elementwiseOps: Table = {
   exp: direct("Exp"),
   log: direct("Log"),
   erf: direct("Erf"),
+  erfc: direct("Erfc"),
   sin: direct("Sin"),
   cos: direct("Cos"),
   tan: direct("Tan"),

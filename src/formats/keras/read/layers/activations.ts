@@ -2,19 +2,16 @@ import { refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { resolveAxes, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
+import { logSumExp } from "../../../../ops/recipes/statistics.js";
 import type { Call } from "../call.js";
-import type { Definition, Definitions, Version } from "../layer.js";
+import type { Definition, Definitions } from "../layer.js";
 import { isDict } from "../settings.js";
+import type { Version } from "../version.js";
 
 /** Parameters come from the call, so that a formula serves as an activation, a layer and an operation. */
 export type Formula = (b: Builder, x: Value, call: Call) => Value;
 
 export const hardSigmoid = (version: Version) => ({ alpha: version.atLeast(3) ? 1 / 6 : 0.2, beta: 0.5 });
-
-export function logSumExp(b: Builder, x: Value, axes: readonly number[]): Value {
-  const highest = b.reduce("max", x, axes, true);
-  return b.add(b.log(b.sum(b.exp(b.sub(x, highest)), axes, true)), highest);
-}
 
 function softmax(b: Builder, x: Value, given: readonly number[]): Value {
   const axes = resolveAxes(given, x.rank);
@@ -32,7 +29,8 @@ export function maskedSoftmax({ b, version }: Call, x: Value, mask: Value | unde
 }
 
 const relu: Formula = (b, x, call) => {
-  const [slope, threshold] = [call.number("negative_slope", 0), call.number("threshold", 0)];
+  const slope = call.number("negative_slope", 0);
+  const threshold = call.number("threshold", 0);
   const max = call.number("max_value", Infinity);
   if (threshold === 0 && slope !== 0 && max === Infinity) return b.op("leaky_relu", [x], { alpha: slope });
   const passed = threshold === 0 ? b.relu(x) : b.select(b.greater(x, threshold), x, 0);
@@ -115,11 +113,14 @@ const layer = (formula: Formula): Definition => ({
 
 export const activationLayers: Definitions = {
   Activation: { keepsMask: true, translate: (call) => activate(call, call.x) },
-  ReLU: layer(relu),
+  ReLU: { ...layer(relu), keepsMask: (call) => call.since("reluKeepsMask") },
   LeakyReLU: layer(leakyRelu(0.3)),
   ELU: layer(ACTIVATIONS.elu),
   ThresholdedReLU: layer((b, x, call) => b.select(b.greater(x, call.number("theta", 1)), x, 0)),
-  Softmax: layer((_, x, call) => maskedSoftmax(call, x, call.mask, call.ints("axis", [-1]))),
+  Softmax: layer((_, x, call) => {
+    const mask = call.mask && call.since("softmaxHeedsMask") ? call.mask : undefined;
+    return maskedSoftmax(call, x, mask, call.ints("axis", [-1]));
+  }),
   PReLU: {
     ...layer((b, x, call) => {
       call.ignore("shared_axes");

@@ -78,12 +78,11 @@ const additiveScore = (call: Call, query: Value, key: Value) =>
 /** Contracts the last `depth` axes of `x` with a projection's kernel, as one matrix product. */
 function project(call: Call, x: Value, name: string, depth = 1, scale = 1): Value {
   const { b } = call;
-  const [kernel, bias] = [call.weight(`${name}_dense/kernel`), call.optionalWeight(`${name}_dense/bias`)];
-  const [leading, inner, outer] = [
-    x.shape.slice(0, -depth),
-    b.count(kernel.shape.slice(0, depth)),
-    kernel.shape.slice(depth),
-  ];
+  const kernel = call.weight(`${name}_dense/kernel`);
+  const bias = call.optionalWeight(`${name}_dense/bias`);
+  const leading = x.shape.slice(0, -depth);
+  const inner = b.count(kernel.shape.slice(0, depth));
+  const outer = kernel.shape.slice(depth);
   const product = b.matmul(b.reshape(x, [...leading, inner]), b.mul(b.reshape(kernel, [inner, b.count(outer)]), scale));
   return b.reshape(bias ? b.add(product, b.mul(b.reshape(bias, [-1]), scale)) : product, [...leading, ...outer]);
 }
@@ -106,7 +105,10 @@ function allowedKeys(call: Call, inputs: readonly KerasTensor[], queryMask: Valu
 
 function multiHead(call: Call, keySize: number, repeats: number, clearsMasks: boolean): Result {
   const { b, version } = call;
-  const inputs = ["query", "value", call.has("key") ? "key" : "value"].map((key) => call.tensor(key));
+  const heedsMasks = call.since("attentionHeedsInputMasks");
+  const inputs = ["query", "value", call.has("key") ? "key" : "value"]
+    .map((key) => call.tensor(key))
+    .map((input) => (heedsMasks ? input : new KerasTensor(input.value)));
   const [query, value, key] = inputs.map((input) => call.autocast(input.value));
   ensureLeastRank(query, 3);
   const passedMask = call.has("query_mask") && !clearsMasks ? call.operand("query_mask", "bool") : undefined;
@@ -124,10 +126,8 @@ function multiHead(call: Call, keySize: number, repeats: number, clearsMasks: bo
     grouped(project(call, key, "key")),
     grouped(project(call, value, "value")),
   ].map((x) => b.transpose(x, perm));
-  const [leading, [queries, keys]] = [
-    heads[0].shape.slice(0, batch.length),
-    heads.map((x) => x.shape.slice(batch.length, -1)),
-  ];
+  const leading = heads[0].shape.slice(0, batch.length);
+  const [queries, keys] = heads.map((x) => x.shape.slice(batch.length, -1));
   const [q, k, v] = heads.map((x) =>
     b.reshape(x, [...x.shape.slice(0, batch.length), b.count(x.shape.slice(batch.length, -1)), x.shape[x.rank - 1]]),
   );

@@ -8,7 +8,7 @@ import { ensureRank } from "../../../../ops/recipes/operands.js";
 import { resampleImages } from "../../../../ops/recipes/resampling.js";
 import { layoutPerm, padSpatial, spatialAxes, spatialOf } from "../../../../ops/windows.js";
 import type { Call } from "../call.js";
-import type { Definitions } from "../layer.js";
+import { type Definitions, sinceKeras3 } from "../layer.js";
 import { trainingOnly } from "./core.js";
 import { forEach } from "./families.js";
 
@@ -78,6 +78,15 @@ function cropAndResize(call: Call, x: Value): Value {
   return resizeImages(call, cropToProportions(call, x, targetOf(call)), targetOf(call), "bilinear");
 }
 
+/** Scales the image until it just covers the target. */
+function resizeAndCrop(call: Call, x: Value): Value {
+  const target = targetOf(call);
+  ensureRank(x, 4);
+  const own = spatialOf(x.shape, call.layout).map((size) => call.b.dim(size));
+  const covering = target.map((size, i) => call.b.max(call.b.div(call.b.mul(own[i], target[1 - i]), own[1 - i]), size));
+  return cropCentre(call, resizeImages(call, x, covering, "bilinear"), target);
+}
+
 /** An image that is too small is enlarged. */
 function centreCrop(call: Call): Value {
   const { b, real: x } = call;
@@ -95,10 +104,10 @@ const augmentation = trainingOnly(true);
 
 export const imageLayers: Definitions = {
   Rescaling: {
-    keepsMask: "since Keras 3",
+    keepsMask: sinceKeras3,
     translate(call) {
       const { b, real: x } = call;
-      return b.add(b.mul(x, call.operand("scale", x.dtype)), call.operand("offset", x.dtype));
+      return b.add(b.mul(x, call.operand("scale", x.dtype)), call.has("offset") ? call.operand("offset", x.dtype) : 0);
     },
   },
   Resizing: { translate: resizing },
@@ -106,6 +115,7 @@ export const imageLayers: Definitions = {
   RandomCrop: {
     translate(call) {
       const result = augmentation.translate(call);
+      if (!call.since("randomCropCropsFirst")) return resizeAndCrop(call, call.real);
       if (!call.version.atLeast(3)) return cropAndResize(call, call.real);
       return call.version.atLeast(3, 8) ? result : refuse("before Keras 3.8, it crops outside training too");
     },

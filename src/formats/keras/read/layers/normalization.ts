@@ -2,9 +2,10 @@ import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { fixedSize, indices, permute, resolveAxes, resolveAxis, withoutAxes } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
-import { standardize } from "../../../../ops/normalization.js";
+import { inverseRms, standardize } from "../../../../ops/normalization.js";
+import { applyStatistics } from "../../../../ops/recipes/statistics.js";
 import type { Call } from "../call.js";
-import type { Definitions } from "../layer.js";
+import { type Definitions, sinceKeras3 } from "../layer.js";
 import type { Settings } from "../settings.js";
 import { forEach } from "./families.js";
 
@@ -43,23 +44,46 @@ function scaleAndShift(call: Call, x: Value, axes: readonly number[]): Value {
   return call.b.add(call.b.mul(x, gamma), beta);
 }
 
+/** cuDNN's least epsilon, to which TensorFlow's fused op for images once raised any other, on a CPU too. */
+const LEAST_FUSED_EPSILON = 1.001e-5;
+
+function batchEpsilon(call: Call, x: Value, axes: readonly number[]): number {
+  const { version } = call;
+  const epsilon = call.number("epsilon", 1e-3);
+  const isImage = x.rank === 4 && axes.length === 1;
+  const fusedAxes = version.standaloneBackend ? [3] : [1, 3];
+  const fuses =
+    !call.flag("renorm") && call.flag("fused", true) && (!version.standaloneBackend || version.atLeast(2, 2));
+  const isRaised = isImage && fusedAxes.includes(axes[0]) && fuses && !call.since("fusedNormalizationKeepsEpsilon");
+  return isRaised ? Math.max(epsilon, LEAST_FUSED_EPSILON) : epsilon;
+}
+
+function usesBatchStatistics(call: Call): boolean {
+  if (!call.training) return false;
+  if (call.flag("trainable", true) || call.layer.className === "BatchNormalizationV1") return true;
+  return !call.since("frozenNormalizationInfers");
+}
+
 function batchNormalization(call: Call): Value {
   const { b, real: x } = call;
-  const [axes, epsilon] = [axesOf(call, x), call.number("epsilon", 1e-3)];
-  if (call.training && call.flag("trainable", true)) {
+  const axes = axesOf(call, x);
+  const epsilon = batchEpsilon(call, x, axes);
+  if (usesBatchStatistics(call)) {
     if (call.flag("renorm")) refuse("renorm with training=True is not supported");
+    if (call.mask && call.since("normalizationHeedsMask")) refuse("a mask with training=True is not supported");
     return scaleAndShift(call, standardize(b, x, withoutAxes(indices(x.rank), axes), epsilon), axes);
   }
   call.ignore("virtual_batch_size");
   const statistics = [call.weight("moving_mean"), call.weight("moving_variance"), ...affine(call, x, axes)];
   const [mean, spread, gamma, beta] = statistics.map((values) => along(b, values, x, axes));
-  const scale = b.mul(gamma, b.op("rsqrt", [b.add(spread, epsilon)]));
-  return b.add(b.mul(x, scale), b.sub(beta, b.mul(mean, scale)));
+  const factor = b.mul(gamma, b.op("rsqrt", [b.add(spread, epsilon)]));
+  return applyStatistics(b, x, { mean, factor, offset: beta }, (statistic) => statistic);
 }
 
 function layerNormalization(call: Call): Value {
   const { b, real: x } = call;
-  const [axes, epsilon] = [axesOf(call, x), call.number("epsilon", 1e-3)];
+  const axes = axesOf(call, x);
+  const epsilon = call.number("epsilon", 1e-3);
   if (call.flag("rms_scaling")) {
     return scaleAndShift(call, b.mul(x, b.op("rsqrt", [b.add(variance(b, x, axes, true), epsilon)])), axes);
   }
@@ -70,7 +94,8 @@ function layerNormalization(call: Call): Value {
 function groupNormalization(call: Call): Value {
   const { b, real: x } = call;
   if (call.mask && !call.version.atLeast(3)) refuse("a mask on its input is not supported");
-  const [axis, epsilon] = [resolveAxis(call.int("axis", -1), x.rank), call.number("epsilon", 1e-3)];
+  const axis = resolveAxis(call.int("axis", -1), x.rank);
+  const epsilon = call.number("epsilon", 1e-3);
   const channels = fixedSize(x.shape[axis], "the number of channels");
   const groups = call.int("groups", 32) === -1 ? channels : call.int("groups", 32);
   ensure(groups > 0 && channels % groups === 0, `${channels} channels do not make ${groups} groups`);
@@ -111,16 +136,22 @@ export const normalizationLayers: Definitions = {
     weights: () => ["scale"],
     translate(call) {
       const { b, real: x } = call;
-      const meanSquare = b.mean(b.mul(x, x), axesOf(call, x), true);
-      return b.mul(b.mul(x, b.op("rsqrt", [b.add(meanSquare, call.number("epsilon", 1e-6))])), call.weight("scale"));
+      const axes = axesOf(call, x);
+      const scale = call.weight("scale");
+      const epsilon = call.number("epsilon", 1e-6);
+      if (axes[0] + axes.length === x.rank) return b.op("rms_norm", [x, scale], { axes, epsilon });
+      // Keras lays the scale against the last axes, whichever ones it normalises.
+      return b.mul(b.mul(x, inverseRms(b, x, axes, epsilon)), scale);
     },
   },
   UnitNormalization: {
     keepsMask: true,
-    translate: (call) => unitLength(call, call.real, axesOf(call, call.real), 1e-12),
+    // Before Keras 3.6 it bounded the squared length.
+    translate: (call) =>
+      unitLength(call, call.real, axesOf(call, call.real), call.version.atLeast(3, 6) ? 1e-12 : 1e-6),
   },
   Normalization: {
-    keepsMask: "since Keras 3",
+    keepsMask: sinceKeras3,
     weights: (config) => (config.has("mean") ? [] : ["mean", "variance", "count"]),
     translate: normalization,
   },

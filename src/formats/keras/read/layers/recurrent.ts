@@ -37,47 +37,73 @@ export function recurrentInputs(call: Call): {
 
 const swapTime = (b: Builder, x: Value) => b.transpose(x, movingAxis(x.rank, 1, 0));
 
+/** [time, batch]: whether the run has come to a step that counts. */
+function started(b: Builder, mask: Value, reverse: boolean): Value {
+  return b.greater(b.op("cum_sum", [b.cast(mask, "int32")], { axis: 0, exclusive: false, reverse }), 0);
+}
+
+/** `x` where `shown`, whose axes are the first of `x`, and otherwise `other`. */
+function where(b: Builder, shown: Value, x: Value, other: Value | number): Value {
+  return b.select(b.unsqueeze(shown, indices(x.rank).slice(shown.rank)), x, other);
+}
+
 /** Runs a stack of cells. Each one finishes the whole sequence before the next begins, which gives the same values. */
 function recur(call: Call, cells: readonly ((x: Value) => Cell)[]): KerasTensor[] {
   const { b } = call;
   const inputs = recurrentInputs(call);
-  const [isTimeMajor, reverse] = [call.flag("time_major"), call.flag("go_backwards")];
+  const isTimeMajor = call.flag("time_major");
+  const reverse = call.flag("go_backwards");
   const timeFirst = (x: Value) => (isTimeMajor ? x : swapTime(b, x));
   ensureLeastRank(inputs.sequences.value, 3);
   let mask = inputs.mask && timeFirst(inputs.mask);
   if (mask?.rank === 3 && mask.shape[2] === 1) mask = b.squeeze(mask, [2]);
   const masking = call.flag("zero_output_for_mask") ? "zeros" : "repeat";
   const sweep: Sweep = { reverse, mask, masking: mask ? masking : "none" };
-  const isStateful = call.flag("stateful") && inputs.initial.length === 0;
-  if (call.flag("stateful") && !isStateful && !call.version.atLeast(3))
+  const isGiven = inputs.initial.length > 0;
+  const isStateful = call.flag("stateful") && !isGiven;
+  if (call.flag("stateful") && isGiven && !call.version.atLeast(3))
     refuse("it is stateful and has an initial state too");
 
+  // At a masked step, early versions gave the first of the states, which is the output only for the last cell.
+  const showsState = mask !== undefined && !call.flag("unroll") && !call.since("maskedStepsRepeatOutput");
+  const orderMatters = cells.length > 1 && (isGiven || showsState || call.flag("return_state"));
+  const isReversed = orderMatters && !call.since("stackedStatesInOrder");
+  if (showsState && cells.length > 1 && !isReversed) {
+    refuse("at masked steps, its version of Keras gives the first cell's state in place of the last cell's output");
+  }
+
   let y = timeFirst(b.cast(inputs.sequences.value, call.float));
-  let last = y;
-  const states: Value[] = [];
+  const unused = [...inputs.initial];
+  const runs: { initial: readonly Value[]; final: readonly Value[] }[] = [];
   for (const [index, makeCell] of cells.entries()) {
     const { stateNames, stateShape, run } = makeCell(y);
     const suffixes = stateNames.map((name) => (cells.length > 1 ? `${index}_${name}` : name));
     const kept = isStateful ? suffixes.map((suffix) => call.context.state(suffix, y.dtype, stateShape)) : [];
-    const initial = stateNames.map((_, i) => {
-      const given = inputs.initial[states.length + i]?.value ?? kept[i]?.value;
-      return given ? b.reshape(b.cast(given, y.dtype), stateShape) : b.zeros(stateShape, y.dtype);
-    });
+    const given = isGiven ? unused.splice(isReversed ? -stateNames.length : 0, stateNames.length) : kept;
+    ensure(!isGiven || given.length === stateNames.length, "it is given too few states");
+    const initial = stateNames.map((_, i) =>
+      given[i] ? b.reshape(b.cast(given[i].value, y.dtype), stateShape) : b.zeros(stateShape, y.dtype),
+    );
     // Only the last cell's output at a masked step is ever seen, and only if the sequence is returned.
     const isSeen = index === cells.length - 1 && call.flag("return_sequences");
     const [outputs, ...final] = run(initial, mask && !isSeen ? { ...sweep, masking: "zeros" } : sweep);
     for (const [i, { update }] of kept.entries()) update(final[i]);
-    states.push(...final);
-    [y, last] = [outputs, final[0]];
+    runs.push({ initial, final });
+    y = outputs;
   }
-  ensure(inputs.initial.length === 0 || inputs.initial.length === states.length, `it has ${states.length} states`);
+  ensure(unused.length === 0, "it is given too many states");
 
-  if (mask && (masking === "zeros" || isStateful || inputs.initial.length > 0)) {
-    const shown = masking === "zeros" ? b.gather(mask, reverse ? 0 : -1) : b.reduce("any", mask, [0]);
-    last = b.select(b.unsqueeze(shown, indices(last.rank).slice(shown.rank)), last, 0);
+  const top = runs[runs.length - 1];
+  let [last] = top.final;
+  if (mask && masking === "zeros") last = where(b, b.gather(mask, reverse ? 0 : -1), last, 0);
+  else if (mask && (isStateful || isGiven)) {
+    // Before the first step that counts there is no output to repeat.
+    if (showsState) y = where(b, started(b, mask, reverse), y, top.initial[0]);
+    else last = where(b, b.reduce("any", mask, [0]), last, 0);
   }
   const sequence = reverse ? b.reverse(timeFirst(y), [isTimeMajor ? 0 : 1]) : timeFirst(y);
   const output = call.flag("return_sequences") ? new KerasTensor(sequence, call.mask) : new KerasTensor(last);
+  const states = (isReversed ? runs.toReversed() : runs).flatMap(({ final }) => final);
   return [output, ...(call.flag("return_state") ? states.map((state) => new KerasTensor(state)) : [])];
 }
 

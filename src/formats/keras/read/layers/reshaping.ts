@@ -1,5 +1,5 @@
 import * as D from "../../../../graph/dim.js";
-import { ensure } from "../../../../graph/errors.js";
+import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices, repeated } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
@@ -27,13 +27,28 @@ export function repeatAlong(b: Builder, x: Value, axis: number, count: number): 
   return b.reshape(copies, x.shape.with(axis, D.mul(x.shape[axis], count)));
 }
 
+/** TensorFlow 1.13 and 1.14 could interpolate, and did not save that setting. Every later version saves it. */
+function interpolationOf(call: Call): string {
+  const { version } = call;
+  if (!call.has("interpolation") && !version.standaloneBackend && version.atLeast(2, 2) && !version.atLeast(2, 3)) {
+    refuse(
+      "TensorFlow 1.13 and 1.14 do not save whether it is nearest or bilinear",
+      "If it is nearest, load the file with tf_keras and save it again. Otherwise export a SavedModel from the code that built it",
+    );
+  }
+  return call.text("interpolation", "nearest");
+}
+
 function upSample(call: Call, rank: number): Value {
   const { b, x, layout } = call;
   ensureRank(x, rank + 2);
-  const [axes, factors] = [spatialAxes(layout, x.rank), call.sizes("size", rank)];
+  const axes = spatialAxes(layout, x.rank);
+  const factors = call.sizes("size", rank);
   if (rank !== 2) return axes.reduce((y, axis, i) => repeatAlong(b, y, axis, factors[i]), x);
   const sizes = axes.map((axis, i) => D.mul(x.shape[axis], factors[i]));
-  const method = call.text("interpolation", "nearest");
+  const method = factors.every((factor) => factor === 1)
+    ? call.text("interpolation", "nearest")
+    : interpolationOf(call);
   if (method !== "nearest" && !call.version.standaloneBackend) return resizeImages(call, x, sizes, method);
   // Keras on its own used TensorFlow 1's resize, which does not centre the pixels.
   const mode = call.choice("interpolation", { nearest: "nearest", bilinear: "linear" } as const, "nearest");

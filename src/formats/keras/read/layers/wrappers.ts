@@ -3,6 +3,7 @@ import type { Value } from "../../../../graph/graph.js";
 import { indices } from "../../../../graph/shape.js";
 import { ensureLeastRank } from "../../../../ops/recipes/operands.js";
 import type { Call } from "../call.js";
+import type { CHANGES } from "../changes.js";
 import { type Definitions, type Layer, partsOf } from "../layer.js";
 import { type Argument, KerasTensor, type Settings } from "../settings.js";
 import { RECURRENT_PARAMETERS, recurrentInputs } from "./recurrent.js";
@@ -10,7 +11,8 @@ import { RECURRENT_PARAMETERS, recurrentInputs } from "./recurrent.js";
 /** Both directions are copies with weights of their own. Keras 2 saves only the layer that it copied. */
 function directions(config: Settings): [string, Argument][] {
   const copy = (name: string, key: string, isTurned: boolean): [string, Argument] => {
-    const [entry, settings] = [new Map(config.dict(key).entries), config.dict(key).dict("config")];
+    const entry = new Map(config.dict(key).entries);
+    const settings = config.dict(key).dict("config");
     const changes: [string, Argument][] = [
       ["name", name],
       ["go_backwards", settings.flag("go_backwards") !== isTurned],
@@ -25,15 +27,15 @@ function directions(config: Settings): [string, Argument][] {
 function bidirectional(call: Call): KerasTensor[] {
   const { b } = call;
   const { sequences, initial, mask } = recurrentInputs(call);
-  const [[forward], [backward]] = [call.parts("forward_layer"), call.parts("backward_layer")];
+  const [forward] = call.parts("forward_layer");
+  const [backward] = call.parts("backward_layer");
   const isSequence = forward.config.flag("return_sequences");
   const half = Math.floor(initial.length / 2);
   const run = (layer: Layer, states: KerasTensor[]) =>
     call.invoke(layer, sequences.value, {
       initial_state: states.length > 0 ? states : null,
       mask: mask ? new KerasTensor(mask) : null,
-      // Keras on its own never zeroed masked steps.
-      zero_output_for_mask: isSequence && !call.version.standaloneBackend,
+      zero_output_for_mask: isSequence && call.since("bidirectionalZeroesMaskedSteps"),
     });
   const [{ value: x }, ...forwardStates] = run(forward, initial.slice(0, half));
   const [{ value: turned }, ...backwardStates] = run(backward, initial.slice(half));
@@ -73,15 +75,19 @@ function timeDistributed(call: Call): KerasTensor[] {
   const isPointwise = POINTWISE.includes(layer.className) && inputs[0].rank > 2;
   const join = (x: Value) => new KerasTensor(isPointwise ? x : b.reshape(x, [b.count(steps), ...x.shape.slice(2)]));
   const part = (x: Value) => (isPointwise ? x : b.reshape(x, [...steps, ...x.shape.slice(1)]));
-  return call.invoke(layer, inputs.map(join), { mask: mask ? join(mask) : null }).map((result) => {
-    // Keras 3 passes the outer mask on as it is. Keras 2 takes the inner layer's, or else keeps the steps with any data.
-    const steps = mask && b.reduce("any", mask, indices(mask.rank).slice(2));
-    return new KerasTensor(
-      part(result.value),
-      version.atLeast(3) ? mask : result.mask ? part(result.mask) : steps,
-      result.half,
-    );
-  });
+  const sharesMasks = (inFixedBatches: keyof typeof CHANGES) =>
+    call.since("timeDistributedPassesMasks") && (typeof steps[0] !== "number" || call.since(inFixedBatches));
+  // A mask of the steps alone means nothing to the layer inside.
+  const passesMask = mask && (mask.rank === 2 || sharesMasks("timeDistributedPassesMasksInFixedBatches"));
+  const outputMask = (inner: Value | undefined) => {
+    const differs = (inner && mask?.rank !== 2) || (mask && mask.rank > 2);
+    if (version.atLeast(3) || (differs && !sharesMasks("timeDistributedTakesMasksInFixedBatches"))) return mask;
+    // Keras 2 takes the inner layer's, or else keeps the steps with any data.
+    return inner ? part(inner) : mask && b.reduce("any", mask, indices(mask.rank).slice(2));
+  };
+  return call
+    .invoke(layer, inputs.map(join), { mask: passesMask ? join(mask) : null })
+    .map((result) => new KerasTensor(part(result.value), outputMask(result.mask), result.half));
 }
 
 const inner = (config: Settings): [string, Argument][] => [["layer", config.dict("layer").entries]];

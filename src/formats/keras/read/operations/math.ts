@@ -7,9 +7,10 @@ import { transposeMatrices } from "../../../../ops/products.js";
 import { extremePosition, topK } from "../../../../ops/recipes/arrays.js";
 import { einsum } from "../../../../ops/recipes/einsum.js";
 import { expm1, log1p } from "../../../../ops/recipes/special.js";
+import { logSumExp } from "../../../../ops/recipes/statistics.js";
 import type { ReduceKind } from "../../../../ops/reductions.js";
 import { type Call, widened } from "../call.js";
-import { ACTIVATIONS, type Formula, logSumExp } from "../layers/activations.js";
+import { ACTIVATIONS, type Formula } from "../layers/activations.js";
 import { variance } from "../layers/normalization.js";
 import { type Operation, operation } from "./table.js";
 
@@ -87,7 +88,8 @@ export const mathOperations: readonly Operation[] = [
   operation("Divide TrueDivide tf.math.truediv tf.math.divide tf.realdiv raw.RealDiv", "x y", (call) => {
     const [x, y] = call.operands("x", "y");
     const inFloat64 = !call.version.atLeast(3) && (x.dtype === "int32" || x.dtype === "int64");
-    const dtype = isFloat(x.dtype) ? x.dtype : inFloat64 ? "float64" : "float32";
+    const ofIntegers = inFloat64 ? "float64" : "float32";
+    const dtype = isFloat(x.dtype) ? x.dtype : ofIntegers;
     return call.b.div(call.b.cast(x, dtype), call.b.cast(y, dtype));
   }),
   binary("DivideNoNan tf.math.divide_no_nan", (b, x, y) => b.select(b.equal(y, 0), 0, b.div(x, y))),
@@ -119,17 +121,22 @@ export const mathOperations: readonly Operation[] = [
     },
   ),
   ...(["sin", "cos", "tan", "sinh", "cosh", "tanh"] as const).map((op) => unary(`Arc${op} tf.math.a${op}`, `a${op}`)),
+  unary("Erfc tf.math.erfc raw.Erfc", "erfc"),
   unary("Isnan tf.math.is_nan", "is_nan"),
-  formula("Round tf.math.round", (b, x, call) => {
-    const unit = 10 ** call.int("decimals", 0);
-    return b.div(b.op("round", [b.mul(x, unit)]), unit);
+  operation("Round tf.math.round", "x", (call) => {
+    const { b } = call;
+    const x = call.operand("x");
+    const decimals = call.int("decimals", 0);
+    if (!isFloat(x.dtype) && decimals >= 0) return x;
+    const unit = 10 ** decimals;
+    return b.cast(b.div(b.op("round", [b.mul(real(b, x), unit)]), unit), x.dtype);
   }),
   formula("Reciprocal tf.math.reciprocal", (b, x) => b.div(1, x)),
   formula("Expm1 tf.math.expm1", expm1),
   formula("Log1p tf.math.log1p", log1p),
   formula("Log2", (b, x) => b.mul(b.log(x), Math.LOG2E)),
   formula("Log10", (b, x) => b.mul(b.log(x), Math.LOG10E)),
-  formula("Relu tf.nn.relu raw.Relu", ACTIVATIONS.relu),
+  operation("Relu tf.nn.relu raw.Relu", "x", (call) => ACTIVATIONS.relu(call.b, call.operand("x"), call)),
   formula("Relu6 tf.nn.relu6 raw.Relu6", ACTIVATIONS.relu6),
   formula("LeakyRelu tf.nn.leaky_relu raw.LeakyRelu", ACTIVATIONS.leaky_relu),
   formula("Sigmoid tf.math.sigmoid raw.Sigmoid", ACTIVATIONS.sigmoid),

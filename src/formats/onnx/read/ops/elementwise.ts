@@ -2,6 +2,8 @@ import { type DType, isFloat, isInteger } from "../../../../graph/dtype.js";
 import { ensure, refuse } from "../../../../graph/errors.js";
 import { splatOf, type Value } from "../../../../graph/graph.js";
 import type { Builder, PlainOp } from "../../../../ops/builder/builder.js";
+import { holdsExactly } from "../../../../ops/math.js";
+import { expm1 } from "../../../../ops/recipes/special.js";
 import type { OnnxNode, Translator, Translators } from "../node.js";
 
 const unary =
@@ -23,6 +25,10 @@ export const scalarOf = (b: Builder, value: Value): Value => b.reshape(value, []
 function pow(b: Builder, node: OnnxNode): Value {
   const [x, y] = node.inputs(2);
   const whole = isFloat(x.dtype) || !isFloat(y.dtype) || Number.isInteger(splatOf(y));
+  // A 16-bit float would round the exponent, and so lose the digits of a fraction, or whether an integer is odd.
+  const isHalf = x.dtype === "float16" || x.dtype === "bfloat16";
+  if (isHalf && !holdsExactly(y.dtype, x.dtype))
+    return b.cast(b.pow(b.cast(x, "float32"), b.cast(y, "float32")), x.dtype);
   if (whole) return b.op("pow", [x, b.cast(y, x.dtype)]);
   return b.cast(b.op("pow", [b.cast(x, "float64"), b.cast(y, "float64")]), x.dtype);
 }
@@ -31,7 +37,8 @@ function clip(b: Builder, node: OnnxNode): Value {
   const { x } = node;
   if (node.opset < 11) return b.clip(x, node.float("min", -Infinity), node.float("max", Infinity));
   const [low, high] = [node.optional(1), node.optional(2)].map((bound) => bound && scalarOf(b, bound));
-  const [min, max] = [low ? splatOf(low) : -Infinity, high ? splatOf(high) : Infinity];
+  const min = low ? splatOf(low) : -Infinity;
+  const max = high ? splatOf(high) : Infinity;
   if (isFloat(x.dtype) && min !== undefined && max !== undefined && min <= max) return b.clip(x, min, max);
   const raised = low ? b.max(x, low) : x;
   return high ? b.min(raised, high) : raised;
@@ -39,14 +46,16 @@ function clip(b: Builder, node: OnnxNode): Value {
 
 function isInf(b: Builder, node: OnnxNode): Value {
   const { x } = node;
-  const [negative, positive] = [node.flag("detect_negative", true), node.flag("detect_positive", true)];
+  const negative = node.flag("detect_negative", true);
+  const positive = node.flag("detect_positive", true);
   if (negative && positive) return b.op("is_inf", [x]);
   return negative || positive ? b.equal(x, positive ? Infinity : -Infinity) : b.full(x.shape, 0, "bool");
 }
 
 function shrink(b: Builder, node: OnnxNode): Value {
   const x = isFloat(node.x.dtype) ? node.x : b.cast(node.x, "float32");
-  const [bias, lambda] = [node.float("bias", 0), node.float("lambd", 0.5)];
+  const bias = node.float("bias", 0);
+  const lambda = node.float("lambd", 0.5);
   const upper = b.select(b.greater(x, lambda), b.sub(x, bias), 0);
   return b.cast(b.select(b.less(x, -lambda), b.add(x, bias), upper), node.x.dtype);
 }
@@ -62,7 +71,8 @@ function cast(b: Builder, node: OnnxNode, to: DType): Value {
 
 function dropout(b: Builder, node: OnnxNode): (Value | undefined)[] {
   node.ignore("ratio", "seed");
-  const [ratio, training] = [node.optional(1), node.optional(2)];
+  const ratio = node.optional(1);
+  const training = node.optional(2);
   if (training && splatOf(training) !== 0 && !(ratio && splatOf(ratio) === 0)) {
     refuse("training mode is not supported", "Export the model for inference");
   }
@@ -138,7 +148,7 @@ export const elementwiseOps: Translators = {
   Celu(b, node) {
     const alpha = node.float("alpha", 1);
     ensure(alpha !== 0, "alpha is 0");
-    return b.add(b.relu(node.x), b.min(b.mul(b.sub(b.exp(b.div(node.x, alpha)), 1), alpha), 0));
+    return b.add(b.relu(node.x), b.min(b.mul(expm1(b, b.div(node.x, alpha)), alpha), 0));
   },
   Elu: (b, node) => b.op("elu", [node.x], { alpha: node.float("alpha", 1) }),
   Gelu: (b, node) => b.op("gelu", [node.x], { approximate: node.choice("approximate", "none", "tanh") === "tanh" }),

@@ -10,6 +10,7 @@ import { fusionOps } from "./microsoft/fusions.js";
 import { fusedQuantizedOps } from "./microsoft/quantization.js";
 import { mlOps } from "./ml.js";
 import { normalizationOps } from "./normalization.js";
+import { FORMULAS, inFloat32 } from "./precision.js";
 import { quantizationOps } from "./quantization.js";
 import { randomOps } from "./random.js";
 import { recurrentOps } from "./recurrent.js";
@@ -50,5 +51,5 @@ export const translators: ReadonlyMap<string, Translator> = new Map(
     ...sequenceOps,
     ...signalOps,
     ...slicingOps,
-  }),
+  }).map(([op, translate]) => [op, FORMULAS.has(op) ? inFloat32(translate) : translate]),
 );

@@ -1,5 +1,3 @@
-/** The ops of ai.onnx.ml that prepare features. */
-import { AttributeProto_AttributeType as Kind } from "onnx-buf";
 import { isFloat } from "../../../../graph/dtype.js";
 import { ensure } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
@@ -19,15 +17,13 @@ function column(node: OnnxNode, name: string): Tensor | undefined {
 }
 
 function encode(b: Builder, node: OnnxNode, keys: Tensor, values: Tensor): Value {
-  const [text, float, integer] = [
-    node.string("default_string", "_Unused"),
-    node.float("default_float", -0),
-    node.attribute("default_int64", Kind.INT)?.i ?? -1,
-  ];
+  const text = node.string("default_string", "_Unused");
+  const float = node.float("default_float", -0);
+  const integer = node.bigint("default_int64") ?? -1;
   const { dtype } = values;
+  const number = isFloat(dtype) ? float : integer;
   const fallback =
-    node.tensor("default_tensor")?.reshape([]) ??
-    Tensor.scalar(dtype, dtype === "string" ? text : isFloat(dtype) ? float : integer);
+    node.tensor("default_tensor")?.reshape([]) ?? Tensor.scalar(dtype, dtype === "string" ? text : number);
   return lookUp(b, node.x, keys, values, b.constant(fallback));
 }
 
@@ -48,11 +44,15 @@ function labelEncoder(b: Builder, node: OnnxNode): Value {
 }
 
 function normalizer(b: Builder, node: OnnxNode): Value {
-  const [x, kind] = [b.cast(node.x, "float32"), node.choice("norm", "MAX", "L1", "L2")];
+  const x = b.cast(node.x, "float32");
+  const kind = node.choice("norm", "MAX", "L1", "L2");
   const total =
     kind === "MAX" ? b.reduce("max", x, [-1], true) : b.sum(kind === "L1" ? b.abs(x) : b.mul(x, x), [-1], true);
   return b.div(x, b.select(b.equal(total, 0), 1, kind === "L2" ? b.sqrt(total) : total));
 }
+
+/** Doubles keep their digits until the result is rounded. */
+const inFloats = (b: Builder, x: Value) => (x.dtype === "float64" ? x : b.cast(x, "float32"));
 
 export const mlOps: Translators = {
   ArrayFeatureExtractor(b, node) {
@@ -60,7 +60,7 @@ export const mlOps: Translators = {
     const picked = b.gather(node.x, b.reshape(node.input(1), [-1]), -1);
     return picked.rank === 1 ? b.unsqueeze(picked, [0]) : picked;
   },
-  Binarizer: (b, node) => b.cast(b.greater(b.cast(node.x, "float32"), node.float("threshold", 0)), node.x.dtype),
+  Binarizer: (b, node) => b.cast(b.greater(inFloats(b, node.x), node.float("threshold", 0)), node.x.dtype),
   CategoryMapper: (b, node) =>
     eitherWay(
       b,
@@ -71,7 +71,10 @@ export const mlOps: Translators = {
   LabelEncoder: labelEncoder,
   Normalizer: normalizer,
   Scaler(b, node) {
-    const [offset, scale] = ["offset", "scale"].map((name) => b.constant(node.list(name, "float32") ?? missing(name)));
-    return b.mul(b.sub(b.cast(node.x, "float32"), offset), scale);
+    const x = inFloats(b, node.x);
+    const [offset, scale] = ["offset", "scale"].map((name) =>
+      b.cast(b.constant(node.list(name, "float32") ?? missing(name)), x.dtype),
+    );
+    return b.cast(b.mul(b.sub(x, offset), scale), "float32");
   },
 };

@@ -3,6 +3,7 @@ import type { Value } from "../../../../graph/graph.js";
 import { indices, repeated, resolveAxes, sameShape } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import { inverseRms, standardize } from "../../../../ops/normalization.js";
+import { applyStatistics } from "../../../../ops/recipes/statistics.js";
 import type { OnnxNode, Translators } from "../node.js";
 
 const layout = "channels_first";
@@ -28,8 +29,8 @@ function batchNormalization(b: Builder, node: OnnxNode): Value {
   const [x, ...parameters] = node.inputs(5);
   const [scale, bias, mean, variance] = parameters.map((parameter) => widened(b, node, parameter));
   const factor = b.div(scale, b.sqrt(b.add(variance, epsilonOf(node))));
-  const [times, plus] = [factor, b.sub(bias, b.mul(mean, factor))].map((v) => aligned(b, b.cast(v, x.dtype), x));
-  return b.add(b.mul(x, times), plus);
+  const spread = (statistic: Value) => aligned(b, b.cast(statistic, x.dtype), x);
+  return applyStatistics(b, x, { mean, factor, offset: bias }, spread);
 }
 
 export function layerNorm(

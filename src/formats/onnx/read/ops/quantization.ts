@@ -37,24 +37,31 @@ export function perBlock(b: Builder, entries: Value, x: Value, axis: number, blo
 
 /** A scale or a zero point, shaped to broadcast against the node's first input. */
 function spread(b: Builder, node: OnnxNode, parameter: Value): Value {
-  const [{ x }, block] = [node, node.int("block_size", 0)];
+  const { x } = node;
+  const block = node.int("block_size", 0);
   if (parameter.shape.every((size) => size === 1)) return b.reshape(parameter, []);
   if (block > 0) return perBlock(b, parameter, x, node.axis(1), block);
   return b.unsqueeze(parameter, indices(x.rank - node.axis(1)).slice(1));
 }
 
 function dequantizeLinear(b: Builder, node: OnnxNode): Value {
-  const [[q, given], zero, axis] = [node.inputs(2), node.optional(2), node.int("axis", 1)];
+  const [q, given] = node.inputs(2);
+  const zero = node.optional(2);
+  const axis = node.int("axis", 1);
   const scale = b.cast(given, node.dtype("output_dtype", given.dtype));
   if (node.int("block_size", 0) === 0 && !isFloat(q.dtype)) return dequantize(b, q, scale, zero, axis);
-  const shifted = b.sub(b.cast(q, scale.dtype), zero ? spread(b, node, b.cast(zero, scale.dtype)) : 0);
-  return b.mul(shifted, spread(b, node, scale));
+  // A 16-bit float does not hold every integer of 16 bits.
+  const float = (value: Value) => b.cast(value, "float32");
+  const shifted = b.sub(float(q), zero ? spread(b, node, float(zero)) : 0);
+  return b.cast(b.mul(shifted, spread(b, node, float(scale))), scale.dtype);
 }
 
 function quantizeLinear(b: Builder, node: OnnxNode): Value {
   // Only 8-bit floats can fail to saturate.
   node.ignore("saturate");
-  const [[x, given], zero, axis] = [node.inputs(2), node.optional(2), node.int("axis", 1)];
+  const [x, given] = node.inputs(2);
+  const zero = node.optional(2);
+  const axis = node.int("axis", 1);
   const scale = b.cast(given, node.dtype("precision", isFloat(given.dtype) ? given.dtype : "float32"));
   const type = node.int("output_dtype", 0) || node.storedType(2);
   const narrow = NARROW_TYPES.get(type ?? T.UNDEFINED);
@@ -62,7 +69,7 @@ function quantizeLinear(b: Builder, node: OnnxNode): Value {
   if (isFloat(dtype)) refuse("quantising to floats of 8 bits or fewer is not supported");
   if (node.int("block_size", 0) === 0 && !narrow) return quantize(b, x, scale, zero ?? b.scalar(0, dtype), axis);
   const levels = narrow ? indices(1 << narrow.bits).map(narrow.decode) : extremes(dtype).map(Number);
-  const steps = b.cast(b.op("round", [b.div(b.cast(x, scale.dtype), spread(b, node, scale))]), "float32");
+  const steps = b.op("round", [b.div(b.cast(x, "float32"), spread(b, node, b.cast(scale, "float32")))]);
   const shifted = b.add(steps, zero ? spread(b, node, b.cast(zero, "float32")) : 0);
   return b.cast(b.clip(shifted, Math.min(...levels), Math.max(...levels)), dtype);
 }
@@ -70,7 +77,8 @@ function quantizeLinear(b: Builder, node: OnnxNode): Value {
 /** The uint8 levels of `x` over its own range, its scale and its zero point, all still as floats. */
 export function dynamicLevels(b: Builder, x: Value): Value[] {
   const axes = indices(x.rank);
-  const [low, high] = [b.min(b.reduce("min", x, axes), 0), b.max(b.reduce("max", x, axes), 0)];
+  const low = b.min(b.reduce("min", x, axes), 0);
+  const high = b.max(b.reduce("max", x, axes), 0);
   const scale = b.select(b.equal(low, high), 1, b.div(b.sub(high, low), 255));
   const zero = b.op("round", [b.clip(b.div(b.neg(low), scale), 0, 255)]);
   return [b.clip(b.add(b.op("round", [b.div(x, scale)]), zero), 0, 255), scale, zero];

@@ -2,6 +2,7 @@ import { isFloat } from "../../../../graph/dtype.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices, resolveAxes, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
+import { logSumExp } from "../../../../ops/recipes/statistics.js";
 import type { ReduceKind } from "../../../../ops/reductions.js";
 import type { OnnxNode, Translator, Translators } from "../node.js";
 import { scalarOf } from "./elementwise.js";
@@ -11,7 +12,8 @@ type Reducer = (b: Builder, x: Value, axes: readonly number[], keepDims: boolean
 
 function reduction(reduce: Reducer): Translator {
   return (b, node) => {
-    const [listed, idle] = [node.axes() ?? [], node.flag("noop_with_empty_axes")];
+    const listed = node.axes() ?? [];
+    const idle = node.flag("noop_with_empty_axes");
     const axes = listed.length > 0 || idle ? resolveAxes(listed, node.x.rank) : indices(node.x.rank);
     return reduce(b, node.x, axes, node.flag("keepdims", true));
   };
@@ -25,13 +27,6 @@ const inFloats = (reduce: Reducer) =>
   reduction((b, x, axes, keepDims) =>
     b.cast(reduce(b, isFloat(x.dtype) ? x : b.cast(x, "float64"), axes, keepDims), x.dtype),
   );
-
-const logSumExp: Reducer = (b, x, axes, keepDims) => {
-  const largest = b.reduce("max", x, axes, true);
-  const shift = b.select(b.op("is_inf", [largest]), 0, largest);
-  const result = b.add(b.log(b.sum(b.exp(b.sub(x, shift)), axes, true)), shift);
-  return keepDims ? result : b.squeeze(result, axes);
-};
 
 function extremePosition(op: "arg_max" | "arg_min"): Translator {
   return (b, node) => {
@@ -66,7 +61,8 @@ const normalizer =
 
 /** An axis that is computed picks one of a chain of branches. */
 function cumSum(b: Builder, node: OnnxNode): Value {
-  const [{ x }, given] = [node, b.dim(node.input(1))];
+  const { x } = node;
+  const given = b.dim(node.input(1));
   const attrs = { exclusive: node.flag("exclusive"), reverse: node.flag("reverse") };
   const along = (axis: number) => b.op("cum_sum", [x], { axis: resolveAxis(axis, x.rank), ...attrs });
   if (given.constant) return along(given.constant.numeric[0]);
@@ -83,10 +79,12 @@ function cumSum(b: Builder, node: OnnxNode): Value {
 
 /** The loss of each target class, from log probabilities [N, C, …] and targets [N, …]. */
 function negativeLogLikelihood(b: Builder, node: OnnxNode, logProbabilities: Value): Value {
-  const [targets, classWeights] = [node.input(1), node.optional(2)];
-  const counted = node.has("ignore_index")
-    ? b.notEqual(targets, node.int("ignore_index"))
-    : b.full(targets.shape, 1, "bool");
+  const targets = node.input(1);
+  const classWeights = node.optional(2);
+  const ignored = node.bigint("ignore_index");
+  // The attribute has 64 bits, and the targets may have 32.
+  const counted =
+    ignored === undefined ? b.full(targets.shape, 1, "bool") : b.notEqual(b.cast(targets, "int64"), ignored);
   const classes = b.select(counted, targets, 0);
   const picked = b.op("gather_elements", [logProbabilities, b.unsqueeze(classes, [1])], { axis: 1, negative: false });
   const weights = b.select(counted, classWeights ? b.gather(classWeights, classes) : b.scalar(1, picked.dtype), 0);
@@ -106,7 +104,7 @@ export const reductionOps: Translators = {
   ReduceL1: reduction((b, x, axes, keepDims) => b.sum(b.abs(x), axes, keepDims)),
   ReduceL2: inFloats((b, x, axes, keepDims) => b.sqrt(b.sum(b.mul(x, x), axes, keepDims))),
   ReduceLogSum: inFloats((b, x, axes, keepDims) => b.log(b.sum(x, axes, keepDims))),
-  ReduceLogSumExp: inFloats(logSumExp),
+  ReduceLogSumExp: inFloats((b, x, axes, keepDims) => b.squeeze(logSumExp(b, x, axes), keepDims ? [] : axes)),
   ReduceSumSquare: reduction((b, x, axes, keepDims) => b.sum(b.mul(x, x), axes, keepDims)),
 
   ArgMax: extremePosition("arg_max"),

@@ -1,4 +1,3 @@
-import { AttributeProto_AttributeType as Kind } from "onnx-buf";
 import * as D from "../../../../graph/dim.js";
 import { ensure } from "../../../../graph/errors.js";
 import { contents, type Value } from "../../../../graph/graph.js";
@@ -17,7 +16,7 @@ export const positionsAlong = (b: Builder, x: Value, axis: number): Value =>
   b.unsqueeze(b.range(b.size(x, axis)), indices(x.rank).toSpliced(axis, 1));
 
 function constant(node: OnnxNode): Tensor {
-  const integer = node.attribute("value_int", Kind.INT)?.i;
+  const integer = node.bigint("value_int");
   if (integer !== undefined) return Tensor.scalar("int64", integer);
   if (node.has("value_float")) return Tensor.scalar("float32", node.float("value_float"));
   if (node.has("value_string")) return Tensor.scalar("string", node.string("value_string"));

@@ -9,7 +9,7 @@ import { bucketize } from "../../../../ops/recipes/tables.js";
 import type { Attributes } from "../attributes.js";
 import { allPositional, type Context, type Translators } from "../translator.js";
 
-/** `attrs.int` rounds past 2^53. */
+/** `attrs.int` stops at 2^53. */
 function exactInts(attrs: Attributes, name: string): bigint[] {
   const variant = attrs.raw(name);
   return variant?.case === "i" ? [variant.value] : variant?.case === "list" ? variant.value.i : [];

@@ -4,7 +4,16 @@ import type { Value } from "../../../../graph/graph.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import type { OneOrMore } from "../../../../ops/definition.js";
 import { transpose } from "../../../../ops/recipes/arrays.js";
-import { byParts, type Complex, joinParts, magnitude, partsOf, product } from "../../../../ops/recipes/complex.js";
+import {
+  byParts,
+  type Complex,
+  conjugate,
+  joinParts,
+  magnitude,
+  partsOf,
+  product,
+  quotient,
+} from "../../../../ops/recipes/complex.js";
 import { storageOf } from "../../dtypes.js";
 import { DataType } from "../../schema/generated/tensorflow_pb.js";
 import type { Attributes } from "../attributes.js";
@@ -36,8 +45,6 @@ const ofRealPart =
   (node, z) =>
     realOps[op](node, partsOf(node.b, z)[0]);
 
-const conjugate = (b: Builder, [x, y]: Complex): Complex => [x, b.neg(y)];
-
 const formula1 =
   (f: (b: Builder, z: Complex) => Complex): OpTranslator =>
   ({ b }, z) =>
@@ -47,11 +54,6 @@ const formula2 =
   (f: (b: Builder, z: Complex, w: Complex) => Complex): OpTranslator =>
   ({ b }, z, w) =>
     joinParts(b, f(b, partsOf(b, z), partsOf(b, w)));
-
-function reciprocal(b: Builder, [x, y]: Complex): Complex {
-  const norm = b.add(b.mul(x, x), b.mul(y, y));
-  return [b.div(x, norm), b.div(b.neg(y), norm)];
-}
 
 const angle = (b: Builder, [x, y]: Complex) => b.op("atan2", [y, x]);
 
@@ -86,11 +88,8 @@ export const onComplex: OpTable = {
   Conj: formula1(conjugate),
   Mul: formula2(product),
   Square: formula1((b, z) => product(b, z, z)),
-  Reciprocal: formula1(reciprocal),
-  ...alike(
-    ["Div", "RealDiv"],
-    formula2((b, z, w) => product(b, z, reciprocal(b, w))),
-  ),
+  Reciprocal: formula1((b, z) => quotient(b, [b.scalar(1, z[0].dtype), b.scalar(0, z[0].dtype)], z)),
+  ...alike(["Div", "RealDiv"], formula2(quotient)),
   Exp: formula1((b, [x, y]) => polar(b, b.exp(x), y)),
   Log: formula1((b, z) => [b.log(magnitude(b, z)), angle(b, z)]),
   Sqrt: formula1((b, z) => polar(b, b.sqrt(magnitude(b, z)), b.mul(angle(b, z), 0.5))),

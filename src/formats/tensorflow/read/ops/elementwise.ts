@@ -1,6 +1,6 @@
 import { BYTES, isFloat } from "../../../../graph/dtype.js";
 import { ensure, refuse } from "../../../../graph/errors.js";
-import { producedBy, type Value } from "../../../../graph/graph.js";
+import type { Value } from "../../../../graph/graph.js";
 import { indices } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import { bitcast, selectRows, shift, sumAll } from "../../../../ops/recipes/arrays.js";
@@ -13,13 +13,6 @@ const SELU_SCALE = 1.0507009873554805;
 
 const truncate = (b: Builder, x: Value) =>
   isFloat(x.dtype) ? b.select(b.less(x, 0), b.op("ceil", [x]), b.floor(x)) : x;
-
-/** TensorFlow writes GELU with erfc(-x·c). Without the two signs it has the form that is recognised as one op. */
-function negated(b: Builder, x: Value): Value {
-  const factors = producedBy(x, "mul")?.inputs;
-  const positive = factors && producedBy(factors[0], "neg")?.inputs[0];
-  return positive ? b.mul(positive, factors[1]) : b.neg(x);
-}
 
 const zeroWhereZero = (b: Builder, tested: Value, result: Value) => b.select(b.equal(tested, 0), 0, result);
 
@@ -56,7 +49,7 @@ export const elementwiseOps: OpTable = {
   Sign: unary("sign"),
   Ceil: unary("ceil"),
   Floor: unary("floor"),
-  ...alike(["Round", "Rint"], unary("round")),
+  ...alike(["Round", "Rint"], ({ b }, x) => (isFloat(x.dtype) ? b.op("round", [x]) : x)),
   Sqrt: unary("sqrt"),
   Rsqrt: unary("rsqrt"),
   Square: ({ b }, x) => b.mul(x, x),
@@ -67,7 +60,7 @@ export const elementwiseOps: OpTable = {
   Log1p: ({ b }, x) => log1p(b, x),
   Lgamma: ({ b }, x) => logGamma(b, x),
   Erf: unary("erf"),
-  Erfc: ({ b }, x) => b.add(b.op("erf", [negated(b, x)]), 1),
+  Erfc: unary("erfc"),
   Sin: unary("sin"),
   Cos: unary("cos"),
   Tan: unary("tan"),

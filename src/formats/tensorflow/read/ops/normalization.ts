@@ -3,6 +3,7 @@ import type { Value } from "../../../../graph/graph.js";
 import { indices, resolveAxis, withoutAxes } from "../../../../graph/shape.js";
 import { fakeQuantize, roundToSteps } from "../../../../ops/recipes/fake-quantization.js";
 import { fixedNumber } from "../../../../ops/recipes/operands.js";
+import { applyStatistics } from "../../../../ops/recipes/statistics.js";
 import { channelAxis, perChannel } from "../../../../ops/windows.js";
 import { alike, type OpNode, type OpTable, type OpTranslator } from "./table.js";
 import { layoutOf } from "./windows.js";
@@ -15,8 +16,7 @@ const batchNorm: OpTranslator = ({ b, attrs }, input, scale, offset, savedMean, 
   const spread = (vector: Value) => perChannel(b, vector, layout, x.rank);
   const factorOf = (variance: Value) => b.div(scale, b.sqrt(b.add(variance, attrs.float("epsilon", 1e-4))));
   if (!attrs.bool("is_training", true)) {
-    const factor = factorOf(savedVariance);
-    const y = b.add(b.mul(x, spread(factor)), spread(b.sub(offset, b.mul(savedMean, factor))));
+    const y = applyStatistics(b, x, { mean: savedMean, factor: factorOf(savedVariance), offset }, spread);
     return { y: b.cast(y, input.dtype), batch_mean: savedMean, batch_variance: savedVariance };
   }
   const axes = withoutAxes(indices(x.rank), [channelAxis(layout, x.rank)]);

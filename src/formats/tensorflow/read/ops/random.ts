@@ -28,8 +28,11 @@ export const randomOps: OpTable = {
   RandomUniformInt(node, shape, low, high) {
     const { b } = node;
     const unit = draw(node, "random_uniform", shape, "float32");
-    const span = b.sub(high, low);
-    return b.add(b.min(b.cast(b.mul(unit, b.cast(span, "float32")), low.dtype), b.sub(span, 1)), low);
+    // The span of int32 bounds may need 33 bits.
+    const [first, end] = [low, high].map((bound) => b.cast(bound, "int64"));
+    const span = b.sub(end, first);
+    const offset = b.min(b.cast(b.mul(unit, b.cast(span, "float32")), "int64"), b.sub(span, 1));
+    return b.cast(b.add(offset, first), low.dtype);
   },
   RandomShuffle(node, x) {
     const { b } = node;

@@ -42,14 +42,16 @@ const cumulative =
   };
 
 function logAddExp(b: Builder, x: Value, y: Value): Value {
-  const [high, low] = [b.max(x, y), b.min(x, y)];
+  const high = b.max(x, y);
+  const low = b.min(x, y);
   return b.select(b.equal(low, -Infinity), high, b.add(high, log1p(b, b.exp(b.sub(low, high)))));
 }
 
-function crossEntropy(b: Builder, logits: Value, labels: Value) {
+/** `weigh` gives each class's share of the loss. */
+function crossEntropy(b: Builder, logits: Value, labels: Value, weigh = (terms: Value) => b.mul(labels, terms)) {
   ensureRank(logits, 2);
   const logarithms = b.op("log_softmax", [logits], { axis: 1 });
-  return { loss: b.neg(b.sum(b.mul(labels, logarithms), [1])), backprop: b.sub(b.exp(logarithms), labels) };
+  return { loss: b.neg(b.sum(weigh(logarithms), [1])), backprop: b.sub(b.exp(logarithms), labels) };
 }
 
 /** How many elements of each sorted row come before each value. */
@@ -75,7 +77,8 @@ export const reductionOps: OpTable = {
   ArgMax: extreme("arg_max"),
   ArgMin: extreme("arg_min"),
   Cumsum({ b, attrs }, x, axis) {
-    const [exclusive, reverse] = [attrs.bool("exclusive", false), attrs.bool("reverse", false)];
+    const exclusive = attrs.bool("exclusive", false);
+    const reverse = attrs.bool("reverse", false);
     return b.op("cum_sum", [x], { axis: fixedAxis(axis, x.rank), exclusive, reverse });
   },
   Cumprod: cumulative(1, (b, x, y) => b.mul(x, y)),
@@ -85,14 +88,17 @@ export const reductionOps: OpTable = {
   SoftmaxCrossEntropyWithLogits: ({ b }, logits, labels) => crossEntropy(b, logits, labels),
   SparseSoftmaxCrossEntropyWithLogits({ b }, logits, labels) {
     const levels = [0, 1].map((level) => b.scalar(level, logits.dtype));
-    return crossEntropy(b, logits, b.op("one_hot", [labels, b.size(logits, logits.rank - 1), ...levels]));
+    const hot = b.op("one_hot", [labels, b.size(logits, logits.rank - 1), ...levels]);
+    // The other classes do not count, even where their logit is -∞.
+    return crossEntropy(b, logits, hot, (terms) => b.select(b.equal(hot, 1), terms, 0));
   },
   TopKV2({ b, attrs }, x, k) {
     const [values, positions] = topK(b, x, k, attrs.dtype("index_type", "int32"));
     return { values, indices: positions };
   },
   NthElement({ b, attrs }, x, n) {
-    const [axis, place] = [x.rank - 1, b.dim(n)];
+    const axis = x.rank - 1;
+    const place = b.dim(n);
     const [sorted] = b.ops("top_k", [x, b.add(place, 1)], { axis, largest: attrs.bool("reverse", false) });
     return b.gather(sorted, place, axis);
   },

@@ -20,16 +20,6 @@ export function activate(b: Builder, x: Value, activation: Activation | "UNKNOWN
   return refuse(`the fused activation ${activation} is not supported`);
 }
 
-/** LiteRT divides floats in double precision, so a quotient that only rounds up to a whole number is not yet one. */
-function floorDivide(b: Builder, x: Value, y: Value): Value {
-  if (!isFloat(x.dtype)) return b.floorDiv(x, y);
-  const quotient = b.div(x, y);
-  const size = b.abs(quotient);
-  const hasFraction = b.and(b.lessEqual(1, size), b.less(size, 2 ** 23));
-  const exact = b.op("round", [b.div(b.sub(x, b.mod(x, y)), y)]);
-  return b.select(hasFraction, exact, b.floor(quotient));
-}
-
 const unary =
   (op: PlainOp): Translator =>
   ({ b }, x) =>
@@ -44,6 +34,15 @@ const fused =
   (op: PlainOp): Translator<"MUL"> =>
   ({ b, options }, x, y) =>
     activate(b, b.op(op, [x, y]), options.fusedActivationFunction);
+
+/** LiteRT divides floats in double precision. Where float32 rounds up to a whole quotient, nearly all of `y` is left. */
+function floorOfExactQuotient(b: Builder, x: Value, y: Value): Value {
+  if (!isFloat(x.dtype)) return b.floorDiv(x, y);
+  const quotient = b.div(x, y);
+  const whole = b.floor(quotient);
+  const roundedUp = b.and(b.equal(quotient, whole), b.greater(b.div(b.mod(x, y), y), 0.5));
+  return b.select(roundedUp, b.sub(whole, 1), whole);
+}
 
 export const elementwiseOps: Translators = {
   CAST: (node, x) => node.b.cast(x, node.dtype()),
@@ -91,7 +90,7 @@ export const elementwiseOps: Translators = {
   SUB: fused("sub"),
   MUL: fused("mul"),
   DIV: fused("div"),
-  FLOOR_DIV: ({ b }, x, y) => floorDivide(b, x, y),
+  FLOOR_DIV: ({ b }, x, y) => floorOfExactQuotient(b, x, y),
   FLOOR_MOD: binary("mod"),
   POW: binary("pow"),
   MAXIMUM: binary("max"),

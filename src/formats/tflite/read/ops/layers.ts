@@ -1,4 +1,5 @@
 /** Products, convolutions, pools and the other layers of networks. Images are NHWC. */
+import type { Dim } from "../../../../graph/dim.js";
 import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { fixedSize, repeated } from "../../../../graph/shape.js";
@@ -40,6 +41,12 @@ function operands(node: Operator, x: Value, w: Value, biasIndex: number): Value[
   return [x, w, ...(bias ? [node.b.reshape(bias, [-1])] : [])].map((operand) => node.b.cast(operand, x.dtype));
 }
 
+/** Where the image's channels are dynamic, they are taken to be the filter's, unless each has a filter of its own. */
+function groupsOf(channels: Dim, each: Dim): number {
+  if (each !== 1 && typeof channels !== "number") return 1;
+  return fixedSize(channels, "the number of channels") / fixedSize(each, "the number of channels");
+}
+
 function convolve(
   node: Operator<"CONV_2D"> | Operator<"DEPTHWISE_CONV_2D"> | Operator<"CONV_3D">,
   x: Value,
@@ -48,12 +55,7 @@ function convolve(
   ensureLeastRank(w, 4);
   ensureRank(x, w.rank);
   const [channels, each] = [x, w].map(({ shape }) => shape[shape.length - 1]);
-  const groups =
-    each === 1
-      ? fixedSize(channels, "the number of channels")
-      : typeof channels === "number"
-        ? channels / fixedSize(each, "the number of channels")
-        : 1;
+  const groups = groupsOf(channels, each);
   const y = node.b.op("conv", operands(node, x, w, 2), { ...windowOf(node.options), groups });
   return activate(node.b, y, node.options.fusedActivationFunction);
 }
@@ -122,7 +124,11 @@ export const layerOps: Translators = {
   BATCH_TO_SPACE_ND: ({ b }, x, blocks, crops) =>
     moveBlocks(b, "batch_to_space", x, fixedNumbers(blocks, "the block's shape"), crops),
 
-  SOFTMAX: ({ b, options }, x) => b.op("softmax", [b.mul(x, options.beta)], { axis: x.rank - 1 }),
+  SOFTMAX({ b, options: { beta } }, x) {
+    // Scaling rounds, so large logits are shifted first.
+    const logits = beta === 1 ? x : b.mul(b.sub(x, b.reduce("max", x, [-1], true)), beta);
+    return b.op("softmax", [logits], { axis: x.rank - 1 });
+  },
   LOG_SOFTMAX: ({ b }, x) => b.op("log_softmax", [x], { axis: x.rank - 1 }),
   L2_NORMALIZATION: ({ b, options }, x) =>
     activate(b, b.div(x, b.max(b.sqrt(b.sum(b.mul(x, x), [-1], true)), 1e-6)), options.fusedActivationFunction),
@@ -133,8 +139,13 @@ export const layerOps: Translators = {
     const vectors = [scale, bias].map((vector) => b.broadcast(b.reshape(vector, [-1]), x.shape.slice(-1)));
     return activate(b, b.op("instance_norm", [x, ...vectors], { layout, epsilon }), fusedActivationFunction);
   },
-  RMS_NORM: ({ b, options }, x, scale) =>
-    b.mul(b.div(x, b.sqrt(b.add(b.mean(b.mul(x, x), [-1], true), options.epsilon))), scale),
+  RMS_NORM({ b, options: { epsilon } }, x, scale) {
+    ensureLeastRank(x, 1);
+    return b.op("rms_norm", [x, b.broadcast(b.reshape(scale, [-1]), x.shape.slice(-1))], {
+      axes: [x.rank - 1],
+      epsilon,
+    });
+  },
 
   NON_MAX_SUPPRESSION_V4({ b }, boxes, scores, most, overlap, threshold) {
     const { positions, count } = chooseBoxes(b, boxes, scores, { most, overlap, threshold }, true);

@@ -1,9 +1,11 @@
 /** ONNX Runtime's attention ops. Heads are [batch, heads, length, size] throughout. */
+
 import * as D from "../../../../../graph/dim.js";
 import { ensure, refuse } from "../../../../../graph/errors.js";
 import type { Value } from "../../../../../graph/graph.js";
 import { fixedSize } from "../../../../../graph/shape.js";
 import type { Builder } from "../../../../../ops/builder/builder.js";
+import { largestFinite } from "../../../../../ops/recipes/special.js";
 import type { OnnxNode, Translators } from "../../node.js";
 import {
   attentionScores,
@@ -20,8 +22,8 @@ import {
 import { plus } from "./fusions.js";
 import { scaledIntegerProduct } from "./quantization.js";
 
-/** The lowest value that every float type holds, and whose exponential vanishes. */
-const HIDDEN = -65504;
+/** The score of a key that is not seen. It is finite, so that a row of nothing else gives no NaN. */
+const hidden = ({ dtype }: Value) => -largestFinite(dtype);
 
 function refuseFlags(node: OnnxNode, ...names: string[]): void {
   for (const name of names) if (node.flag(name)) refuse(`${name} is not supported`);
@@ -49,7 +51,7 @@ function attend(
   const filter = node.float("mask_filter_value", -10000);
   const padding = mask && b.select(keyMask(b, scores, mask), b.scalar(0, q.dtype), filter);
   const biased = plus(b, plus(b, scores, bias), padding);
-  const visible = node.flag("unidirectional") ? b.select(causalMask(b, scores, past), biased, HIDDEN) : biased;
+  const visible = node.flag("unidirectional") ? b.select(causalMask(b, scores, past), biased, hidden(scores)) : biased;
   return mergeHeads(b, headProduct(b, b.op("softmax", [visible], { axis: 3 }), v, false));
 }
 
@@ -137,7 +139,7 @@ function groupQueryAttention(b: Builder, node: OnnxNode): Value[] {
   const age = b.sub(b.unsqueeze(positions, [1, 3]), b.range(b.size(k, 2)));
   const written = b.and(b.lessEqual(0, age), lengthMask(b, scores, b.squeeze(ends, [1])));
   const visible = window < 0 ? written : b.and(written, b.less(age, window));
-  const weights = b.op("softmax", [b.select(visible, plus(b, scores, padded), HIDDEN)], { axis: 3 });
+  const weights = b.op("softmax", [b.select(visible, plus(b, scores, padded), hidden(scores))], { axis: 3 });
   return [mergeHeads(b, headProduct(b, weights, v, false)), k, v];
 }
 
