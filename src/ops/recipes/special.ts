@@ -23,7 +23,8 @@ export function powerSeries(b: Builder, x: Value, c: readonly number[]): Value {
 
 function nearZero(b: Builder, x: Value, series: readonly number[], plain: Value): Value {
   const sum = powerSeries(b, x, series);
-  return b.select(b.less(b.abs(x), seriesLimit(x)), sum, plain);
+  // NaN takes the series, since XNNPACK's exponential makes 0 of it.
+  return b.select(b.greater(b.abs(x), seriesLimit(x)), plain, sum);
 }
 
 export const expm1 = (b: Builder, x: Value): Value =>

@@ -27,7 +27,7 @@ export function nonMaxSuppression(
   const candidates = least ? b.greater(scores, least) : b.full(scores.shape, 1, "bool");
   const goesOn = (round: Value, left: Value) => b.and(b.less(round, most), b.reduce("any", left, [0, 1, 2]));
   // Without a threshold, a score of -∞ counts too, and has to come before the boxes that are gone.
-  const ranks = least ? scores : b.max(scores, -largestFinite(scores.dtype));
+  const ranks = least ? scores : b.max(scores, -largestFinite(scores.dtype) / 2);
   if (scores.shape.includes(0)) return b.zeros([0, 3], "int64");
 
   const { stacked } = b.while(goesOn(b.scalar(0), candidates), [b.scalar(0), candidates], ([round, left]) => {
