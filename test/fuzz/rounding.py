@@ -38,6 +38,7 @@ ABSOLUTE_ERROR = {
 }
 # The same, times the operand.
 GATED = {"Gelu", "HardSwish", "Swish", "nn.gelu", "nn.silu"}
+UNDERFLOWING = {"Exp", "Softmax", "Softplus", "math.erfc"}
 RECURRENT = {"LSTM", "GRU", "RNN"}
 RESAMPLING = {"Resize", "Upsample", "GridSample", "RoiAlign", "image.resize", "image.crop_and_resize", "resize_v1"}
 
@@ -76,6 +77,9 @@ class Perturbation:
         if step.op in PRODUCTS:
             exact = PRODUCTS[step.op](*(x.astype(np.float64) for x in operands))
             return np.where((exact == result) & is_whole(result), 0, size)
+        if step.op in UNDERFLOWING:
+            # The oracle may have flushed a subnormal result to zero.
+            return size + np.finfo(np.float32).tiny / NOISE["float32"]
         if step.op in RECURRENT:
             # A gate's error is absolute, and it multiplies the state.
             return size + max([1, *(np.abs(state).max() for state in operands[5:7] if state is not None)]) / 8
@@ -83,7 +87,7 @@ class Perturbation:
             # ONNX Runtime scales the data and the mean before it subtracts them.
             x = operands[0]
             return size + np.abs(x) / np.sqrt(x.var(tuple(range(2, x.ndim)), keepdims=True) + 1e-5)
-        if step.op in RESAMPLING:
+        if step.op in RESAMPLING and not picks_nearest(step):
             # A rounded position shifts weight between neighbours, however small their mean is.
             return size + np.abs(operands[0]).max(initial=0)
         if step.op in ABSOLUTE_ERROR:
@@ -105,6 +109,10 @@ class Perturbation:
             return moved
         # A runtime may flush subnormal numbers to zero.
         return np.where(np.abs(moved) < np.finfo(x.dtype).tiny, moved * 0, moved)
+
+
+def picks_nearest(step: Step) -> bool:
+    return "nearest" in step.attributes.get("mode", step.attributes.get("method", "")).lower()
 
 
 def is_float(x: np.ndarray | None) -> bool:

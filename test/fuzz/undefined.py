@@ -6,6 +6,7 @@ from program import Invalid, Step
 MOST_ELEMENTS = 30_000
 # Kernels scale by a power of two last, and differ in where that overflows.
 LARGEST_EXPONENTIAL = np.float32(2.0**127)
+LARGEST_IN_LRN = 100
 
 MOVES = {
     *("Identity", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Expand", "Tile", "Concat", "Split"),
@@ -92,6 +93,15 @@ def reduces_nothing(step, operands):
     return chooses and step.op not in ("ReduceSum", "ReduceProd") and operands[0].size == 0
 
 
+def locates_infinite_maximum(step, operands):
+    return step.op == "MaxPool" and len(step.results) > 1 and np.isinf(operands[0]).any()
+
+
+def swamps_running_sum(step, operands):
+    """Kernels slide the window by adding one square and subtracting another, the oracle's too."""
+    return step.op in ("LRN", "nn.local_response_normalization") and (np.abs(operands[0]) > LARGEST_IN_LRN).any()
+
+
 RULES_FOR_OPERANDS = {
     "arithmetic on NaN": computes_with_nan,
     "a weighted sum of infinities": sums_infinities,
@@ -99,6 +109,8 @@ RULES_FOR_OPERANDS = {
     "a negative power of an integer": raises_integer_to_negative_power,
     "signed overflow": overflows_signed_integer,
     "a float cast to an integer that cannot hold it": casts_float_out_of_range,
+    "the position of an infinite maximum": locates_infinite_maximum,
+    "a local response norm of large values": swamps_running_sum,
     "a choice or a mean among no elements": reduces_nothing,
 }
 

@@ -9,6 +9,12 @@ ACTIVATIONS = {"LSTM": 3, "GRU": 2, "RNN": 1}
 SWITCHES = {"LSTM": "input_forget", "GRU": "linear_before_reset"}
 
 
+def activations(g, op):
+    """A gate is bounded, or the state explodes within the kernel, where no perturbation reaches."""
+    names = g.draw.several(ACTIVATIONS[op], "Sigmoid", "Tanh", "Relu", "Softsign")
+    return names if op == "RNN" else [g.draw.one_of("Sigmoid", "Softsign"), *names[1:]]
+
+
 def layer(g):
     x = pick(g, ranks=[3], fixed=[2])
     require(all(sample.size for sample in x.samples))
@@ -38,7 +44,7 @@ def layer(g):
     if op in SWITCHES:
         attributes[SWITCHES[op]] = g.draw.maybe(1, 0.5 if op == "GRU" else 0.1)
     if g.draw.chance(0.15):
-        attributes["activations"] = g.draw.several(ways * ACTIVATIONS[op], "Sigmoid", "Tanh", "Relu", "Softsign")
+        attributes["activations"] = activations(g, op) * ways
     results = g.ops(3 if op == "LSTM" else 2, op, x, *operands, **attributes)
     if ways == 1 and g.draw.chance(0.6):
         results[0] = g.op("Squeeze", results[0], axes=[1])
