@@ -94,6 +94,11 @@ describe("LiteRT", () => {
     }));
   });
 
+  it("takes the log-softmax of empty rows", async () => {
+    const body = (b, { x }) => ({ y: b.op("log_softmax", [x], { axis: 1 }) });
+    await runs("tflite", { x: "float32[2, n]" }, body, [{ n: 3 }, { n: 0 }]);
+  });
+
   it("multiplies an empty batch by one matrix", async () => {
     const body = (b, { x }) => ({ y: product(b, weights(b, 2, 3), x) });
     await runs("tflite", { x: "float32[n, 3, 4]" }, body, [{ n: 2 }, { n: 0 }]);

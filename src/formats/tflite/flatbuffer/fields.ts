@@ -16,7 +16,8 @@ export type Decoded<F extends Fields> = { readonly [K in keyof F]: F[K]["absent"
 export type Encodable<F extends Fields> = { readonly [K in keyof F]?: Parameters<F[K]["write"]>[2] };
 
 function scalar(type: "Int8" | "Uint8" | "Uint16" | "Int32" | "Uint32" | "Float32", size: number): Field<number> {
-  const [get, set] = [`get${type}`, `set${type}`] as const;
+  const get = `get${type}` as const;
+  const set = `set${type}` as const;
   return {
     size,
     absent: 0,
@@ -76,7 +77,8 @@ export const bytes: Field<Uint8Array, Bulk> = {
   write: (encoder, at, bulk) => encoder.defer(at, bulk),
 };
 
-const [utf8Decoder, utf8Encoder] = [new TextDecoder("utf-8", { ignoreBOM: true }), new TextEncoder()];
+const utf8Decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+const utf8Encoder = new TextEncoder();
 
 export const string: Field<string> = {
   size: 4,

@@ -1,4 +1,5 @@
 /** The builtins, less the forms in which LiteRT's kernels are wrong. Lowering restates those. */
+import * as D from "../../../../graph/dim.js";
 import type { Node } from "../../../../graph/graph.js";
 import { kernelOf } from "../../../../ops/convolution.js";
 import { extentOf } from "../../../../ops/windows.js";
@@ -21,6 +22,8 @@ const dilatesVolume = ({ inputs, attrs }: Node<"conv">) => inputs[0].rank === 5 
 export const cpuOps = {
   ...builtinOps,
   conv: narrowed(builtinOps.conv, { when: (node) => !padsAroundGaps(node) && !dilatesVolume(node) }),
+  // LOG_SOFTMAX ends the process on rows without elements.
+  log_softmax: narrowed(builtinOps.log_softmax, { when: ({ inputs: [x], attrs }) => D.atMost(1, x.shape[attrs.axis]) }),
   one_hot: narrowed(builtinOps.one_hot, { when: (node) => !hasWideIndices(node) }),
   rsqrt: narrowed(builtinOps.rsqrt, { when: ({ inputs: [x] }) => hasEpsilon(x) }),
   sqrt: narrowed(builtinOps.sqrt, { when: ({ inputs: [x] }) => hasEpsilon(x) || isCapped(x) }),
