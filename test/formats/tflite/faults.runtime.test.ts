@@ -100,8 +100,8 @@ describe("LiteRT", () => {
   });
 
   it("multiplies an empty batch by one matrix", async () => {
-    const body = (b, { x }) => ({ y: product(b, weights(b, 2, 3), x) });
-    await runs("tflite", { x: "float32[n, 3, 4]" }, body, [{ n: 2 }, { n: 0 }]);
+    const body = (b, { x }) => ({ left: product(b, weights(b, 2, 3), x), right: product(b, x, weights(b, 2, 4, 5)) });
+    await runs("tflite", { x: "float32[n, 1, 3, 4]" }, body, [{ n: 2 }, { n: 0 }]);
   });
 
   it("convolves as many images as the data picks, which may be none", async () => {

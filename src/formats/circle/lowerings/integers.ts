@@ -21,9 +21,11 @@ export const int64InHalves: Lowering = (b, call, _, { ops }) => {
   const unit = b.scalar(2 ** 32);
   const low = (x: Value) => b.cast(x, "int32");
   const high = (x: Value) => low(exactQuotient(b, b.sub(x, b.cast(low(x), "int64")), unit));
-  const [lows, highs] = [low, high].map((half) => {
+  const moved = (half: (x: Value) => Value) => {
     const inputs = call.inputs.map((x, i) => (holdsData(call, i) ? half(x) : x));
     return b.emit({ ...call, inputs }).map((y) => b.cast(y, "int64"));
-  });
+  };
+  const lows = moved(low);
+  const highs = moved(high);
   return lows.map((y, i) => b.add(y, b.mul(highs[i], unit)));
 };

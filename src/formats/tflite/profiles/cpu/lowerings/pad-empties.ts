@@ -5,8 +5,10 @@
  *   matmul(x[m, k], y[k, 5])   →   matmul(pad(x)[m + 1, k + 1], pad(y)[k + 1, 5])[:-1]
  *   conv(crops[found, …])      →   conv(pad(crops)[found + 1, …])[:-1]
  *
- * That costs two copies, which ordinary models are spared. A size that a softmax or a window runs over is left, since
- * the model cannot run without it anyway. So is a batch of images, unless the data decides how many there are.
+ * An empty batch of matrices does harm only where the other operand is broadcast along it, so that is spread out.
+ *
+ * All this costs copies, which ordinary models are spared. A size that a softmax or a window runs over is left, since the
+ * model cannot run without it anyway. So is the batch of a softmax or of images, unless the data decides on it.
  */
 import * as D from "../../../../../graph/dim.js";
 import { allNodes, type Call, type Graph, type Node, type Value } from "../../../../../graph/graph.js";
@@ -20,7 +22,14 @@ import { rewrite } from "../../../../../passes/rewrite.js";
 interface Plan {
   readonly operands: readonly (readonly number[])[];
   readonly result: readonly number[];
+  /** The operands of a product that are first broadcast to the whole batch. */
+  readonly spread?: readonly number[];
 }
+
+// biome-ignore format: one list
+const IMAGE_OPS = new Set<Node["op"]>([
+  "conv", "conv_transpose", "max_pool", "average_pool", "resize", "depth_to_space", "space_to_depth",
+]);
 
 /** Inputs that name a dimension alike are meant to agree on it. */
 const keysOf = (size: D.Dim) => D.symbolsOf(size).map(({ name, key }) => name ?? key);
@@ -32,6 +41,9 @@ function neededSizes(call: Call): Shape {
   return rolesOf(call, 0).flatMap((role, axis) => (role === "windowed" ? [x.shape[axis]] : []));
 }
 
+const batchSizes = ({ op, inputs }: Node): Shape =>
+  op === "softmax" || IMAGE_OPS.has(op) ? inputs[0].shape.slice(0, 1) : [];
+
 /** The sizes that count what a node finds in the data. */
 function foundSizes({ op, inputs, outputs }: Node): Shape {
   const countsData = op === "non_zero" || (op === "range" && !inputs[1].symbolic && !inputs[1].constant);
@@ -41,16 +53,23 @@ function foundSizes({ op, inputs, outputs }: Node): Shape {
 /** What a graph tells of its sizes. */
 class Emptiness {
   readonly #needed: ReadonlySet<string>;
+  readonly #batches: ReadonlySet<string>;
   readonly #found: ReadonlySet<string>;
 
   constructor(nodes: readonly Node[]) {
     this.#needed = new Set(nodes.flatMap(neededSizes).flatMap(keysOf));
+    this.#batches = new Set(nodes.flatMap(batchSizes).flatMap(keysOf));
     this.#found = new Set(nodes.flatMap(foundSizes).flatMap(keysOf));
   }
 
   mayBeEmpty(size: D.Dim): boolean {
     if (typeof size === "number") return size === 0;
     return !D.atMost(1, size) && !keysOf(size).every((key) => this.#needed.has(key));
+  }
+
+  mayBeEmptyBatch(size: D.Dim): boolean {
+    const isOrdinary = keysOf(size).some((key) => this.#batches.has(key));
+    return isOrdinary ? this.mayFindNothing(size) : this.mayBeEmpty(size);
   }
 
   mayFindNothing(size: D.Dim): boolean {
@@ -75,30 +94,20 @@ function productPlan(call: Call<"matmul" | "linear">, sizes: Emptiness): Plan {
   // FULLY_CONNECTED minds only the terms.
   if (call.op === "linear") return { operands: [left, right], result };
 
-  const lengthen = (operand: Value, axes: number[], axis: number, inResult = axis) => {
-    if (!sizes.mayBeEmpty(sizeAt(operand, axis))) return;
-    axes.push(axis);
-    result.push(inResult);
-  };
-  lengthen(x, left, rows, -2);
-  lengthen(y, right, columns, -1);
-  // An empty batch does harm only where the other operand is broadcast along it.
-  for (let axis = -3; axis >= -Math.max(x.rank, y.rank); axis--) {
-    if (sizeAt(y, axis) === 1) lengthen(x, left, axis);
-    if (sizeAt(x, axis) === 1) lengthen(y, right, axis);
+  if (sizes.mayBeEmpty(sizeAt(x, rows))) {
+    left.push(rows);
+    result.push(-2);
   }
-  return { operands: [left, right], result };
+  if (sizes.mayBeEmpty(sizeAt(y, columns))) {
+    right.push(columns);
+    result.push(-1);
+  }
+  const batchAxes = indices(Math.max(x.rank, y.rank) - 2).map((i) => -3 - i);
+  const meetsEmptyBatch = (own: Value, other: Value) =>
+    batchAxes.some((axis) => sizeAt(own, axis) === 1 && sizes.mayBeEmptyBatch(sizeAt(other, axis)));
+  const spread = [0, 1].filter((i) => meetsEmptyBatch(call.inputs[i], call.inputs[1 - i]));
+  return { operands: [left, right], result, spread };
 }
-
-const IMAGE_OPS = new Set<Node["op"]>([
-  "conv",
-  "conv_transpose",
-  "max_pool",
-  "average_pool",
-  "resize",
-  "depth_to_space",
-  "space_to_depth",
-]);
 
 function planFor(node: Node, sizes: Emptiness): Plan | undefined {
   if (node.op === "matmul" || node.op === "linear") return productPlan(node, sizes);
@@ -117,7 +126,7 @@ function plansFor(graph: Graph): Map<Node, Plan> {
   const plans = new Map<Node, Plan>();
   for (const node of nodes) {
     const plan = planFor(node, sizes);
-    if (plan?.operands.some((axes) => axes.length > 0)) plans.set(node, plan);
+    if (plan && (plan.operands.flat().length > 0 || plan.spread?.length)) plans.set(node, plan);
   }
   return plans;
 }
@@ -130,7 +139,11 @@ export const padEmpties: Pass = {
     return rewrite(graph, (b, call, node) => {
       const plan = plans.get(node);
       if (!plan) return undefined;
-      const [longer] = b.emit({ ...call, inputs: call.inputs.map((x, i) => lengthened(b, x, plan.operands[i])) });
+      const inputs = call.inputs.map((x, i) => {
+        const whole = plan.spread?.includes(i) ? b.broadcast(x, [...call.inputs[1 - i].shape.slice(0, -2), 1, 1]) : x;
+        return lengthened(b, whole, plan.operands[i]);
+      });
+      const [longer] = b.emit({ ...call, inputs });
       return plan.result.reduce((y, axis) => b.slice(y, axis, 0, -1), longer);
     });
   },

@@ -16,9 +16,9 @@ export const scatterRows: Lowering = (b, call) => {
   const depth = fixedSize(positions.shape[positions.rank - 1], "the number of indexed axes");
   if (reduction !== "replace" && x.rank === 2 && positions.rank === 2 && depth === 1) return undefined;
 
-  const [rows, width, count] = [x.shape.slice(0, depth), x.shape.slice(depth), positions.shape.slice(0, -1)].map(
-    (part) => b.count(part),
-  );
+  const rows = b.count(x.shape.slice(0, depth));
+  const width = b.count(x.shape.slice(depth));
+  const count = b.count(positions.shape.slice(0, -1));
   const strides = b.dims(indices(depth).map((axis) => b.count(x.shape.slice(axis + 1, depth))));
   const targets = b.sum(b.mul(b.reshape(b.cast(positions, "int64"), [count, depth]), strides), [1], true);
   const old = b.reshape(x, [rows, width]);
