@@ -35,7 +35,8 @@ const floats = (shape, values) => Tensor.of("float32", shape, values);
 const ONNX = {
   inputs: `float16[2, 2] h, float16[1, 1, 4] row, float16[2] base, float[1, 3] t, float[6] x, double[1, 2] d,
     int32[2] classes, float[2, 2] scores, float[1, 3, 4] boxes, float[1, 1, 3] ranks`,
-  constants: `int64[1] last = {-1}, int64 odd = {2049}, int64[1] most = {3}, float[3] gain = {0.75, 0.75, 0.75},
+  constants: `int64[1] last = {-1}, int64 odd = {2049}, int64[1] most = {3}, int64[1] far = {4294967297}, int64[1] first = {0},
+    float[3] gain = {0.75, 0.75, 0.75},
     float[3] none = {0, 0, 0}, float[3] mean = {1e8, 1e8, 1e8}, float[3] spread = {9, 9, 9}`,
   nodes: `y_l2 = ReduceL2(h, last)
     y_unit = LpNormalization(h)
@@ -47,6 +48,7 @@ const ONNX = {
     y_norm = BatchNormalization <epsilon = 0.0> (t, gain, none, mean, spread)
     y_scaled = ai.onnx.ml.Scaler <offset = [1e8], scale = [2.0]> (d)
     y_loss = NegativeLogLikelihoodLoss <ignore_index = 4294967296> (scores, classes)
+    y_step = Slice(x, most, far, first, far)
     y_boxes = NonMaxSuppression(boxes, ranks, most)`,
 };
 
@@ -75,6 +77,7 @@ const ONNX_ANSWERS = {
   y_norm: floats([1, 3], [0, 2, -16]),
   y_scaled: floats([1, 2], [0.5, -2]),
   y_loss: floats([], [-2.5]),
+  y_step: floats([1], [2]),
   y_boxes: Tensor.of("int64", [3, 3], [0, 0, 0, 0, 0, 2, 0, 0, 1]),
 };
 
@@ -105,4 +108,12 @@ describe.each(["onnx", "savedmodel", "tflite"])("to %s", (to) => {
   test.each(["keras", "tflite"])("from %s", async (format) => {
     await expectOwnDigits(await saved(format), to);
   });
+});
+
+test("a stride that would wrap in 32 bits is refused", async () => {
+  const nodes = "y = MaxPool <kernel_shape = [1], strides = [4294967297]> (x)";
+  const conversion = convert(await writeText({ inputs: "float[1, 1, 4] x", nodes }), {
+    output: `${scratch()}/m.tflite`,
+  });
+  await expect(conversion).rejects.toThrow("strides has to fit 32 bits");
 });

@@ -92,8 +92,10 @@ export function gather(b: Builder, x: Value, positions: Value, axis: number, bat
   const moved = b.transpose(x, movingAxis(x.rank, axis, batch));
   const found = b.op("gather_nd", [moved, b.unsqueeze(picks, [-1])], { batchDims: batch, negative: false });
   // [batch, picked, between, after] to [batch, between, picked, after]
-  const [axes, end] = [indices(found.rank), positions.rank + axis - batch];
-  const [picked, between] = [axes.slice(batch, positions.rank), axes.slice(positions.rank, end)];
+  const axes = indices(found.rank);
+  const end = positions.rank + axis - batch;
+  const picked = axes.slice(batch, positions.rank);
+  const between = axes.slice(positions.rank, end);
   return b.transpose(found, [...axes.slice(0, batch), ...between, ...picked, ...axes.slice(end)]);
 }
 
@@ -134,7 +136,8 @@ export function topK(b: Builder, x: Value, k: Value, dtype: DType): [Value, Valu
 export function bitcast(b: Builder, x: Value, to: DType): Value {
   if (x.dtype !== to && !(isInteger(x.dtype) && isInteger(to)))
     refuse(`the bits of ${x.dtype} cannot be read as ${to}`);
-  const [from, into] = [8 * BYTES[x.dtype], 8 * BYTES[to]];
+  const from = 8 * BYTES[x.dtype];
+  const into = 8 * BYTES[to];
   if (from === into) return b.cast(x, to);
   if (from > into) {
     const counts = b.vector(

@@ -34,9 +34,11 @@ function hard(b: Builder, boxes: Value, scores: Value, { most, overlap, threshol
 function soft(b: Builder, boxes: Value, scores: Value, sigma: Value, limits: Limits): readonly Value[] {
   const { most, overlap, threshold = -Infinity, alwaysDrops = false } = limits;
   const [first, second] = b.split(boxes, 1, [2, 2]);
-  const [low, high] = [b.min(first, second), b.max(first, second)];
+  const low = b.min(first, second);
+  const high = b.max(first, second);
   const area = (from: Value, to: Value) => b.reduce("prod", b.relu(b.sub(to, from)), [-1]);
-  const [areas, softens] = [area(low, high), b.greater(sigma, 0)];
+  const areas = area(low, high);
+  const softens = b.greater(sigma, 0);
   const eligible = (candidates: Value) => b.select(b.greater(candidates, threshold), candidates, -Infinity);
   const goesOn = ([round, left]: readonly Value[]) =>
     b.and(b.less(round, b.dim(most)), b.reduce("any", b.greater(left, -Infinity), [0]));
@@ -65,7 +67,8 @@ export function chooseBoxes(b: Builder, boxes: Value, scores: Value, limits: Lim
   ensureRank(scores, 1);
   const { sigma } = limits;
   const chosen = sigma && splatOf(sigma) !== 0 ? soft(b, boxes, scores, sigma, limits) : hard(b, boxes, scores, limits);
-  const [count, most] = [b.size(chosen[0], 0), b.dim(limits.most)];
+  const count = b.size(chosen[0], 0);
+  const most = b.dim(limits.most);
   const [positions, kept] = chosen.map((x) => (padded ? b.reshape(b.pad(x, [0], [b.sub(most, count)]), [most]) : x));
   return { positions: b.cast(positions, "int32"), scores: kept, count: b.cast(count, "int32") };
 }

@@ -50,7 +50,8 @@ export function readDiagonals(b: Builder, x: Value, band: Band, padding: Value):
   ensureLeastRank(x, 2);
   const diagonal = band.low === band.high ? b.scalar(band.low) : b.unsqueeze(b.range(band.high, band.low - 1, -1), [1]);
   const element = b.sub(b.range(longest(band, x.shape.slice(-2))), lead(b, x, band, diagonal));
-  const [row, column] = [b.sub(element, b.min(diagonal, 0)), b.add(element, b.max(diagonal, 0))];
+  const row = b.sub(element, b.min(diagonal, 0));
+  const column = b.add(element, b.max(diagonal, 0));
   const valid = b.and(b.lessEqual(0, element), b.less(element, lengthOf(b, x, diagonal)));
   return readFlat(b, x, 2, b.add(b.mul(row, b.size(x, x.rank - 1)), column), valid, padding);
 }
@@ -85,7 +86,8 @@ export function fromDiagonals(
   const length = diagonals.shape[diagonals.rank - 1];
   const least = [D.sub(length, Math.min(band.high, 0)), D.add(length, Math.max(band.low, 0))];
   const side = D.max(least[0], least[1]);
-  const sizes = [rows, columns].map((size, i) => (size !== -1 ? size : rows === columns ? side : least[i]));
+  const open = rows === columns ? [side, side] : least;
+  const sizes = [rows, columns].map((size, i) => (size === -1 ? open[i] : size));
   return writeDiagonals(b, b.full([...diagonals.shape.slice(0, -stored), ...sizes], padding), diagonals, band);
 }
 

@@ -64,11 +64,15 @@ function unbroadcast(b: Builder, term: Term, other: Term): Term {
 }
 
 function contract(b: Builder, first: Term, second: Term, needed: readonly string[]): Term {
-  const [p, q] = [unbroadcast(b, first, second), unbroadcast(b, second, first)];
-  const [x, y] = [reduced(b, p, [...needed, ...q.labels]), reduced(b, q, [...needed, ...p.labels])];
+  const p = unbroadcast(b, first, second);
+  const q = unbroadcast(b, second, first);
+  const x = reduced(b, p, [...needed, ...q.labels]);
+  const y = reduced(b, q, [...needed, ...p.labels]);
   const shared = among(x.labels, y.labels);
-  const [batch, inner] = [among(shared, needed), without(shared, needed)];
-  const [rows, columns] = [without(x.labels, shared), without(y.labels, shared)];
+  const batch = among(shared, needed);
+  const inner = without(shared, needed);
+  const rows = without(x.labels, shared);
+  const columns = without(y.labels, shared);
   const labels = [...batch, ...rows, ...columns];
   if (inner.length === 0) {
     const spread = (term: Term) => {

@@ -6,13 +6,16 @@ export const roundHalfUp = (b: Builder, x: Value): Value => b.floor(b.add(x, 0.5
 
 /** Rounds to 2^bits levels over the range, which is first shifted so that zero is a level. `narrow` drops the lowest. */
 export function fakeQuantize(b: Builder, x: Value, [min, max]: readonly Value[], bits: number, narrow: boolean): Value {
-  const [first, last] = [Number(narrow), 2 ** bits - 1];
+  const first = Number(narrow);
+  const last = 2 ** bits - 1;
   // An empty range, as before training, gives zeros.
   const empty = b.equal(min, max);
   const width = b.select(empty, 1, b.sub(max, min));
-  const [step, perUnit] = [b.div(width, last - first), b.div(last - first, width)];
+  const step = b.div(width, last - first);
+  const perUnit = b.div(last - first, width);
   const zero = roundHalfUp(b, b.clip(b.sub(first, b.div(min, step)), first, last));
-  const [low, high] = [b.mul(b.sub(first, zero), step), b.mul(b.sub(last, zero), step)];
+  const low = b.mul(b.sub(first, zero), step);
+  const high = b.mul(b.sub(last, zero), step);
   const level = b.mul(b.sub(b.max(b.min(x, high), low), low), perUnit);
   return b.mul(roundHalfUp(b, b.sub(level, b.sub(zero, first))), b.select(empty, 0, step));
 }

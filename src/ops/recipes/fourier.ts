@@ -55,7 +55,8 @@ function transform(b: Builder, signal: Signal, n: Value, bins: Value, sign: numb
       : both(matrix, (w) => b.matmul(real, w));
   }
   // Position j1·second + j2 feeds term k1 + first·k2.
-  const [second, leading] = [length / first, real.shape.slice(0, -1)];
+  const second = length / first;
+  const leading = real.shape.slice(0, -1);
   const swap = (x: Value) => b.transpose(x, [0, 2, 1]);
   const whole = (part: Signal, size: number) => transform(b, part, b.scalar(size), b.scalar(size), sign);
   const blocks = each(signal, (x) => {

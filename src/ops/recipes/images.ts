@@ -55,10 +55,11 @@ export function resize(
   ensureRank(x, 4);
   if (alignCorners && halfPixelCenters) refuse("corners cannot be aligned where pixels are centred");
   const centred = mode === "nearest" ? "tf_half_pixel_for_nn" : "half_pixel";
+  const unaligned = halfPixelCenters ? centred : "asymmetric";
   return b.op("resize", [x, b.dims(eachSize(b, size, 2))], {
     axes: [1, 2],
     mode,
-    coordinates: alignCorners ? "align_corners" : halfPixelCenters ? centred : "asymmetric",
+    coordinates: alignCorners ? "align_corners" : unaligned,
     rounding: alignCorners ? "round_prefer_ceil" : "floor",
   });
 }

@@ -2,20 +2,27 @@
 
 import { ensure, refuse } from "../../graph/errors.js";
 import { contents, type Value } from "../../graph/graph.js";
-import { MAX_RANK } from "../../graph/limits.js";
 import { fixedSize, indices, resolveAxes, resolveAxis, type Shape } from "../../graph/shape.js";
 import type { Builder } from "../builder/builder.js";
+import { END } from "../slicing.js";
 
-/** The elements of an operand that has to be known during conversion. They are axes or counts, and so fit 32 bits. */
+/** Axes, strides, counts and the like. Runtimes hold them in 32 bits, where a larger number would wrap. */
+export function within32Bits<T extends readonly number[]>(numbers: T, what: string): T {
+  const large = numbers.find((number) => (number | 0) !== number);
+  return large === undefined ? numbers : refuse(`${what} has to fit 32 bits, and ${large} does not`);
+}
+
+/** The elements of an operand that has to be known during conversion. */
 export function fixedNumbers(operand: Value, what: string): number[] {
   if (!operand.constant && !operand.symbolic) refuse(`${what} has to be a constant`);
-  const numbers = contents(operand).map((element) => fixedSize(element, what));
-  ensure(
-    numbers.every((number) => (number | 0) === number),
-    () => `${what} cannot be ${numbers.slice(0, MAX_RANK).join(", ")}`,
+  return within32Bits(
+    contents(operand).map((element) => fixedSize(element, what)),
+    what,
   );
-  return numbers;
 }
+
+/** A step past the end of every axis takes one element, however far past it is. */
+export const boundedStep = (step: number): number => Math.min(Math.abs(step), END);
 
 export function fixedNumber(operand: Value, what: string): number {
   const numbers = fixedNumbers(operand, what);

@@ -24,7 +24,8 @@ function resample(b: Builder, images: Value, size: Value, weightsOf: (axis: Axis
   const float = (x: Value) => b.cast(x, "float32");
   const [down, across] = eachSize(b, size, 2).map((to, index) => {
     const from = b.size(images, index + 1);
-    const [source, target] = [float(b.range(from)), b.unsqueeze(float(b.range(to)), [1])];
+    const source = float(b.range(from));
+    const target = b.unsqueeze(float(b.range(to)), [1]);
     return weightsOf({ index, from: float(from), to: float(to), source, target });
   });
   const [batch, height, width, channels] = images.shape;
@@ -147,6 +148,7 @@ export function resampleImages(
   if (method === "area") return resizeArea(b, images, size, false);
   if (method === "bicubic" && !antialias)
     return resizeBicubic(b, images, size, { alignCorners: false, halfPixelCenters: true });
-  const kernel = method === "bilinear" ? "triangle" : method === "bicubic" ? "keyscubic" : method;
+  const renamed: Partial<Record<ResizeMethod, string>> = { bilinear: "triangle", bicubic: "keyscubic" };
+  const kernel = renamed[method] ?? method;
   return resizeFiltered(b, images, size, { kernel, antialias });
 }

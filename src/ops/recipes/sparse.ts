@@ -24,7 +24,8 @@ function identityOf(b: Builder, reduction: Reduction, { dtype }: Value): Value {
 
 /** Combines the parts of `data` that have equal `ids` into `count` rows. Parts with a negative id are dropped. */
 export function unsortedSegments(b: Builder, reduction: Reduction, data: Value, ids: Value, count: Value): Value {
-  const [rows, tail] = [b.reshape(b.cast(count, "int64"), []), data.shape.slice(ids.rank)];
+  const rows = b.reshape(b.cast(count, "int64"), []);
+  const tail = data.shape.slice(ids.rank);
   const flat = b.reshape(b.cast(ids, "int64"), [b.count(ids.shape), 1]);
   const operands = [
     b.full([b.add(rows, 1), ...tail], identityOf(b, reduction, data)),

@@ -4,7 +4,7 @@ import { contents, type Value } from "../../graph/graph.js";
 import { indices } from "../../graph/shape.js";
 import type { Builder } from "../builder/builder.js";
 import { END } from "../slicing.js";
-import { eachSize, withSizes } from "./operands.js";
+import { boundedStep, eachSize, withSizes } from "./operands.js";
 
 /** Bit i of each is about entry i of the index. `beginMask` and `endMask` leave a bound open, as in `x[:3]`. */
 export type SliceMasks = Readonly<Record<`${"begin" | "end" | "ellipsis" | "newAxis" | "shrinkAxis"}Mask`, number>>;
@@ -26,7 +26,8 @@ export function stridedSlice(b: Builder, x: Value, [begin, end, strides]: readon
 
   const cuts: { axis: number; start: Value; end: Value; step: number }[] = [];
   const newAxes: number[] = [];
-  let [y, axis] = [x, 0];
+  let y = x;
+  let axis = 0;
   for (const i of entries) {
     if (has(masks.ellipsisMask, i)) axis += skipped;
     else if (has(masks.newAxisMask, i)) newAxes.push(axis + newAxes.length);
@@ -43,8 +44,9 @@ export function stridedSlice(b: Builder, x: Value, [begin, end, strides]: readon
         // Position p of an axis is position -1 - p of the reversed axis, from whichever end p counts.
         const place = (bound: Value) => (step < 0 ? b.sub(-1, bound) : bound);
         if (step < 0) y = b.reverse(y, [axis]);
-        const [start, end] = [span.start ? place(span.start) : b.scalar(0), span.end ? place(span.end) : b.scalar(END)];
-        cuts.push({ axis, start, end, step: Math.abs(step) });
+        const start = span.start ? place(span.start) : b.scalar(0);
+        const end = span.end ? place(span.end) : b.scalar(END);
+        cuts.push({ axis, start, end, step: boundedStep(step) });
       }
       axis++;
     }

@@ -81,6 +81,7 @@ describe("a sound graph that cannot be converted", () => {
       [node("y", "Identity", ["x"], { sorted: ["b", true], _note: ["i", 1n] })],
     ],
     [/data_format="NWHC" is not/, [node("y", "BiasAdd", ["x", "x"], { data_format: ["s", Buffer.from("NWHC")] })]],
+    [/axis has to fit 32 bits, and 4294967296 does not/, [node("y", "Pack", ["x"], { axis: ["i", 2n ** 32n] })]],
     [/Switch .*not part of a loop or a branch/, [node("y", "Switch", ["x", "x"])]],
     [/output "3" is not supported/, [node("z", "Neg", ["x"]), node("y", "Neg", ["z:3"])]],
     [/"y" is complex/, [node("y", "Complex", ["x", "x"], { Tout: ["type", DataType.DT_COMPLEX64] })]],

@@ -8,7 +8,7 @@ function read(content: string | Uint8Array, layout: object) {
   const { keys, values } = readVocabulary(Buffer.from(content), "words.txt", {
     delimiter: ",",
     size: -1,
-    offset: 0,
+    offset: 0n,
     ...layout,
   });
   return Array.from(keys.data, (key, i) => [key, values.data[i]]);
@@ -33,7 +33,7 @@ test.each([
   ],
   [
     "a\nb\n\n",
-    { ...WORDS, size: 2, offset: 5 },
+    { ...WORDS, size: 2, offset: 5n },
     [
       ["a", 5n],
       ["b", 6n],

@@ -105,7 +105,8 @@ export function functionalNetwork(config: Settings, layers: readonly Layer[], ve
       : nodes.map((node) => readCall(node, version));
   });
   const outputLayers = config.get("output_layers") ?? null;
-  const [inputs, outputs] = [referencesIn(config.get("input_layers") ?? null), referencesIn(outputLayers)];
+  const inputs = referencesIn(config.get("input_layers") ?? null);
+  const outputs = referencesIn(outputLayers);
   const used = calls.map((own) => own.map(({ positional, named }) => [...positional, named].flatMap(referencesIn)));
 
   // Keras 2 numbers the calls of a nested model from 1 if it was built before its first call, and else from 0.
@@ -157,7 +158,8 @@ export function schedule({ steps, inputs, outputs }: Network): Step[] {
   const needed = new Set(outputs.map(({ step }) => step));
   for (const step of needed) if (!given.has(step)) for (const source of step.sources) needed.add(source);
 
-  const [done, entered] = [new Set(inputs), new Set<Step>()];
+  const done = new Set(inputs);
+  const entered = new Set<Step>();
   const stack = steps.filter((step) => needed.has(step)).reverse();
   for (let step = stack.pop(); step; step = stack.pop()) {
     const waiting = done.has(step) ? [] : step.sources.filter((source) => !done.has(source));

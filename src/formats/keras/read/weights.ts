@@ -139,7 +139,8 @@ export function archiveStore(
   readAsset: (path: string) => string | undefined,
   version: Version,
 ): Store {
-  const [groups, paths] = [variableGroups(weights), savedPaths(model, version)];
+  const groups = variableGroups(weights);
+  const paths = savedPaths(model, version);
   return {
     load(root) {
       const layers = new Set([root]);
@@ -147,19 +148,19 @@ export function archiveStore(
         const counts = new Map<string, number>();
         for (const name of weightNames(layer)) {
           const owner = normalized(paths.get(layer) + name.slice(0, name.lastIndexOf("/") + 1));
-          const [group, index] = [groups.get(owner), counts.get(owner) ?? 0];
+          const group = groups.get(owner);
+          const index = counts.get(owner) ?? 0;
           counts.set(owner, index + 1);
           layer.weights.set(name, tensorIn(group?.get(name) ?? group?.get(String(index)), name));
         }
         // A wrapper may save the weights of the layer inside it once more.
         const path = normalized(paths.get(layer) ?? "");
-        const [expected, found] = [
-          counts.get(path) ?? 0,
+        const expected = counts.get(path) ?? 0;
+        const found =
           groups
             .get(path)
             ?.names()
-            .filter((name) => /^\d/.test(name)).length ?? 0,
-        ];
+            .filter((name) => /^\d/.test(name)).length ?? 0;
         if (found > expected && !layer.parts.has("layer")) throw miscounted(expected, found);
         for (const part of partsOf(layer)) layers.add(part);
       }

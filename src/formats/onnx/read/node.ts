@@ -5,6 +5,7 @@ import { contents, type Value } from "../../../graph/graph.js";
 import { fixedSize, indices, resolveAxis } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Builder } from "../../../ops/builder/builder.js";
+import { within32Bits } from "../../../ops/recipes/operands.js";
 import type { Folder } from "../../format.js";
 import { Tracked } from "../../reading/tracked.js";
 import type { Body, Slot, Step } from "./link.js";
@@ -155,8 +156,8 @@ export class OnnxNode {
   /** An integer of 1 or more. */
   count(name: string, fallback?: number): number {
     const count = this.int(name, fallback);
-    ensure(count > 0 && Number.isSafeInteger(count), () => `${name} is ${count}`);
-    return count;
+    ensure(count > 0, () => `${name} is ${count}`);
+    return within32Bits([count], name)[0];
   }
 
   flag(name: string, fallback = false): boolean {

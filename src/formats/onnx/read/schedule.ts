@@ -29,7 +29,8 @@ export class Scheduler {
 
   /** Depth first, from a stack. The file's own order is kept where it works, since exporters choose it with care. */
   #search(body: Body): Plan {
-    const [own, given] = [new Set(body.steps), new Set(body.inputs)];
+    const own = new Set(body.steps);
+    const given = new Set(body.inputs);
     const captured = new Set<Slot>();
     const producerOf = (slot: Slot) =>
       !given.has(slot) && slot.producer && own.has(slot.producer) ? slot.producer : undefined;
@@ -46,7 +47,8 @@ export class Scheduler {
       for (const read of reads) pending.push(read);
     }
 
-    const [placed, open] = [new Set<Step>(), new Set<Step>()];
+    const placed = new Set<Step>();
+    const open = new Set<Step>();
     for (const root of body.steps) {
       if (!wanted.has(root) || placed.has(root)) continue;
       for (const path = [root]; path.length > 0; ) {

@@ -51,7 +51,8 @@ function minifloat(
     bits,
     dtype: "float16",
     decode(code) {
-      const [exponent, digits] = [(code % signBit) >> fraction, (code % (1 << fraction)) / (1 << fraction)];
+      const exponent = (code % signBit) >> fraction;
+      const digits = (code % (1 << fraction)) / (1 << fraction);
       const size = exponent ? (1 + digits) * 2 ** (exponent - bias) : digits * 2 ** (1 - bias);
       const other = special(code);
       return (code & signBit ? -1 : 1) * (other === false ? size : other);
@@ -88,7 +89,8 @@ function externalBytes({ name, externalData }: TensorProto, needed: number, fold
   if (!folder.has(path)) {
     throw new InvalidModelError(`The weights file "${path}" is missing. It has to lie in the model's folder`);
   }
-  const [offset, length] = [Number(entries.get("offset") ?? 0), Number(entries.get("length")) || needed];
+  const offset = Number(entries.get("offset") ?? 0);
+  const length = Number(entries.get("length")) || needed;
   if (!Number.isSafeInteger(offset) || offset < 0 || length !== needed) {
     throw new InvalidModelError(`The tensor "${name}" needs ${needed} bytes, but is given ${length} from ${offset}`);
   }
@@ -152,7 +154,8 @@ const MAX_SPARSE_ELEMENTS = 2 ** 28;
 
 export function readSparseTensor(proto: SparseTensorProto, folder: Folder): Tensor {
   if (!proto.values || !proto.indices) throw new InvalidModelError("A sparse tensor lacks its values or its indices");
-  const [values, positions] = [readTensor(proto.values, folder), readTensor(proto.indices, folder)];
+  const values = readTensor(proto.values, folder);
+  const positions = readTensor(proto.indices, folder);
   const shape = proto.dims.map(Number);
   const subject = `The sparse tensor "${proto.values.name}"`;
   if (countOf(shape) > MAX_SPARSE_ELEMENTS) {
@@ -160,7 +163,8 @@ export function readSparseTensor(proto: SparseTensorProto, folder: Folder): Tens
   }
   // The indices are row-major offsets [count], or positions [count, rank].
   const sizes = positions.shape.length === 1 ? [countOf(shape)] : shape;
-  const [strides, given] = [stridesOf(sizes), positions.numbers()];
+  const strides = stridesOf(sizes);
+  const given = positions.numbers();
   if (given.length !== values.size * sizes.length || !given.every((p, i) => p >= 0 && p < sizes[i % sizes.length])) {
     throw new InvalidModelError(`${subject} has indices that do not suit its shape`);
   }

@@ -1,6 +1,7 @@
 import type { DType } from "../../../graph/dtype.js";
-import { ensure, InvalidModelError, refuse } from "../../../graph/errors.js";
+import { InvalidModelError, refuse } from "../../../graph/errors.js";
 import type { Tensor } from "../../../graph/tensor.js";
+import { within32Bits } from "../../../ops/recipes/operands.js";
 import { Tracked } from "../../reading/tracked.js";
 import { textOf } from "../../text.js";
 import { decode } from "../decode.js";
@@ -20,11 +21,6 @@ type Entry = Pick<AttrEntry, "key" | "value">;
 type Variant = AttrValue["value"];
 type Kind = NonNullable<Variant["case"]>;
 type Content<K extends Kind> = Extract<Variant, { case: K }>["value"];
-
-function exact(name: string, value: bigint): number {
-  ensure(Number.isSafeInteger(Number(value)), () => `${name} cannot be ${value}`);
-  return Number(value);
-}
 
 /**
  * A node's attributes, decoded when they are asked for. Files leave out those at their default, so pass the op's
@@ -80,7 +76,16 @@ export class Attributes {
   }
 
   int(name: string, fallback?: number): number {
-    return this.get(name, "i", (value) => exact(name, value), fallback);
+    return this.get(name, "i", (value) => within32Bits([Number(value)], name)[0], fallback);
+  }
+
+  /** An integer that may need all of its 64 bits. */
+  bigint(name: string, fallback?: bigint): bigint {
+    return this.get(name, "i", (value) => value, fallback);
+  }
+
+  bigints(name: string): bigint[] {
+    return this.list(name, ({ i }) => i);
   }
 
   float(name: string, fallback?: number): number {
@@ -126,7 +131,7 @@ export class Attributes {
   }
 
   ints(name: string, fallback?: number[]): number[] {
-    return this.list(name, ({ i }) => i.map((value) => exact(name, value)), fallback);
+    return this.list(name, ({ i }) => within32Bits(i.map(Number), name), fallback);
   }
 
   floats(name: string, fallback?: number[]): number[] {

@@ -31,7 +31,8 @@ function branch(scope: Scope, condition: Value | Blocked, onTrue: Region, onFals
   const skipped = new Set<number>();
   const sides: Slot[][] = [];
   const read = (index: number, side: Region) => () => {
-    const [inner, known] = [inRegion(scope), assigned.size + skipped.size];
+    const inner = inRegion(scope);
+    const known = assigned.size + skipped.size;
     const results = side(inner);
     for (const handle of inner.memory.written.keys()) assigned.add(handle);
     const held = [...assigned].map((handle) => inner.memory.read(handle) ?? handle);

@@ -44,7 +44,8 @@ function typeOf({ op, attrs }: SourceNode, index: number): DataType | undefined 
   if (GIVES_BOOL.test(op)) return DataType.DT_BOOL;
   if (/^(R|I)?FFT/.test(op)) return attrs.type("Tcomplex", DataType.DT_COMPLEX64);
   const variant = TYPE_ATTRIBUTES.map((name) => attrs.raw(name)).find(Boolean);
-  return variant?.case === "type" ? variant.value : variant?.case === "list" ? variant.value.type[index] : undefined;
+  if (variant?.case === "list") return variant.value.type[index];
+  return variant?.case === "type" ? variant.value : undefined;
 }
 
 /** Fills in what the endpoint's node says of it. Where that names no type, a node that reads it may. */

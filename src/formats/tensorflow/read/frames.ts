@@ -74,7 +74,8 @@ export function withoutFrames(nodes: ReadonlyMap<string, SourceNode>): NodeLooku
     const params = enters.map((enter) => parsePort(enter.name));
     const inside = new Map<string, SourceNode>();
     const nexts = enters.map((enter, index) => {
-      const [variable, param] = [variables.get(enter.name), params[index]];
+      const variable = variables.get(enter.name);
+      const param = params[index];
       if (!variable) return param;
       for (const node of [variable.merge, ...variable.switches]) {
         inside.set(node.name, madeNode(node.name, "IdentityN", [param, param]));

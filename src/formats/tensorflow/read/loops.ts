@@ -34,7 +34,8 @@ function readCondition(node: Step, args: readonly Slot[], scope: Scope): Value |
  */
 function readWhile(node: Step): Slot[] {
   const { b, tracer, scope } = node;
-  const [body, count] = [node.routine("body"), node.slots.length];
+  const body = node.routine("body");
+  const count = node.slots.length;
   ensure(body.params.length === count && body.results.length === count, "the body does not suit the loop's inputs");
   const fixed = invariants(body, tracer.schedule(body));
   const slots = node.slots.map((slot, position) => (fixed[position] ? slot : settle(slot, scope)));

@@ -120,8 +120,8 @@ class Session {
     const reached = new Set(results);
     for (const slot of reached) {
       const state = states.get(slot);
-      const sources = state ? [next(state)] : slot instanceof Value ? slot.producer?.inputs : undefined;
-      for (const source of sources ?? []) reached.add(source);
+      if (state) reached.add(next(state));
+      else if (slot instanceof Value) for (const source of slot.producer?.inputs ?? []) reached.add(source);
     }
     return [...states.values()].filter(({ input }) => reached.has(input));
   }

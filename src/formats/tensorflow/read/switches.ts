@@ -40,7 +40,8 @@ class Groups {
   }
 
   join(one: string, other: string): void {
-    const [a, b] = [this.leader(one), this.leader(other)];
+    const a = this.leader(one);
+    const b = this.leader(other);
     if (a !== b) this.parents.set(a, b);
   }
 }
@@ -73,7 +74,9 @@ function findBranchings(order: readonly SourceNode[]): { branchings: Branching[]
     }
     const deepest = above.reduce((a, b) => (b.depth > a.depth ? b : a));
     const closes = isOp(node, "Merge") && inputs.length === 2;
-    const depth = deepest.depth + (isOp(node, "Switch") ? 1 : closes ? -1 : 0);
+    let { depth } = deepest;
+    if (isOp(node, "Switch")) depth++;
+    if (closes) depth--;
     if (depth > 0) {
       guards.set(name, { ...deepest, depth });
       members.push(node);
@@ -121,7 +124,8 @@ function ifNodes({ predicate, members, merges }: Branching, gates: ReadonlyMap<s
     const inner = node.after.filter((other) => names.has(other));
     inside.set(node.name, { ...node, inputs: node.inputs.map(capture), after: inner });
   }
-  const [onTrue, onFalse] = [merges.map(([, port]) => capture(port)), merges.map(([, , port]) => capture(port))];
+  const onTrue = merges.map(([, port]) => capture(port));
+  const onFalse = merges.map(([, , port]) => capture(port));
   const params = [...captured.values()];
   const routine = (results: Port[]): Routine => ({ nodes: (key) => inside.get(key), params, results, effects: [] });
   const routines = new Map([

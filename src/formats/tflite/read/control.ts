@@ -78,14 +78,16 @@ function initialise({ frame, options: { initSubgraphIndex } }: Step<"CALL_ONCE">
 }
 
 function assign(node: Step): Slot[] {
-  const [variable, value] = [node.resource(0), tensorIn(node.slot(1))];
+  const variable = node.resource(0);
+  const value = tensorIn(node.slot(1));
   variable.type ??= { dtype: value.dtype, shape: value.shape.map((size) => (typeof size === "number" ? size : -1)) };
   node.frame.store(variable, value);
   return [];
 }
 
 function fillTable(node: Step): Slot[] {
-  const [keys, values] = [node.input(1).constant, node.input(2).constant];
+  const keys = node.input(1).constant;
+  const values = node.input(2).constant;
   if (!keys || !values) refuse("a table's keys and values have to be constants");
   // A table takes only its first import.
   node.resource(0).entries ??= { keys, values };

@@ -38,7 +38,9 @@ export function storedCount(layout: Sparsity): number {
 
 export function densify(layout: Sparsity, shape: readonly number[], values: Tensor): Tensor {
   const { traversalOrder, blockMap } = layout;
-  const [levels, rank, count] = [levelsOf(layout), shape.length, countOf(shape)];
+  const levels = levelsOf(layout);
+  const rank = shape.length;
+  const count = countOf(shape);
   if (count > MAX_ELEMENTS) refuse(`a sparse tensor has ${count} elements, and at most ${MAX_ELEMENTS} are supported`);
   const misfit = "the layout of a sparse tensor does not suit its shape";
   ensure(levels.length === rank + blockMap.length && levels.length === traversalOrder.length && count > 0, misfit);
@@ -56,7 +58,8 @@ export function densify(layout: Sparsity, shape: readonly number[], values: Tens
     );
     offsets = offsets.flatMap((offset, parent) => {
       if (!level.present) return Array.from({ length: level.size }, (_, position) => offset + position * step);
-      const [start, end] = [level.segments[parent], level.segments[parent + 1]];
+      const start = level.segments[parent];
+      const end = level.segments[parent + 1];
       ensure(start >= 0 && start <= end, misfit);
       return level.present.slice(start, end).map((position) => offset + position * step);
     });

@@ -59,7 +59,8 @@ export function storedTensor(file: ModelFile, tensor: FileTensor): Tensor | unde
 }
 
 function decode({ name, type }: FileTensor, shape: readonly number[], bytes: Uint8Array): Tensor {
-  const [dtype, count] = [dtypeOf(type), countOf(shape)];
+  const dtype = dtypeOf(type);
+  const count = countOf(shape);
   if (dtype === "string") return Tensor.of(dtype, shape, count === 0 ? [] : decodeStrings(bytes, count));
   const needed = type === "INT4" ? Math.ceil(count / 2) : count * BYTES[dtype];
   ensure(bytes.length >= needed, () => `the tensor "${name}" needs ${needed} bytes, and has ${bytes.length}`);
@@ -78,7 +79,8 @@ function decodeStrings(bytes: Uint8Array, count: number): string[] {
     "a tensor of strings has the wrong length",
   );
   return Array.from({ length: count }, (_, i) => {
-    const [start, end] = [view.getUint32(4 * i + 4, true), view.getUint32(4 * i + 8, true)];
+    const start = view.getUint32(4 * i + 4, true);
+    const end = view.getUint32(4 * i + 8, true);
     ensure(start <= end && end <= bytes.length, "a string lies outside its tensor");
     return textOf(bytes.subarray(start, end));
   });
@@ -111,7 +113,9 @@ export function scalingOf({ name, type, shape, quantization }: FileTensor): Scal
 /** The floats that quantised weights stand for. They are computed when they are written. */
 export function realWeights(stored: Tensor, { scale, zero, axis }: Scaling): Tensor {
   return Tensor.deferred("float32", stored.shape, () => {
-    const [levels, scales, zeros] = [stored.transient().numeric, scale.numeric, zero.numeric];
+    const levels = stored.transient().numeric;
+    const scales = scale.numeric;
+    const zeros = zero.numeric;
     const inner = countOf(stored.shape.slice(axis + 1));
     return Tensor.generate("float32", stored.shape, (i) => {
       const channel = Math.floor(i / inner) % scales.length;

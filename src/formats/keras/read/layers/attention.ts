@@ -171,7 +171,8 @@ export const attentionLayers: Definitions = {
     return multiHead(call, call.int("key_dim"), 1, call.version.atLeast(3, 8));
   }),
   GroupedQueryAttention: projecting((call) => {
-    const [[queries], [keys]] = [call.sizes("num_query_heads", 1), call.sizes("num_key_value_heads", 1)];
+    const [queries] = call.sizes("num_query_heads", 1);
+    const [keys] = call.sizes("num_key_value_heads", 1);
     ensure(queries % keys === 0, "its heads do not form groups");
     return multiHead(call, call.int("head_dim"), queries / keys, false);
   }),

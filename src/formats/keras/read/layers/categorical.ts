@@ -28,7 +28,9 @@ function encode(call: Call, ids: Value, depth: number, dtype: DType, weights?: V
   const mode = modeOf(call);
   if (mode === "int") return b.cast(ids, dtype);
   if (call.flag("sparse")) refuse("a sparse output is not supported");
-  const [positions, size, one] = [asIndices(b, ids), b.scalar(depth), b.scalar(1, "float32")];
+  const positions = asIndices(b, ids);
+  const size = b.scalar(depth);
+  const one = b.scalar(1, "float32");
   if (mode === "one_hot") {
     const each = ids.rank > 1 && ids.shape.at(-1) === 1 ? b.squeeze(positions, [-1]) : positions;
     return b.cast(b.op("one_hot", [each, size, b.scalar(0, "float32"), one]), dtype);
@@ -60,11 +62,13 @@ function vocabularyOf(call: Call, dtype: DType): Tensor {
 /** Indices go to the mask token, if they are the output; then to the out-of-vocabulary buckets; then to the vocabulary. */
 function lookup(call: Call, dtype: DType): Value {
   const { b } = call;
-  const [mode, buckets] = [modeOf(call), call.int("num_oov_indices", 1)];
+  const mode = modeOf(call);
+  const buckets = call.int("num_oov_indices", 1);
   const [mask, unknown] = ["mask_token", "oov_token"].map((key) =>
     call.has(key) ? call.operand(key, dtype) : undefined,
   );
-  const [maskToken, unknownToken] = [mask?.constant?.data[0], unknown?.constant?.data[0]];
+  const maskToken = mask?.constant?.data[0];
+  const unknownToken = unknown?.constant?.data[0];
   const firstBucket = mask && mode === "int" ? 1 : 0;
   const first = firstBucket + buckets;
   const given = Array.from(vocabularyOf(call, dtype).data);
@@ -92,7 +96,8 @@ function lookup(call: Call, dtype: DType): Value {
 
   const x = b.cast(call.x, dtype);
   const isHashed = dtype === "string" || call.text("oov_method", "floormod") === "farmhash";
-  const bucket = buckets < 2 ? b.scalar(buckets - 1) : isHashed ? hash(call, x, buckets) : b.mod(x, buckets);
+  const amongBuckets = () => (isHashed ? hash(call, x, buckets) : b.mod(x, buckets));
+  const bucket = buckets < 2 ? b.scalar(buckets - 1) : amongBuckets();
   const ids = lookUp(b, x, keys, positions, buckets === 0 ? bucket : b.add(bucket, firstBucket));
   if (mode !== "tf_idf")
     return encode(call, ids, depth, mode === "int" || call.version.atLeast(3) ? "int64" : widened(call.policy));
@@ -115,8 +120,10 @@ const lookupLayer = (dtype: DType): Definition => ({
 
 /** Keras 2 saves an adapted layer's summary [values, weights], and finds the quantiles in it when it loads. */
 function adaptedBoundaries(call: Call): number[] {
-  const [summary, bins] = [call.layer.weights.get("summary")?.numbers() ?? [], call.int("num_bins")];
-  const [values, weights] = [summary.slice(0, summary.length / 2), summary.slice(summary.length / 2)];
+  const summary = call.layer.weights.get("summary")?.numbers() ?? [];
+  const bins = call.int("num_bins");
+  const values = summary.slice(0, summary.length / 2);
+  const weights = summary.slice(summary.length / 2);
   ensure(values.length > 0, "it has not been adapted");
   if (values.length < bins) return values.slice(0, -1);
   let total = 0;
@@ -158,7 +165,8 @@ export const categoricalLayers: Definitions = {
   Hashing: {
     translate(call) {
       const { b } = call;
-      const [x, [bins]] = [hashable(call, call.x), call.sizes("num_bins", 1)];
+      const x = hashable(call, call.x);
+      const [bins] = call.sizes("num_bins", 1);
       const isMasked = call.has("mask_value") && bins > 1;
       const ids = isMasked
         ? b.select(b.equal(call.x, call.operand("mask_value", call.x.dtype)), 0, b.add(hash(call, x, bins - 1), 1))
@@ -169,7 +177,8 @@ export const categoricalLayers: Definitions = {
   HashedCrossing: {
     translate(call) {
       const { b } = call;
-      const [features, [bins]] = [call.tensors().map(({ value }) => value), call.sizes("num_bins", 1)];
+      const features = call.tensors().map(({ value }) => value);
+      const [bins] = call.sizes("num_bins", 1);
       const operands = features.map((x) => (x.dtype === "string" ? x : b.cast(x, "int64")));
       return encode(
         call,

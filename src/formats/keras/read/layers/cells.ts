@@ -118,7 +118,8 @@ export const GRU: CellKind = {
     stateShape: [x.shape[1], recurrent.shape[0]],
     run(initial, sweep) {
       const { b } = call;
-      const [units, resetAfter] = [call.int("units"), call.flag("reset_after")];
+      const units = call.int("units");
+      const resetAfter = call.flag("reset_after");
       const apart = (gates: Value) => b.split(gates, -1, [2 * units, units]);
       // With reset_after, a second row of biases is added to h·r. Only its last third is then scaled by the reset gate.
       const [own, second] = biases.rank === 2 ? [0, 1].map((row) => b.gather(biases, row)) : [biases, b.mul(biases, 0)];
@@ -169,10 +170,12 @@ export const SIMPLE: CellKind = {
 /** All steps of the input go through one convolution before the loop, which leaves one for all four gates inside it. */
 export function convolutionalCell(call: Call, x: Value, rank: number): Cell {
   const { b, layout } = call;
-  const [size, filters] = [call.sizes("kernel_size", rank), call.int("filters")];
+  const size = call.sizes("kernel_size", rank);
+  const filters = call.int("filters");
   const kernel = call.weight("cell/kernel", [...size, undefined, 4 * filters]);
   const recurrent = call.weight("cell/recurrent_kernel", [...size, filters, 4 * filters]);
-  const [steps, axis] = [x.shape.slice(0, 2), channelAxis(layout, rank + 2)];
+  const steps = x.shape.slice(0, 2);
+  const axis = channelAxis(layout, rank + 2);
   const frames = b.reshape(x, [b.count(steps), ...x.shape.slice(2)]);
   const convolved = convolve(call, frames, kernel, call.optionalWeight("cell/bias"), windowOf(call, size));
   const projected = b.reshape(convolved, [...steps, ...convolved.shape.slice(1)]);

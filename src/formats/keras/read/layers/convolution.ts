@@ -2,7 +2,7 @@ import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { fixedSize, indices, movingAxis, repeated } from "../../../../graph/shape.js";
 import { countOf } from "../../../../graph/tensor.js";
-import { ensureRank } from "../../../../ops/recipes/operands.js";
+import { ensureRank, within32Bits } from "../../../../ops/recipes/operands.js";
 import { channelAxis, extentOf, layoutPerm, spatialOf, taps, type Window } from "../../../../ops/windows.js";
 import type { Call } from "../call.js";
 import type { Definitions } from "../layer.js";
@@ -16,7 +16,9 @@ export function windowOf(call: Call, kernel: readonly number[], strides: readonl
   const none = repeated(0, kernel.length);
   const causal = [...kernel.map((size, i) => extentOf(size, dilations[i]) - 1), ...none];
   const pads = call.choice<Window["pads"]>("padding", { valid: [...none, ...none], same: "same", causal }, "valid");
-  return { layout: call.layout, strides: call.sizes("strides", kernel.length, strides), dilations, pads };
+  const steps = call.sizes("strides", kernel.length, strides);
+  within32Bits([...kernel, ...steps, ...dilations], "a window's size, stride or dilation");
+  return { layout: call.layout, strides: steps, dilations, pads };
 }
 
 /** A window that neither strides nor dilates. */
@@ -60,10 +62,12 @@ function ensureUngrouped(call: Call): void {
 
 function convolution(call: Call, rank: number): Value {
   const { b, real } = call;
-  const [size, filters] = [call.sizes("kernel_size", rank), call.int("filters")];
+  const size = call.sizes("kernel_size", rank);
+  const filters = call.int("filters");
   const kernel = call.weight("kernel", [...size, undefined, filters]);
   // Keras 2 takes any number of batch axes.
-  const [batch, image] = [real.shape.slice(0, -rank - 1), real.shape.slice(-rank - 1)];
+  const batch = real.shape.slice(0, -rank - 1);
+  const image = real.shape.slice(-rank - 1);
   const x = b.reshape(real, [b.count(batch), ...image]);
   const y = convolve(call, x, kernel, call.optionalWeight("bias"), windowOf(call, size), call.int("groups", 1));
   return activate(call, b.reshape(y, [...batch, ...y.shape.slice(1)]));
@@ -92,7 +96,9 @@ function transposed(call: Call, rank: number): Value {
   const extra = call.ints("output_padding", []);
   // An axis of n becomes (n - 1)·stride + tail. Where the kernel reaches further, the rest is cut off, more at the end.
   const excess = indices(rank).map((i) => {
-    const [extent, stride, padding] = [extentOf(size[i], window.dilations[i]), window.strides[i], extra[i] ?? extra[0]];
+    const extent = extentOf(size[i], window.dilations[i]);
+    const stride = window.strides[i];
+    const padding = extra[i] ?? extra[0];
     if (padding === undefined) return extent - (window.pads === "same" ? stride : Math.max(extent, stride));
     return extent - ((window.pads === "same" ? extent % 2 : extent) + padding);
   });
@@ -108,11 +114,13 @@ function locallyConnected(call: Call, rank: number): Value {
   const { b, layout } = call;
   const { x, size } = imageOf(call, rank);
   if (call.int("implementation", 1) !== 1) refuse("only implementation=1 is supported");
-  const [window, filters] = [windowOf(call, size), call.int("filters")];
+  const window = windowOf(call, size);
+  const filters = call.int("filters");
   const kernel = call.weight("kernel", [undefined, undefined, filters]);
   ensure(countOf(size) <= fixedSize(kernel.shape[1], "the size of a patch"), "its kernel is too small");
   const views = taps(b, x, size, window).map((tap) => b.transpose(tap, layoutPerm(layout, "channels_last", x.rank)));
-  const [batch, counts] = [x.shape[0], spatialOf(views[0].shape, "channels_last")];
+  const batch = x.shape[0];
+  const counts = spatialOf(views[0].shape, "channels_last");
   const patches = b.reshape(b.stack(views, layout === "channels_last" ? -2 : -1), [batch, ...kernel.shape.slice(0, 2)]);
   const rows = b.transpose(b.matmul(b.transpose(patches, [1, 0, 2]), kernel), [1, 0, 2]);
   const y = b.transpose(b.reshape(rows, [batch, ...counts, filters]), layoutPerm("channels_last", layout, x.rank));

@@ -40,7 +40,8 @@ export const coreLayers: Definitions = {
     keepsMask: true,
     weights: (config) => withBias(config, "kernel"),
     translate(call) {
-      const [x, units] = [call.real, call.int("units")];
+      const x = call.real;
+      const units = call.int("units");
       return biased(call, call.b.matmul(x, call.weight("kernel", [x.shape.at(-1), units])), [units]);
     },
   },

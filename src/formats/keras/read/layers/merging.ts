@@ -55,7 +55,8 @@ const product: Merge = (b, values, masks) => {
 const extreme =
   (op: "max" | "min"): Merge =>
   (b, values, masks) => {
-    let [result, seen] = [values[0], masks[0]];
+    let result = values[0];
+    let seen = masks[0];
     for (let i = 1; i < values.length; i++) {
       const mask = masks[i];
       const x = mask ? b.select(mask, values[i], result) : values[i];
@@ -89,7 +90,8 @@ function concatenate(call: Call): KerasTensor {
 /** Contracts one axis of each input, for each batch entry. The other axes of the first come before those of the second. */
 function dot(call: Call): Value {
   const { b } = call;
-  const [inputs, given] = [inputsOf(call), call.ints("axes")];
+  const inputs = inputsOf(call);
+  const given = call.ints("axes");
   ensure(inputs.length === 2, "it takes two inputs");
   const [x, y] = inputs.map(({ value }, i) => {
     const axis = resolveAxis(given[i] ?? given[0], value.rank);
@@ -97,7 +99,10 @@ function dot(call: Call): Value {
     const scaled = call.flag("normalize") ? unitLength(call, value, [axis], 1e-7) : value;
     return b.transpose(scaled, movingAxis(value.rank, axis, i === 0 ? value.rank - 1 : 1));
   });
-  const [batch, depth, rows, columns] = [x.shape[0], y.shape[1], x.shape.slice(1, -1), y.shape.slice(2)];
+  const batch = x.shape[0];
+  const depth = y.shape[1];
+  const rows = x.shape.slice(1, -1);
+  const columns = y.shape.slice(2);
   const products = b.matmul(
     b.reshape(x, [batch, b.count(rows), depth]),
     b.reshape(y, [batch, depth, b.count(columns)]),

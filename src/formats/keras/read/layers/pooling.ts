@@ -20,7 +20,8 @@ export function pool(call: Call, kind: Kind, rank: number): Value {
 function globalPool(call: Call, kind: Kind, rank: number): Value {
   const { b, x, layout, mask } = call;
   ensureRank(x, rank + 2);
-  const [axes, keep] = [spatialAxes(layout, x.rank), call.flag("keepdims")];
+  const axes = spatialAxes(layout, x.rank);
+  const keep = call.flag("keepdims");
   if (!mask || kind === "max" || rank > 1) return b.reduce(kind, x, axes, keep);
   const counted = b.cast(b.unsqueeze(mask, [channelAxis(layout, x.rank)]), x.dtype);
   return b.div(b.sum(b.mul(x, counted), axes, keep), b.sum(counted, axes, keep));
@@ -34,7 +35,8 @@ function adaptivePool(call: Call, kind: Kind, rank: number): Value {
   ensureRank(x, rank + 2);
   const counts = call.sizes("output_size", rank);
   return spatialAxes(layout, x.rank).reduce((y, axis, i) => {
-    const [size, count] = [fixedSize(y.shape[axis], "the size of an adaptive pool's input"), counts[i]];
+    const size = fixedSize(y.shape[axis], "the size of an adaptive pool's input");
+    const count = counts[i];
     ensure(count <= MAX_ADAPTIVE_SIZE, `its output size is above ${MAX_ADAPTIVE_SIZE}`);
     if (size % count === 0)
       return b.reduce(kind, b.reshape(y, y.shape.toSpliced(axis, 1, count, size / count)), [axis + 1]);

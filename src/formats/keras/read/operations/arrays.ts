@@ -26,8 +26,10 @@ function index(x: Value, call: Call): Value {
       ? b.scalar(absent)
       : refuse("it indexes with an array");
   };
+  /** An entry that is no slice is its own start. */
+  const asSlice = (entry: Argument) => (isDict(entry) ? entry : new Map([["start", entry]]));
   const bound = (name: string, absent: number) =>
-    b.dims(entries.map((entry) => scalar(isDict(entry) ? entry.get(name) : name === "start" ? entry : null, absent)));
+    b.dims(entries.map((entry) => scalar(asSlice(entry).get(name), absent)));
   const bits = (test: (entry: Argument) => boolean) =>
     entries.reduce<number>((mask, entry, i) => mask | (Number(test(entry)) << i), 0);
   const isOpen = (name: string) => bits((entry) => isDict(entry) && (entry.get(name) ?? null) === null);
@@ -67,10 +69,8 @@ function flatOrAlong(x: Value, call: Call): [Value, number] {
 
 function split(x: Value, call: Call): readonly Value[] {
   const { b } = call;
-  const [key, axis] = [
-    call.spelling("indices_or_sections", "num_or_size_splits"),
-    resolveAxis(call.int("axis", 0), x.rank),
-  ];
+  const key = call.spelling("indices_or_sections", "num_or_size_splits");
+  const axis = resolveAxis(call.int("axis", 0), x.rank);
   call.ignore("num");
   if (!isList(call.get(key))) return arrays.splitEvenly(b, x, axis, call.int(key));
   if (key === "num_or_size_splits") return arrays.splitBySizes(b, x, axis, call.operand(key, "int64"));
@@ -127,7 +127,8 @@ export const arrayOperations: readonly Operation[] = [
     "perm",
   ),
   unary("Swapaxes", (x, call) => {
-    const [first, second] = [axisOf(call, "axis1", x), axisOf(call, "axis2", x)];
+    const first = axisOf(call, "axis1", x);
+    const second = axisOf(call, "axis2", x);
     return call.b.transpose(x, indices(x.rank).with(first, second).with(second, first));
   }),
   unary("Moveaxis", (x, call) => {

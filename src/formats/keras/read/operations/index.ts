@@ -18,7 +18,8 @@ function fromNode(definition: Definition): Definition {
   return {
     translate(call) {
       const node = call.dict("node_def");
-      const [tensors, constants] = [call.tensors().toReversed(), call.dict("constants")];
+      const tensors = call.tensors().toReversed();
+      const constants = call.dict("constants");
       const operands = indices(tensors.length + constants.entries.size).map(
         (i) => constants.get(String(i)) ?? tensors.pop() ?? null,
       );

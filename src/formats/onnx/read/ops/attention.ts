@@ -18,7 +18,8 @@ export function mergeHeads(b: Builder, x: Value): Value {
 
 /** A product in which several heads of `x` may share one of `y`. They become more rows, so `y` is never repeated. */
 export function headProduct(b: Builder, x: Value, y: Value, transposeB: boolean): Value {
-  const [[batch, heads, length, size], shared] = [x.shape, y.shape[1]];
+  const [batch, heads, length, size] = x.shape;
+  const shared = y.shape[1];
   if (D.same(heads, shared)) return b.op("matmul", [x, y], { transposeA: false, transposeB });
   const group = D.floorDiv(fixedSize(heads, "the number of heads"), fixedSize(shared, "the number of heads"));
   const product = headProduct(b, b.reshape(x, [batch, shared, D.mul(group, length), size]), y, transposeB);
@@ -54,8 +55,11 @@ function attention(b: Builder, node: OnnxNode): Value[] {
   const [q, newKeys, newValues] = ["q_num_heads", "kv_num_heads", "kv_num_heads"].map((heads, i) =>
     packed ? splitHeads(b, node.input(i), node.count(heads)) : node.ranked(i, 4),
   );
-  const [mask, pastKeys, lengths] = [node.optional(3), node.optional(4), node.optional(6)];
-  const [k, v] = [withPast(b, pastKeys, newKeys), withPast(b, node.optional(5), newValues)];
+  const mask = node.optional(3);
+  const pastKeys = node.optional(4);
+  const lengths = node.optional(6);
+  const k = withPast(b, pastKeys, newKeys);
+  const v = withPast(b, node.optional(5), newValues);
   const scores = attentionScores(b, node, q, k);
 
   const asBias = (m: Value) => (m.dtype === "bool" ? b.select(m, b.scalar(0, q.dtype), -Infinity) : m);
@@ -110,7 +114,8 @@ export function rotaryEmbedding(b: Builder, node: OnnxNode, angles: readonly Val
   node.ignore("num_heads");
   const packed = node.x.rank === 3;
   const x = packed ? splitHeads(b, node.x, heads()) : node.ranked(0, 4);
-  const pairs = D.floorDiv(node.int("rotary_embedding_dim", 0) || x.shape[3], 2);
+  const turned = node.int("rotary_embedding_dim", 0) === 0 ? x.shape[3] : node.count("rotary_embedding_dim");
+  const pairs = D.floorDiv(turned, 2);
   const y = rotate(
     b,
     x,

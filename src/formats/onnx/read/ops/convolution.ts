@@ -7,6 +7,7 @@ import { countOf } from "../../../../graph/tensor.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import { kernelOf } from "../../../../ops/convolution.js";
 import type { Pool } from "../../../../ops/pooling.js";
+import { within32Bits } from "../../../../ops/recipes/operands.js";
 import {
   ensureWindow,
   extentOf,
@@ -25,7 +26,7 @@ const layout = "channels_first";
 function perAxis(node: OnnxNode, name: string, fallback: number, count: number): number[] {
   const given = node.ints(name);
   ensure(!given?.length || given.length === count, () => `${name} needs ${count} values`);
-  return given?.length ? given : repeated(fallback, count);
+  return given?.length ? within32Bits(given, name) : repeated(fallback, count);
 }
 
 function explicitWindow(node: OnnxNode, count: number) {
@@ -36,7 +37,8 @@ function explicitWindow(node: OnnxNode, count: number) {
 const autoPad = (node: OnnxNode) => node.choice("auto_pad", "NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER");
 
 function windowOf(node: OnnxNode, x: Value, kernel: readonly number[]): Window {
-  const [window, mode] = [explicitWindow(node, kernel.length), autoPad(node)];
+  const window = explicitWindow(node, kernel.length);
+  const mode = autoPad(node);
   ensureWindow(x, kernel, window);
   if (mode === "VALID") return { ...window, pads: repeated(0, 2 * kernel.length) };
   if (mode === "SAME_UPPER") return { ...window, pads: "same" };
@@ -56,9 +58,11 @@ export function conv(b: Builder, node: OnnxNode, x: Value, w: Value, bias: Value
 
 function convTranspose(b: Builder, node: OnnxNode): Value {
   node.ignore("kernel_shape");
-  const [[x, w], bias] = [node.inputs(2), node.optional(2)];
+  const [x, w] = node.inputs(2);
+  const bias = node.optional(2);
   const kernel = kernelOf(w, layout);
-  const [window, mode] = [explicitWindow(node, kernel.length), autoPad(node)];
+  const window = explicitWindow(node, kernel.length);
+  const mode = autoPad(node);
   ensureWindow(x, kernel, window);
   const wanted = node.ints("output_shape")?.slice(-kernel.length);
   let { pads } = window;
@@ -85,10 +89,8 @@ function convTranspose(b: Builder, node: OnnxNode): Value {
 /** Summing overlapping blocks into an image is a transposed convolution whose kernel k puts column k at place k. */
 function col2Im(b: Builder, node: OnnxNode): Value {
   const x = node.ranked(0, 3);
-  const [image, block] = [
-    node.fixed(1, "the image's size") ?? missing("image_shape"),
-    node.fixed(2, "the block's size") ?? missing("block_shape"),
-  ];
+  const image = node.fixed(1, "the image's size") ?? missing("image_shape");
+  const block = node.fixed(2, "the block's size") ?? missing("block_shape");
   ensure(image.length === block.length, "the image and the block differ in rank");
   const window = explicitWindow(node, image.length);
   const room = image.map(
@@ -137,7 +139,8 @@ function covered(b: Builder, x: Value, pool: Pool, fill: number | bigint): [Valu
 /** The second output holds the first largest element of each window, as an offset into the whole of `x`. */
 function maxPool(b: Builder, node: OnnxNode): Value[] {
   const { x } = node;
-  const [pool, columnMajor] = [poolOf(node, x), node.flag("storage_order")];
+  const pool = poolOf(node, x);
+  const columnMajor = node.flag("storage_order");
   const y = b.op("max_pool", [x], pool);
   if (!node.wants(1)) return [y];
   const order = [0, 1, ...(columnMajor ? spatialAxes(layout, x.rank).reverse() : spatialAxes(layout, x.rank))];
@@ -156,7 +159,8 @@ function maxPool(b: Builder, node: OnnxNode): Value[] {
 }
 
 function maxUnpool(b: Builder, node: OnnxNode): Value {
-  const [[x, places], given] = [node.inputs(2), node.optional(2)];
+  const [x, places] = node.inputs(2);
+  const given = node.optional(2);
   const kernel = poolKernel(node);
   const window = explicitWindow(node, kernel.length);
   ensureWindow(x, kernel, window);

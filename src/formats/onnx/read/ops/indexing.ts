@@ -23,7 +23,8 @@ export const axisOrFlat = (b: Builder, node: OnnxNode): [Value, number] =>
   node.has("axis") ? [node.x, node.axis(0)] : [b.reshape(node.x, [-1]), 0];
 
 function oneHot(b: Builder, node: OnnxNode): Value {
-  const [given, values] = [b.cast(node.x, "int64"), node.input(2)];
+  const given = b.cast(node.x, "int64");
+  const values = node.input(2);
   const depth = scalarOf(b, b.cast(node.input(1), "int64"));
   const positions = b.select(b.less(given, 0), b.add(given, depth), given);
   const hot = b.op("one_hot", [positions, depth, b.gather(values, 0), b.gather(values, 1)]);
@@ -33,7 +34,8 @@ function oneHot(b: Builder, node: OnnxNode): Value {
 /** Each batch entry's update goes into the cache from that entry's own position along `axis`. */
 function tensorScatter(b: Builder, node: OnnxNode): Value {
   const [cache, update] = node.inputs(2);
-  const [axis, starts] = [node.axis(-2), node.optional(2)];
+  const axis = node.axis(-2);
+  const starts = node.optional(2);
   ensure(axis > 0, "the axis is the batch axis");
   const circular = node.choice("mode", "linear", "circular") === "circular";
   const distance = b.sub(

@@ -20,7 +20,8 @@ export function scaledProduct(b: Builder, node: OnnxNode, x: Value, y: Value): V
 
 export function gemm(b: Builder, node: OnnxNode): Value {
   const product = scaledProduct(b, node, node.ranked(0, 2), node.ranked(1, 2));
-  const [c, beta] = [node.optional(2), node.float("beta", 1)];
+  const c = node.optional(2);
+  const beta = node.float("beta", 1);
   return c && beta !== 0 ? b.add(product, scaled(b, c, beta)) : product;
 }
 

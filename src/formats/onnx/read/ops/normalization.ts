@@ -51,7 +51,8 @@ export function layerNorm(
 }
 
 function layerNormalization(b: Builder, node: OnnxNode): Value[] {
-  const [axis, wide] = [node.axis(-1), widened(b, node, node.x)];
+  const axis = node.axis(-1);
+  const wide = widened(b, node, node.x);
   const y = layerNorm(b, node.x, node.input(1), node.optional(2), axis, epsilonOf(node));
   if (!node.wants(1) && !node.wants(2)) return [y];
   const axes = indices(wide.rank).slice(axis);
@@ -88,7 +89,9 @@ export function groupNorm(
 }
 
 function lpNormalization(b: Builder, node: OnnxNode): Value {
-  const [{ x }, axes, p] = [node, [node.axis(-1)], node.int("p", 2)];
+  const { x } = node;
+  const axes = [node.axis(-1)];
+  const p = node.int("p", 2);
   ensure(p === 1 || p === 2, () => `p is ${p}`);
   const norm = p === 1 ? b.sum(b.abs(x), axes, true) : b.sqrt(b.sum(b.mul(x, x), axes, true));
   return b.div(x, b.select(b.equal(norm, 0), 1, norm));
@@ -105,7 +108,9 @@ export const normalizationOps: Translators = {
   LpNormalization: lpNormalization,
   LRN(b, node) {
     const size = node.count("size");
-    const [alpha, beta, bias] = [node.float("alpha", 1e-4) / size, node.float("beta", 0.75), node.float("bias", 1)];
+    const alpha = node.float("alpha", 1e-4) / size;
+    const beta = node.float("beta", 0.75);
+    const bias = node.float("bias", 1);
     return b.op("lrn", [node.x], { layout, size, alpha, beta, bias });
   },
   MeanVarianceNormalization(b, node) {

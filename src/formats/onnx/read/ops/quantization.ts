@@ -119,7 +119,8 @@ export function integerProduct(
 
 function convInteger(b: Builder, node: OnnxNode): Value {
   const [image, w] = node.inputs(2);
-  const [x, attrs] = [centred(b, image, node.optional(2), 1), convAttributes(node, image, w)];
+  const x = centred(b, image, node.optional(2), 1);
+  const attrs = convAttributes(node, image, w);
   const [depth, ...kernel] = w.shape.slice(1).map((size) => fixedSize(size, "the weights' size"));
   const step = Math.floor(EXACT_TERMS / countOf(kernel));
   if (step === 0) refuse(`kernels of more than ${EXACT_TERMS} places are not supported`);

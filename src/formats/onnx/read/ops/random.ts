@@ -21,7 +21,8 @@ const normal: Draw = (b, node, shape, dtype) =>
   b.add(b.mul(sample(b, node, "random_normal", shape, dtype), node.float("scale", 1)), node.float("mean", 0));
 
 const uniform: Draw = (b, node, shape, dtype) => {
-  const [low, high] = [node.float("low", 0), node.float("high", 1)];
+  const low = node.float("low", 0);
+  const high = node.float("high", 1);
   return b.add(b.mul(sample(b, node, "random_uniform", shape, dtype), high - low), low);
 };
 

@@ -69,7 +69,9 @@ function layer({ gates, states, activations, run }: Cell): Translator {
     const directions = direction === "bidirectional" ? 2 : 1;
     const batchFirst = node.flag("layout");
     const swapped = (value: Value) => (batchFirst ? b.transpose(value, [1, 0, 2]) : value);
-    const [x, w, r] = [swapped(node.ranked(0, 3)), node.ranked(1, 3), node.ranked(2, 3)];
+    const x = swapped(node.ranked(0, 3));
+    const w = node.ranked(1, 3);
+    const r = node.ranked(2, 3);
     const hidden = node.count(
       "hidden_size",
       node.has("hidden_size") ? undefined : fixedSize(r.shape[2], "the hidden size"),
@@ -77,7 +79,8 @@ function layer({ gates, states, activations, run }: Cell): Translator {
     const width = gates.length * hidden;
     unifyShapes(w.shape, [directions, width, x.shape[2]]);
     unifyShapes(r.shape, [directions, width, hidden]);
-    const [bias, lengths] = [node.optional(3) ?? b.zeros([directions, 2 * width], x.dtype), node.optional(4)];
+    const bias = node.optional(3) ?? b.zeros([directions, 2 * width], x.dtype);
+    const lengths = node.optional(4);
     const initial = indices(states).map((i) => node.optional(5 + i) && swapped(node.ranked(5 + i, 3)));
     const functions = activationsOf(node, activations, directions);
     const clip = node.has("clip") ? node.float("clip") : undefined;
@@ -113,7 +116,7 @@ function layer({ gates, states, activations, run }: Cell): Translator {
         axis,
       );
     const y = batchFirst ? b.transpose(joined(0, 2), [1, 0, 2, 3]) : joined(0, 1);
-    return [y, ...indices(states).map((i) => joined(i + 1, Number(batchFirst)))];
+    return [y, ...indices(states).map((i) => joined(i + 1, batchFirst ? 1 : 0))];
   };
 }
 

@@ -32,7 +32,8 @@ function constant(node: OnnxNode): Tensor {
 
 /** Without `allowzero`, a size of 0 means the operand's size on that axis. */
 function reshape(b: Builder, node: OnnxNode): Value {
-  const [x, shape] = [node.x, node.ranked(1, 1)];
+  const x = node.x;
+  const shape = node.ranked(1, 1);
   const sizes = contents(shape);
   const mayCopy = (size: D.Dim, axis: number) => axis < x.rank && (size === 0 || size === D.UNKNOWN);
   if (node.flag("allowzero") || !sizes.some(mayCopy)) return b.reshape(x, shape);
@@ -56,7 +57,8 @@ function squeeze(b: Builder, node: OnnxNode): Value {
 
 /** With CRD the channel is the major part of the depth, and the place in the block the minor one. */
 function depthToSpace(b: Builder, node: OnnxNode): Value {
-  const [x, block] = [node.ranked(0, 4), node.count("blocksize")];
+  const x = node.ranked(0, 4);
+  const block = node.count("blocksize");
   if (node.choice("mode", "DCR", "CRD") === "DCR")
     return b.op("depth_to_space", [x], { layout: "channels_first", block });
   const depth = b.size(x, 1);
@@ -72,7 +74,8 @@ function diagonals(b: Builder, x: Value): Value {
 
 function trilu(b: Builder, node: OnnxNode): Value {
   const given = node.optional(1);
-  const [diagonal, k] = [diagonals(b, node.x), given ? scalarOf(b, given) : 0];
+  const diagonal = diagonals(b, node.x);
+  const k = given ? scalarOf(b, given) : 0;
   return b.select(node.flag("upper", true) ? b.lessEqual(k, diagonal) : b.lessEqual(diagonal, k), node.x, 0);
 }
 

@@ -67,13 +67,18 @@ function spatialRank(x: Value): number {
 
 function gridSample(b: Builder, node: OnnxNode): Value {
   const { x } = node;
-  const [rank, grid] = [spatialRank(x), b.cast(node.ranked(1, x.rank), x.dtype)];
+  const rank = spatialRank(x);
+  const grid = b.cast(node.ranked(1, x.rank), x.dtype);
   const name = node.choice("mode", "linear", "bilinear", "nearest", "cubic", "bicubic");
-  const mode = name === "bilinear" ? "linear" : name === "bicubic" ? "cubic" : name;
-  const [padding, aligned] = [node.choice("padding_mode", "zeros", "border", "reflection"), node.flag("align_corners")];
+  const mode = (
+    { linear: "linear", bilinear: "linear", nearest: "nearest", cubic: "cubic", bicubic: "cubic" } as const
+  )[name];
+  const padding = node.choice("padding_mode", "zeros", "border", "reflection");
+  const aligned = node.flag("align_corners");
   const taps = indices(rank).map((axis) => {
     // The grid lists its coordinates from the last axis to the first, each from -1 to 1.
-    const [size, shifted] = [extent(b, x, axis + 2), b.add(b.gather(grid, rank - 1 - axis, rank + 1), 1)];
+    const size = extent(b, x, axis + 2);
+    const shifted = b.add(b.gather(grid, rank - 1 - axis, rank + 1), 1);
     const place = aligned ? b.mul(b.mul(shifted, 0.5), b.sub(size, 1)) : b.mul(b.sub(b.mul(shifted, size), 1), 0.5);
     return tapsAround(b, place, mode).map((tap) => {
       if (padding === "zeros") return zeroOutside(b, tap, size);
@@ -88,7 +93,8 @@ function gridSample(b: Builder, node: OnnxNode): Value {
 }
 
 function affineGrid(b: Builder, node: OnnxNode): Value {
-  const [theta, aligned] = [node.ranked(0, 3), node.flag("align_corners")];
+  const theta = node.ranked(0, 3);
+  const aligned = node.flag("align_corners");
   const sizes = elementsOf(b, node.input(1)).slice(2);
   const rank = sizes.length;
   ensure(rank === 2 || rank === 3, "the size is neither [N, C, H, W] nor [N, C, D, H, W]");
@@ -107,12 +113,14 @@ function affineGrid(b: Builder, node: OnnxNode): Value {
 
 /** Each bin of each region is sampled on a grid. Regions whose own grid is smaller than the largest mask the rest. */
 function roiAlign(b: Builder, node: OnnxNode): Value {
-  const [x, images] = [node.ranked(0, 4), b.cast(node.ranked(2, 1), "int64")];
+  const x = node.ranked(0, 4);
+  const images = b.cast(node.ranked(2, 1), "int64");
   const modern = node.opset < 16 ? "output_half_pixel" : "half_pixel";
   const centred =
     node.choice("coordinate_transformation_mode", modern, "half_pixel", "output_half_pixel") === "half_pixel";
   const corners = b.sub(b.mul(node.ranked(1, 2), node.float("spatial_scale", 1)), centred ? 0.5 : 0);
-  const [ratio, largest] = [node.int("sampling_ratio", 0), node.choice("mode", "avg", "max") === "max"];
+  const ratio = node.int("sampling_ratio", 0);
+  const largest = node.choice("mode", "avg", "max") === "max";
   const axes = [node.count("output_height", 1), node.count("output_width", 1)].map((bins, axis) => {
     const [start, end] = [1, 3].map((column) => b.unsqueeze(b.gather(corners, column - axis, 1), [1, 2]));
     const bin = b.div(centred ? b.sub(end, start) : b.max(b.sub(end, start), 1), bins);
@@ -158,16 +166,24 @@ function roiAlign(b: Builder, node: OnnxNode): Value {
 /** Samples the input at each kernel place plus its offset, and multiplies those columns by the weights. */
 function deformConv(b: Builder, node: OnnxNode): Value {
   const { x } = node;
-  const [rank, w, offsets] = [spatialRank(x), node.ranked(1, x.rank), node.ranked(2, x.rank)];
-  const [bias, mask] = [node.optional(3), node.optional(4)];
+  const rank = spatialRank(x);
+  const w = node.ranked(1, x.rank);
+  const offsets = node.ranked(2, x.rank);
+  const bias = node.optional(3);
+  const mask = node.optional(4);
   node.ignore("kernel_shape");
-  const [groups, offsetGroups] = [node.count("group", 1), node.count("offset_group", 1)];
+  const groups = node.count("group", 1);
+  const offsetGroups = node.count("offset_group", 1);
   const [strides, dilations] = ["strides", "dilations"].map((name) => node.ints(name) ?? repeated(1, rank));
   const pads = node.ints("pads") ?? repeated(0, rank);
   ensure(Math.min(strides.length, dilations.length, pads.length) >= rank, "an attribute has too few values");
   const kernel = w.shape.slice(2).map((size) => fixedSize(size, "the kernel's size"));
-  const [[n, channels], outSizes, places] = [x.shape, offsets.shape.slice(2), D.product(kernel)];
-  const [images, points, depth] = [D.mul(n, offsetGroups), b.count(outSizes), D.floorDiv(channels, offsetGroups)];
+  const [n, channels] = x.shape;
+  const outSizes = offsets.shape.slice(2);
+  const places = D.product(kernel);
+  const images = D.mul(n, offsetGroups);
+  const points = b.count(outSizes);
+  const depth = D.floorDiv(channels, offsetGroups);
 
   const shifts = b.reshape(offsets, [images, places, rank, points]);
   const positions = (sizes: readonly D.Dim[], axis: number) =>
@@ -189,7 +205,9 @@ function deformConv(b: Builder, node: OnnxNode): Value {
 
 /** Each bin is a box of whole pixels, so a mask for its rows and one for its columns pick it. */
 function maxRoiPool(b: Builder, node: OnnxNode): Value {
-  const [x, regions, bins] = [node.ranked(0, 4), node.ranked(1, 2), node.ints("pooled_shape")];
+  const x = node.ranked(0, 4);
+  const regions = node.ranked(1, 2);
+  const bins = node.ints("pooled_shape");
   ensure(bins?.length === 2 && bins.every((count) => count > 0), "pooled_shape needs two sizes");
   const scaled = b.mul(regions, node.float("spatial_scale", 1));
   const corners = b.mul(b.op("sign", [scaled]), b.floor(b.add(b.abs(scaled), 0.5)));

@@ -27,13 +27,15 @@ function unique(b: Builder, node: OnnxNode): Value[] {
   const [x, axis] = axisOrFlat(b, node);
   const rows = flatten(b, b.transpose(x.dtype === "bool" ? b.cast(x, "int32") : x, movingAxis(x.rank, axis, 0)), 1);
   const count = b.size(rows, 0);
-  const [order, place] = [rowOrder(b, rows), b.range(count)];
+  const order = rowOrder(b, rows);
+  const place = b.range(count);
   const earlier = b.gather(order, b.max(b.sub(place, 1), 0));
   const differs = b.reduce("any", b.notEqual(b.gather(rows, order), b.gather(rows, earlier)), [1]);
   const isFirst = b.or(differs, b.equal(place, 0));
   const starts = truePositions(b, isFirst);
   const run = b.sub(b.op("cum_sum", [b.cast(isFirst, "int64")], { axis: 0, exclusive: false, reverse: false }), 1);
-  const [firsts, inverse] = [b.gather(order, starts), b.gather(run, sortOrder(b, order))];
+  const firsts = b.gather(order, starts);
+  const inverse = b.gather(run, sortOrder(b, order));
   const counts = b.sub(b.slice(b.concat([starts, b.dims([count])], 0), 0, 1), starts);
   if (node.flag("sorted", true)) return [b.gather(x, firsts, axis), firsts, inverse, counts];
   const arrival = sortOrder(b, firsts);

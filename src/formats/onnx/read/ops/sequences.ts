@@ -33,7 +33,8 @@ const lengthOf = (b: Builder, { x, pieces }: OnnxNode) => pieces.get(x)?.count ?
 
 /** The position in input `index`, counted from the start; `fromEnd` stands in where there is none. */
 function positionOf(b: Builder, node: OnnxNode, index: number, fromEnd = 0): Value {
-  const [given, length] = [node.optional(index), lengthOf(b, node)];
+  const given = node.optional(index);
+  const length = lengthOf(b, node);
   if (!given) return b.sub(length, fromEnd);
   const position = b.dim(given);
   return b.select(b.less(position, 0), b.add(position, length), position);
@@ -46,7 +47,8 @@ function atPosition(
   edit: (elements: Value[], at: number) => Value,
   beyond = 0,
 ): Value | undefined {
-  const [elements, [at]] = [knownElements(list), contents(position)];
+  const elements = knownElements(list);
+  const [at] = contents(position);
   if (!elements || typeof at !== "number") return undefined;
   ensure(at >= 0 && at < elements.length + beyond, () => `position ${at} is outside a sequence of ${elements.length}`);
   return edit(elements, at);
@@ -65,7 +67,9 @@ function piecesOf(b: Builder, x: Value, axis: number, split: Value): Pieces {
 
 function splitToSequence(b: Builder, node: OnnxNode): Value {
   const { x } = node;
-  const [axis, split, keepDims] = [node.axis(0), node.optional(1), node.flag("keepdims", true)];
+  const axis = node.axis(0);
+  const split = node.optional(1);
+  const keepDims = node.flag("keepdims", true);
   if (!split) {
     const rows = b.transpose(x, movingAxis(x.rank, axis, 0));
     return b.op("list_from", [keepDims ? b.unsqueeze(rows, [axis + 1]) : rows]);
@@ -89,8 +93,10 @@ function splitToSequence(b: Builder, node: OnnxNode): Value {
 }
 
 function concatFromSequence(b: Builder, node: OnnxNode): Value {
-  const [list, stacks] = [node.x, node.flag("new_axis")];
-  const [elements, axis] = [knownElements(list), node.int("axis")];
+  const list = node.x;
+  const stacks = node.flag("new_axis");
+  const elements = knownElements(list);
+  const axis = node.int("axis");
   if (elements) return stacks ? b.stack(elements, axis) : b.concat(elements, axis);
   if (!stacks) return b.op("list_concat", [list], { axis: resolveAxis(axis, list.rank) });
   const rows = b.op("list_stack", [list]);
@@ -103,7 +109,8 @@ const elementAt = (b: Builder, node: OnnxNode, list: Value, position: Value) =>
   b.op("list_get", [list, position]);
 
 function sequenceMap(b: Builder, node: OnnxNode): readonly Value[] {
-  const [operands, { read }] = [node.inputs(), node.body("body")];
+  const operands = node.inputs();
+  const { read } = node.body("body");
   const apply = (index: Value) => read(operands.map((x) => (x.list ? elementAt(b, node, x, index) : x))).map(plain);
   const rows = knownElements(node.x)?.map((_, index) => apply(b.scalar(index)));
   if (rows?.length)
@@ -145,7 +152,8 @@ export const sequenceOps: Translators = {
   SequenceConstruct: (b, node) => listOf(b, node.inputs(), node.x.dtype),
   SequenceEmpty: (b, node) => listOf(b, [], node.dtype("dtype", "float32")),
   SequenceErase(b, node) {
-    const [list, position] = [node.x, positionOf(b, node, 1, 1)];
+    const list = node.x;
+    const position = positionOf(b, node, 1, 1);
     const edited = atPosition(list, position, (elements, at) => listOf(b, elements.toSpliced(at, 1), list.dtype));
     return edited ?? b.op("list_erase", [list, position]);
   },
@@ -161,7 +169,8 @@ export const sequenceOps: Translators = {
   SplitToSequence: splitToSequence,
 
   Optional(b, node) {
-    const [given, type] = [node.optional(0), node.attribute("type", Kind.TYPE_PROTO)?.tp];
+    const given = node.optional(0);
+    const type = node.attribute("type", Kind.TYPE_PROTO)?.tp;
     return new Optional(presenceOf(b, given), given ?? standIn(b, type));
   },
   OptionalGetElement: (_, node) => contentOf(node.operand(0) ?? node.x),

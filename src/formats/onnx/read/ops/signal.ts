@@ -17,7 +17,9 @@ function transform(b: Builder, node: OnnxNode): Value {
   const { x } = node;
   const axis = resolveAxis(node.opset < 20 ? node.int("axis", 1) : (node.fixed(2, "the axis")?.[0] ?? -2), x.rank);
   ensure(axis < x.rank - 1, "the axis is the one of the real and imaginary parts");
-  const [length, onesided, inverse] = [node.optional(1), node.flag("onesided"), node.flag("inverse")];
+  const length = node.optional(1);
+  const onesided = node.flag("onesided");
+  const inverse = node.flag("inverse");
   if (onesided && inverse) refuse("the one-sided inverse transform is not supported");
   return joinParts(b, dft(b, signalOf(b, x), axis, { length, onesided, inverse }));
 }
@@ -25,7 +27,9 @@ function transform(b: Builder, node: OnnxNode): Value {
 function stft(b: Builder, node: OnnxNode): Value {
   // Exporters leave out the last axis of a real signal.
   const signal = node.x.rank === 2 ? b.unsqueeze(node.x, [2]) : node.ranked(0, 3);
-  const [step, window, given] = [b.dim(node.input(1)), node.optional(2), node.optional(3)];
+  const step = b.dim(node.input(1));
+  const window = node.optional(2);
+  const given = node.optional(3);
   const length = given ? b.dim(given) : window && b.size(window, 0);
   ensure(length, "there is neither a window nor a frame length");
   const starts = b.mul(b.range(b.add(b.floorDiv(b.sub(b.size(signal, 1), length), step), 1)), step);

@@ -4,6 +4,7 @@ import { contents, type Value } from "../../../../graph/graph.js";
 import { indices, isStatic, repeated, resolveAxis } from "../../../../graph/shape.js";
 import { Tensor } from "../../../../graph/tensor.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
+import { boundedStep } from "../../../../ops/recipes/operands.js";
 import { END } from "../../../../ops/slicing.js";
 import { missing, type OnnxNode, type Translators } from "../node.js";
 import { scalarOf } from "./elementwise.js";
@@ -42,7 +43,7 @@ function slice(b: Builder, node: OnnxNode): Value {
     axes.filter((_, i) => steps[i] < 0),
   );
   const [first, last] = [0, 1].map((side) => b.dims(bounds.map((pair) => pair[side])));
-  return b.op("slice", [forward, first, last], { axes, steps: steps.map((step) => Math.min(Math.abs(step), END)) });
+  return b.op("slice", [forward, first, last], { axes, steps: steps.map(boundedStep) });
 }
 
 export function splitInto(b: Builder, x: Value, axis: number, sizes: readonly (number | Value)[]): readonly Value[] {
@@ -57,7 +58,9 @@ export function splitInto(b: Builder, x: Value, axis: number, sizes: readonly (n
 
 function split(b: Builder, node: OnnxNode): readonly Value[] {
   const { x } = node;
-  const [axis, given, parts] = [node.axis(0), node.optional(1), node.outputCount];
+  const axis = node.axis(0);
+  const given = node.optional(1);
+  const parts = node.outputCount;
   ensure(node.int("num_outputs", parts) === parts && parts > 0, "num_outputs is not the number of outputs");
   const listed = node.ints("split") ?? (given && elementsOf(b, given));
   if (listed?.length) return splitInto(b, x, axis, listed);

@@ -29,16 +29,15 @@ function tfIdf(b: Builder, node: OnnxNode): Value {
   );
   const x = b.cast(node.x.rank === 1 ? b.unsqueeze(node.x, [0]) : node.ranked(0, 2), pool.dtype);
   const [starts, columns] = ["ngram_counts", "ngram_indexes"].map((name) => node.ints(name) ?? missing(name));
-  const [shortest, longest, skips] = [
-    node.count("min_gram_length"),
-    node.count("max_gram_length"),
-    node.int("max_skip_count"),
-  ];
+  const shortest = node.count("min_gram_length");
+  const longest = node.count("max_gram_length");
+  const skips = node.int("max_skip_count");
   ensure(skips >= 0 && skips < MAX_SPAN && starts.length < MAX_SPAN, `n-grams and skips have to be below ${MAX_SPAN}`);
   const counts = starts.map((start, i) => {
     const n = i + 1;
     const grams = b.reshape(b.slice(pool, 0, start, starts[i + 1]), [-1, n]);
-    const distances = n < shortest || n > longest ? 0 : n === 1 ? 1 : skips + 1;
+    const spacings = n === 1 ? 1 : skips + 1;
+    const distances = n < shortest || n > longest ? 0 : spacings;
     const found = indices(distances).map((skip) => occurrences(b, x, grams, n, skip + 1));
     return found.reduce((sum, more) => b.add(sum, more), b.zeros([x.shape[0], grams.shape[0]], "float32"));
   });
@@ -49,7 +48,8 @@ function tfIdf(b: Builder, node: OnnxNode): Value {
     b.transpose(b.concat(counts, 1), [1, 0]),
   ];
   const frequency = b.transpose(b.op("scatter_nd", scattered, { reduction: "add", negative: false }), [1, 0]);
-  const [mode, weights] = [node.choice("mode", "TF", "IDF", "TFIDF"), node.list("weights", "float32")];
+  const mode = node.choice("mode", "TF", "IDF", "TFIDF");
+  const weights = node.list("weights", "float32");
   const counted = mode === "IDF" ? b.min(frequency, 1) : frequency;
   const y = mode !== "TF" && weights ? b.mul(counted, b.constant(weights)) : counted;
   return node.x.rank === 1 ? b.squeeze(y, [0]) : y;

@@ -16,10 +16,8 @@ import { hashesStrings } from "./hashes.js";
 function attribute(attrs: Attributes, name: string): CustomAttribute {
   const variant = attrs.raw(name);
   const shaped = (shape?: number[]) => shape ?? refuse(`the attribute ${name} is a shape of unknown rank`);
-  const [one, many] = [
-    { name, list: false },
-    { name, list: true },
-  ];
+  const one = { name, list: false };
+  const many = { name, list: true };
   switch (variant?.case) {
     case "i":
       return { ...one, kind: "int", items: [variant.value] };

@@ -6,17 +6,10 @@ import { indices } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import { sparseToDense } from "../../../../ops/recipes/sparse.js";
 import { bucketize } from "../../../../ops/recipes/tables.js";
-import type { Attributes } from "../attributes.js";
 import { allPositional, type Context, type Translators } from "../translator.js";
 
-/** `attrs.int` stops at 2^53. */
-function exactInts(attrs: Attributes, name: string): bigint[] {
-  const variant = attrs.raw(name);
-  return variant?.case === "i" ? [variant.value] : variant?.case === "list" ? variant.value.i : [];
-}
-
 function bucketCount({ b, attrs }: Context): Value {
-  const [count] = exactInts(attrs, "num_buckets");
+  const count = attrs.bigint("num_buckets");
   ensure(count > 0n, "the number of buckets is not positive");
   return b.scalar(count);
 }
@@ -53,7 +46,9 @@ function sparseCross({ b, attrs, inputs }: Context) {
   ensure(n >= 0 && 3 * n <= inputs.length, () => `${inputs.length} inputs do not make ${n} sparse tensors`);
   const columns = [
     ...indices(n).map((i) => {
-      const [positions, values, shape] = [inputs[i], inputs[n + i], inputs[2 * n + i]];
+      const positions = inputs[i];
+      const values = inputs[n + i];
+      const shape = inputs[2 * n + i];
       return {
         values: sparseToDense(b, positions, shape, values, b.zeros([], values.dtype)),
         present: sparseToDense(b, positions, shape, b.scalar(true, "bool"), b.scalar(false, "bool")),
@@ -67,9 +62,8 @@ function sparseCross({ b, attrs, inputs }: Context) {
   const laid = (x: Value, i: number) => b.reshape(x, [batch, ...widths.map((width, axis) => (axis === i ? width : 1))]);
   const matrix = (x: Value) => b.reshape(b.broadcast(x, [batch, ...widths]), [batch, b.count(widths)]);
 
-  const [count] = exactInts(attrs, "num_buckets");
-  const [seed] = exactInts(attrs, "hash_key");
-  ensure(seed !== undefined, "the hash key is missing");
+  const count = attrs.bigint("num_buckets");
+  const seed = attrs.bigint("hash_key");
   const features = columns.map(({ values }, i) => laid(values, i));
   const crosses = matrix(b.op("hash_cross", [b.scalar(count > 0n ? count : 2n ** 63n - 1n), ...features], { seed }));
   const masks = columns.flatMap(({ present }, i) => (present ? [laid(present, i)] : []));
@@ -88,7 +82,7 @@ export const hashTranslators: Translators = allPositional({
   AsString: asString,
   StringToHashBucketFast: (node, x) => node.b.op("hash_bucket", [bucketCount(node), hashed(node.b, x)]),
   StringToHashBucketStrong(node, x) {
-    const key = exactInts(node.attrs, "key").map((word) => BigInt.asUintN(64, word));
+    const key = node.attrs.bigints("key").map((word) => BigInt.asUintN(64, word));
     ensure(key.length === 2, "the key is not two numbers");
     return node.b.op("keyed_hash_bucket", [bucketCount(node), hashed(node.b, x)], { key });
   },

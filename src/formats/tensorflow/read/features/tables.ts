@@ -100,8 +100,8 @@ function fromFile(table: Table, node: Context): Entries {
     key: { index: attrs.int("key_index"), dtype: table.keyType },
     value: { index: attrs.int("value_index"), dtype: table.valueType },
     delimiter: attrs.string("delimiter", "\t"),
-    size: attrs.int("vocab_size", -1),
-    offset: attrs.int("offset", 0),
+    size: Number(attrs.bigint("vocab_size", -1n)),
+    offset: attrs.bigint("offset", 0n),
   });
 }
 

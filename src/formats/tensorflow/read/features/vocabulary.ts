@@ -19,7 +19,7 @@ export interface Layout {
   /** How many lines to read, or -1 for all. */
   readonly size: number;
   /** Added to line numbers, and also to int32 fields. */
-  readonly offset: number;
+  readonly offset: bigint;
 }
 
 const INTEGER = /^[ \t\v\f\r]*([+-]?\d+)[ \t\v\f\r]*$/;
@@ -31,10 +31,12 @@ function parse(field: string, dtype: DType): Element | undefined {
   if (isFloat(dtype)) {
     const [, sign, infinity, nan, digits] = FLOAT.exec(field) ?? [];
     if (sign === undefined) return undefined;
-    return (sign === "-" ? -1 : 1) * (infinity ? Infinity : nan ? Number.NaN : Number(digits));
+    if (nan) return Number.NaN;
+    return (sign === "-" ? -1 : 1) * (infinity ? Infinity : Number(digits));
   }
   const digits = INTEGER.exec(field)?.[1];
-  const [value, [low, high]] = [BigInt(digits ?? 0), extremes(dtype)];
+  const value = BigInt(digits ?? 0);
+  const [low, high] = extremes(dtype);
   return digits !== undefined && value >= low && value <= high ? value : undefined;
 }
 
@@ -64,15 +66,16 @@ export function readVocabulary(bytes: Uint8Array, file: string, layout: Layout):
   for (const [number, line] of lines.entries()) {
     const fault = (problem: string) => new InvalidModelError(`Line ${number + 1} of the vocabulary ${file} ${problem}`);
     const read = ({ index, dtype }: Column): Element => {
-      if (index === LINE_NUMBER) return number + offset;
+      if (index === LINE_NUMBER) return BigInt(number) + offset;
       const field = index === WHOLE_LINE ? line : line.split(delimiter, index + 1)[index];
       if (field === undefined) throw fault(`needs ${index + 1} columns with ${JSON.stringify(delimiter)} between them`);
       const element = parse(field, dtype);
       if (element === undefined) throw fault(`has ${JSON.stringify(field.slice(0, 40))}, which is no ${dtype}`);
-      return dtype === "int32" ? Number(element) + offset : element;
+      return dtype === "int32" ? BigInt(element) + offset : element;
     };
     if (line === "") throw fault("is empty");
-    const [k, v] = [read(key), read(value)];
+    const k = read(key);
+    const v = read(value);
     if (entries.has(k) && entries.get(k) !== v)
       throw fault(`repeats the key ${JSON.stringify(String(k))} with another value`);
     entries.set(k, v);

@@ -66,7 +66,8 @@ const greedyCtc: OpTranslator = ({ b, attrs }, logits, lengths) => {
   let kept = b.and(running, b.notEqual(labels, blank < 0 ? b.add(b.size(logits, 2), blank) : blank));
   if (attrs.bool("merge_repeated", false))
     kept = b.and(kept, b.notEqual(labels, b.slice(b.pad(labels, [0, 1], [0, 0], -1), 1, 0, -1)));
-  const [found, ones] = [b.op("non_zero", [kept]), b.cast(kept, "int64")];
+  const found = b.op("non_zero", [kept]);
+  const ones = b.cast(kept, "int64");
   const pick = (x: Value) => b.op("gather_nd", [x, found], { batchDims: 0, negative: false });
   const columns = b.op("cum_sum", [ones], { axis: 1, exclusive: true, reverse: false });
   return {

@@ -38,7 +38,8 @@ export const signalOps: OpTable = {
   /** From [sample, channel] to [channel, frame, bin], through a periodic Hann window. */
   AudioSpectrogram({ b, attrs }, sound) {
     ensureRank(sound, 2);
-    const [size, stride] = [attrs.int("window_size"), attrs.int("stride")];
+    const size = attrs.int("window_size");
+    const stride = attrs.int("stride");
     ensure(size > 1 && size <= MAX_WINDOW && stride > 0, () => `frames cannot have ${size} samples, ${stride} apart`);
     const starts = b.mul(b.range(b.max(b.add(b.floorDiv(b.sub(b.size(sound, 0), size), stride), 1), 0)), stride);
     const frames = b.gather(b.transpose(sound, [1, 0]), b.add(b.unsqueeze(starts, [1]), b.range(size)), 1);

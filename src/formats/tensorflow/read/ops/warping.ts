@@ -35,7 +35,8 @@ function interpolate(b: Builder, point: Point, nearest: boolean, read: (whole: P
   if (nearest) return read(point.map((p) => b.mul(b.op("sign", [p]), b.floor(b.add(b.abs(p), 0.5)))));
   const between = (position: Value, at: (whole: Value) => Value) => {
     const low = b.floor(position);
-    const [first, second] = [at(low), at(b.add(low, 1))];
+    const first = at(low);
+    const second = at(b.add(low, 1));
     return b.add(first, b.mul(b.sub(second, first), b.unsqueeze(b.sub(position, low), [3])));
   };
   return between(point[0], (row) => between(point[1], (column) => read([row, column])));
@@ -84,7 +85,9 @@ export const warpingOps: OpTable = {
     ensureRank(images, 4);
     const edges = b.split(boxes, 1, [1, 1, 1, 1]);
     const point = eachSize(b, size, 2).map((count, i) => {
-      const [start, end, last] = [edges[i], edges[i + 2], lastOf(b, images)[i]];
+      const start = edges[i];
+      const end = edges[i + 2];
+      const last = lastOf(b, images)[i];
       const step = b.div(b.mul(b.sub(end, start), last), b.cast(b.max(b.sub(count, 1), 1), "float32"));
       const spread = b.add(b.mul(start, last), b.mul(b.cast(b.range(count), "float32"), step));
       return b.unsqueeze(b.select(b.greater(count, 1), spread, b.mul(b.mul(b.add(start, end), 0.5), last)), [2 - i]);

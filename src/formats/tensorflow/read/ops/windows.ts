@@ -59,7 +59,9 @@ function windowOf(attrs: Attributes, x: Value, strides = attrs.ints("strides"), 
 /** From [...kernel, in, out]. */
 function weightsOf(b: Builder, filter: Value, layout: Layout): Value {
   ensureLeastRank(filter, 3);
-  const [kernel, inner, outer] = [indices(filter.rank - 2), filter.rank - 2, filter.rank - 1];
+  const kernel = indices(filter.rank - 2);
+  const inner = filter.rank - 2;
+  const outer = filter.rank - 1;
   return b.transpose(filter, layout === "channels_last" ? [outer, ...kernel, inner] : [outer, inner, ...kernel]);
 }
 

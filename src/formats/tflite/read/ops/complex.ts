@@ -43,7 +43,8 @@ export const onComplex: Translators = {
     return joinParts(b, product(b, partsOf(b, z), partsOf(b, w)));
   },
   CAST(node, x) {
-    const [{ b }, dtype] = [node, node.dtype()];
+    const { b } = node;
+    const dtype = node.dtype();
     const [from, to] = node.complexSides;
     if (from) return b.cast(to ? x : partsOf(b, x)[0], dtype);
     return joinParts(b, [b.cast(x, dtype), b.scalar(0, dtype)]);

@@ -66,7 +66,9 @@ const lstm: Cell = (node, { fusedActivationFunction: kind, cellClip = 0, projCli
       0,
     );
   const matrix = (first: number) => b.transpose(joined(first), [1, 0]);
-  const [[x, w], r, bias] = [inputSide(b, direction, matrix), matrix(weights + 4), joined(weights + 11)];
+  const [x, w] = inputSide(b, direction, matrix);
+  const r = matrix(weights + 4);
+  const bias = joined(weights + 11);
   const start = [
     stateOf(node, state, x, b.size(r, 0)),
     stateOf(node, state + 1, x, b.size(node.input(weights + 1), 0)),
@@ -74,7 +76,8 @@ const lstm: Cell = (node, { fusedActivationFunction: kind, cellClip = 0, projCli
   const peepholes = [8, 9, 10].map((offset) => node.optional(weights + offset));
   const scales =
     norms !== undefined && node.optional(norms + 1) ? gates.map((gate) => node.input(norms + gate)) : undefined;
-  const [projection, projectionBias] = [node.optional(weights + 15), node.optional(weights + 16)];
+  const projection = node.optional(weights + 15);
+  const projectionBias = node.optional(weights + 16);
 
   const core = CORE_ACTIVATIONS[kind];
   if (core && !coupled && !scales && !projection && !peepholes[1] && cellClip <= 0) {
@@ -118,7 +121,9 @@ const rnn: Cell = (node, { fusedActivationFunction: kind }, direction) => {
   const { b } = node;
   const { weights, state, reverse = false } = direction;
   const matrix = (index: number) => b.transpose(node.input(index), [1, 0]);
-  const [[x, w], r, bias] = [inputSide(b, direction, matrix), matrix(weights + 1), node.input(weights + 2)];
+  const [x, w] = inputSide(b, direction, matrix);
+  const r = matrix(weights + 1);
+  const bias = node.input(weights + 2);
   const start = stateOf(node, state, x, b.size(r, 0));
   const core = CORE_ACTIVATIONS[kind];
   if (core) {
@@ -157,7 +162,8 @@ function oneStep(
   cell: Cell,
   positions: Omit<Direction, "x">,
 ): Value {
-  const [{ b }, x] = [node, node.input(0)];
+  const { b } = node;
+  const x = node.input(0);
   ensureRank(x, 2);
   return b.squeeze(cell(node, node.options, { ...positions, x: b.unsqueeze(x, [0]) }), [0]);
 }

@@ -76,7 +76,9 @@ function selfAttention(
 }
 
 function multiHeadAttention(b: Builder, node: OnnxNode): Value[] {
-  const [heads, bias, pastKeys] = [node.count("num_heads"), node.optional(3), node.optional(6)];
+  const heads = node.count("num_heads");
+  const bias = node.optional(3);
+  const pastKeys = node.optional(6);
   if (node.x.rank !== 3 || node.input(1).rank === 5) refuse("packed queries, keys and values are not supported");
   const width = fixedSize(node.x.shape[2], "the hidden size");
   // Keys and values that come as heads are those of an earlier call, and have had their bias.
@@ -96,7 +98,8 @@ function multiHeadAttention(b: Builder, node: OnnxNode): Value[] {
 
 /** The cache has `total` places or more. Each batch entry's new rows go behind its own past, and zeros follow them. */
 function updatedCache(b: Builder, past: Value | undefined, fresh: Value, starts: Value, total: Value): Value {
-  const [held, added] = [past ? b.size(past, 2) : b.scalar(0), b.size(fresh, 2)];
+  const held = past ? b.size(past, 2) : b.scalar(0);
+  const added = b.size(fresh, 2);
   const place = b.range(b.max(total, held));
   const offset = b.sub(place, starts);
   const source = b.select(b.less(offset, 0), place, b.add(b.min(offset, added), held));
@@ -111,21 +114,21 @@ function groupQueryAttention(b: Builder, node: OnnxNode): Value[] {
   refuseFlags(node, "qk_output", "kv_cache_bit_width");
   for (const name of ["k_quant_type", "v_quant_type"]) node.choice(name, "NONE");
   if (node.int("smooth_softmax", -1) === 1) refuse("smooth_softmax is not supported");
-  const [heads, shared] = [node.count("num_heads"), node.count("kv_num_heads")];
+  const heads = node.count("num_heads");
+  const shared = node.count("kv_num_heads");
   const parts = node.optional(1)
     ? node.inputs(3).map((x, i) => splitHeads(b, x, i ? shared : heads))
     : b.split(splitHeads(b, node.x, heads + 2 * shared), 1, [heads, shared, shared]);
-  const [length, total] = [b.size(parts[0], 2), b.dim(node.input(6))];
+  const length = b.size(parts[0], 2);
+  const total = b.dim(node.input(6));
   const ends = b.add(b.cast(b.reshape(node.input(5), [node.x.shape[0], 1]), "int64"), 1);
   // A first prompt is padded at its end, and starts at 0 whatever its length.
   const starts = b.select(b.equal(length, total), 0, b.sub(ends, length));
   const positions = b.add(starts, b.range(length));
 
-  const [tables, given, interleaved] = [
-    [node.optional(7), node.optional(8)],
-    node.optional(9),
-    node.flag("rotary_interleaved"),
-  ];
+  const tables = [node.optional(7), node.optional(8)];
+  const given = node.optional(9);
+  const interleaved = node.flag("rotary_interleaved");
   const angles = node.flag("do_rotary")
     ? tables.flatMap((table) => (table ? [b.gather(table, given ?? positions)] : []))
     : undefined;
@@ -134,7 +137,8 @@ function groupQueryAttention(b: Builder, node: OnnxNode): Value[] {
   const [k, v] = fresh.map((x, i) => updatedCache(b, node.optional(3 + i), x, starts, total));
 
   const scores = softCap(b, node, attentionScores(b, node, q, k));
-  const [bias, window] = [node.optional(10), node.int("local_window_size", -1)];
+  const bias = node.optional(10);
+  const window = node.int("local_window_size", -1);
   const padded = bias && b.pad(bias, [0, 0, 0, 0], [0, 0, 0, b.sub(b.size(k, 2), b.size(bias, 3))]);
   const age = b.sub(b.unsqueeze(positions, [1, 3]), b.range(b.size(k, 2)));
   const written = b.and(b.lessEqual(0, age), lengthMask(b, scores, b.squeeze(ends, [1])));

@@ -32,7 +32,10 @@ function fusedMatMul(b: Builder, node: OnnxNode): Value {
 /** The normalised embeddings, the number of words in each row, and the embeddings before the normalisation. */
 function embedLayerNormalization(b: Builder, node: OnnxNode): Value[] {
   node.ignore("mask_index_type");
-  const [ids, segments, segmentTable, mask] = [node.ranked(0, 2), node.optional(1), node.optional(4), node.optional(7)];
+  const ids = node.ranked(0, 2);
+  const segments = node.optional(1);
+  const segmentTable = node.optional(4);
+  const mask = node.optional(7);
   const positions = node.optional(8) ?? b.range(b.size(ids, 1));
   const words = b.add(b.gather(node.ranked(2, 2), ids), b.gather(node.ranked(3, 2), positions));
   const sum = plus(b, words, segments && segmentTable && b.gather(segmentTable, segments));

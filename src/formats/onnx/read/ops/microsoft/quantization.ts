@@ -47,8 +47,13 @@ function unpacked(b: Builder, bytes: Value, bits: number): Value {
 function matMulNBits(b: Builder, node: OnnxNode): Value {
   // It allows the runtime to round the input, and does not ask it to.
   node.ignore("accuracy_level");
-  const [k, n, block, bits] = [node.count("K"), node.count("N"), node.count("block_size"), node.count("bits", 4)];
-  const [[x, packed, scales], given, bias] = [node.inputs(3), node.optional(3), node.optional(5)];
+  const k = node.count("K");
+  const n = node.count("N");
+  const block = node.count("block_size");
+  const bits = node.count("bits", 4);
+  const [x, packed, scales] = node.inputs(3);
+  const given = node.optional(3);
+  const bias = node.optional(5);
   const blocks = Math.ceil(k / block);
   const perBlock = (entries: Value) => b.unsqueeze(b.cast(b.slice(entries, 1, 0, blocks), x.dtype), [2]);
   const rows = given && b.reshape(given, [n, -1]);
