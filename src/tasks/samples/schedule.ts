@@ -97,11 +97,11 @@ export class Schedule {
       amplitude: 1,
       landmark,
     }));
-    const sizes = this.accepted.findLast((each) => this.timeAt(each) * 16 <= budget) ?? this.accepted[0];
+    const sizes = this.accepted.findLast((each) => this.timeAt(each) * 32 <= budget) ?? this.accepted[0];
     const rounds = Math.min(ROUNDS.most, Math.ceil(ROUNDS.elements / this.chooser.elements(sizes)));
     const flavours = Array.from({ length: rounds }, () => [...round, ...landmarks]).flat();
     // One loud and one quiet sample are tried, whatever they cost.
-    const count = Math.max(2, Math.floor(budget / this.timeAt(sizes)));
+    const count = Math.max(2, Math.floor(budget / 2 / this.timeAt(sizes)));
     for (const flavour of flavours.slice(0, count)) await this.attempt(sizes, flavour);
   }
 
