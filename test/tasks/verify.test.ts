@@ -6,19 +6,8 @@ import type { Model } from "../../src/graph/graph.js";
 import { Tensor } from "../../src/graph/tensor.js";
 import { compare } from "../../src/tasks/judging/compare.js";
 import { Sampler } from "../../src/tasks/samples/sampler.js";
-import { verifyModels } from "../../src/tasks/verify.js";
 import { buildModel } from "../harness/models.js";
-
-/** Stands for a file that has been read. */
-const file = (model: Model) => ({
-  label: "m",
-  descriptor: {},
-  options: {},
-  model: async () => model,
-  modelIfSupported: async () => model,
-});
-const verify = (source: Model, converted: Model, options = {}, engines: Engine[] = []) =>
-  verifyModels(file(source), file(converted), engines, options);
+import { verify } from "./stand-ins.js";
 
 const table = (rows: number, changed = -1) =>
   Tensor.generate("float32", [rows, 2], (i) => Math.sin(i) + (i === changed ? 0.5 : 0));

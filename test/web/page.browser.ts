@@ -60,6 +60,10 @@ test.each(["ONNX", "TFLite", "Circle"])(
     expect(bytes.equals(readFileSync(join(folder, name)))).toBe(true);
     await press(page, "Verify");
     expect(await page.locator("#verdict p").textContent()).toContain("The answers agree");
+    const engine = { ONNX: "ONNX Runtime in", TFLite: "LiteRT in", Circle: "No runtime for Circle" }[target];
+    expect(await page.locator("#verdict").textContent()).toMatch(
+      new RegExp(`Source.*ONNX Runtime in.*Result.*${engine}`),
+    );
     await runShownPython(page, folder);
   },
 );

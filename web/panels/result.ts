@@ -10,7 +10,7 @@ function snippet(title: string, code: string): HTMLElement {
   return html("figure", {}, html("figcaption", {}, title, copy), html("pre", {}, code));
 }
 
-function describeVerification({ ok, outputs, problems, cases, notes }: Result<"verify">) {
+function describeVerification({ ok, engines, outputs, problems, cases, notes }: Result<"verify">) {
   const samples = counted(cases.filter(({ skipped }) => !skipped).length, "sample");
   const rows = outputs.map(({ name, largestError, problem }) => [
     name,
@@ -18,6 +18,10 @@ function describeVerification({ ok, outputs, problems, cases, notes }: Result<"v
   ]);
   return present([
     html("p", { className: ok ? "good" : "bad" }, ok ? `The answers agree on ${samples}.` : "The check did not pass."),
+    table("Engines", [
+      ["Source", engines.source],
+      ["Result", engines.converted],
+    ]),
     table("Errors", rows),
     noteList([...problems, ...notes]),
   ]);

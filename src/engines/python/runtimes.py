@@ -196,10 +196,13 @@ class SavedModel:
         self.loaded = self.tf.saved_model.load(self.folder, self.tags)
         self.key = choose(list(self.loaded.signatures), job.signature)
         self.function = self.loaded.signatures[self.key]
-        self.inputs = sorted(self.function.structured_input_signature[1])
+        # A name that Python cannot take, such as `self`, has another keyword.
+        specs = self.function.structured_input_signature[1]
+        self.keywords = {spec.name if spec.name in job.inputs else key: key for key, spec in specs.items()}
+        self.inputs = sorted(self.keywords)
 
     def run(self, feed: Arrays) -> Arrays:
-        results = self.function(**{name: self.tf.constant(x) for name, x in feed.items()})
+        results = self.function(**{self.keywords[name]: self.tf.constant(x) for name, x in feed.items()})
         return {name: x.numpy() for name, x in results.items()}
 
     def trace(self, feed: Arrays) -> list[Span]:
@@ -261,7 +264,8 @@ class Tflite:
         signatures = list(self.interpreter.get_signature_list())
         self.outputs = job.outputs
         self.runner: Callable[..., Arrays] = self.invoke
-        if signatures:
+        # A signature's runner takes its inputs as keywords, beside its own `self`.
+        if len(signatures) > 1 or (signatures and "self" not in job.inputs):
             runner = self.interpreter.get_signature_runner(choose(signatures, job.signature))
             self.runner = runner
             self.inputs = list(runner.get_input_details())

@@ -3,7 +3,7 @@ import { type Allowance, compare, compareTypes, type Difference, gapBetween, wor
 import type { Answer, Judge } from "./judge.js";
 import { magnitudesOf } from "./magnitudes.js";
 
-/** The floor of the scale, for an output whose usual values are no smaller. */
+/** The floor of the scale, for an output whose usual values are no smaller. It grows with a loud sample's amplitude. */
 const USUAL_FLOOR = 0.01;
 /** An element may be off by this many times as much as the source's own answers nearby are. */
 const SLACK = 8;
@@ -29,7 +29,7 @@ export class ValueJudge implements Judge {
     if (!sample.isExtreme) this.usual = Math.max(this.usual, magnitudesOf(want).largestOrdinary);
     const allowance: Allowance = {
       tolerance: this.tolerance * Math.sqrt(Math.max(1, (sample.length ?? 0) / SHORT)),
-      floor: this.floor(),
+      floor: this.floor() * Math.max(1, sample.amplitude ?? 1),
       mayOverflow: sample.isExtreme,
     };
     let difference = compare(want, got, allowance);

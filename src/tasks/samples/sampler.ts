@@ -2,6 +2,7 @@ import type { Tensors } from "../../engines/engine.js";
 import { BYTES, type DType, extremes, isFloat, isUnsigned } from "../../graph/dtype.js";
 import { UsageError } from "../../graph/errors.js";
 import type { Model, Value } from "../../graph/graph.js";
+import { indices } from "../../graph/shape.js";
 import { countOf, type Element, Tensor } from "../../graph/tensor.js";
 import { findHints, type Hints } from "./hints.js";
 import { Deck, Random } from "./random.js";
@@ -17,6 +18,8 @@ export interface Sample {
   readonly isGiven?: boolean;
   /** The values are far larger than a model usually gets. */
   readonly isExtreme?: boolean;
+  /** The standard deviation of made-up values. */
+  readonly amplitude?: number;
   /** The size of the axis that was made long, if one was. */
   readonly length?: number;
 }
@@ -27,6 +30,8 @@ export interface Flavour {
   readonly amplitude: number;
   /** They lie on and around each input's landmark of this rank, counted from the largest. */
   readonly landmark?: number;
+  /** They reach from zero to well past that landmark. */
+  readonly past?: boolean;
 }
 
 export const ORDINARY: Flavour = { amplitude: 1 };
@@ -42,6 +47,9 @@ type Draw = (index: number) => Element;
 
 /** Samples that are spent on a scalar which chooses between branches. */
 const SWITCH_DRAWS = 32;
+const MOST_LANDMARKS = 8;
+/** Loud samples reach well past any landmark below this. */
+const FAR = 1000;
 const LARGEST_INPUT = 2 ** 27;
 
 /** Makes seeded inputs that suit a model. Over its samples, it goes through every id and key before it repeats one. */
@@ -77,9 +85,13 @@ export class Sampler {
     return this.inputs.every(({ deck }) => deck?.exhausted ?? true);
   }
 
-  /** The most landmarks that an input has. */
-  get landmarks(): number {
-    return this.inputs.reduce((most, { hints }) => Math.max(most, hints.landmarks.length), 0);
+  /** Flavours for the inputs' largest landmarks. */
+  get landmarkFlavours(): Flavour[] {
+    const landmarks = this.inputs.map(({ hints }) => hints.landmarks);
+    const count = landmarks.reduce((most, { length }) => Math.max(most, length), 0);
+    const near = indices(Math.min(count, MOST_LANDMARKS)).map((landmark) => ({ amplitude: 1, landmark }));
+    const isFar = landmarks.flat().some((landmark) => Math.abs(landmark) > FAR);
+    return isFar ? [...near, { amplitude: 1, landmark: 0, past: true }] : near;
   }
 
   sample(sizes: Sizes, flavour = ORDINARY): Sample {
@@ -91,7 +103,13 @@ export class Sampler {
       feed.set(input.name, Tensor.generate(input.type.dtype, shape, draw));
     }
     const isExtreme = flavour.amplitude > 1 || flavour.landmark !== undefined;
-    return { sizes: describeSizes(this.model, feed), values: describeFlavour(flavour), feed, isExtreme };
+    return {
+      sizes: describeSizes(this.model, feed),
+      values: describeFlavour(flavour),
+      feed,
+      isExtreme,
+      amplitude: flavour.amplitude,
+    };
   }
 
   private drawFor(input: Input, sizes: Sizes, flavour: Flavour): Draw {
@@ -123,12 +141,13 @@ export class Sampler {
     };
   }
 
-  private quantityDraw({ type: { dtype }, hints }: Input, { amplitude, landmark }: Flavour): () => Element {
+  private quantityDraw({ type: { dtype }, hints }: Input, { amplitude, landmark, past }: Flavour): () => Element {
     const { random } = this;
     if (dtype === "string") return () => this.stranger(dtype);
     const centre = landmark === undefined ? undefined : byMagnitude(hints.landmarks).at(landmark);
     const signed = (x: number) => (hints.positive || isUnsigned(dtype) ? Math.abs(x) : x);
     if (isFloat(dtype)) {
+      if (centre !== undefined && past) return () => signed(2 * centre * random.normal());
       if (centre !== undefined) return () => signed(centre + (random.uniform() < 0.2 ? 0 : 3 * random.normal()));
       return () => amplitude * (signed(random.normal()) + (hints.positive ? 0.01 : 0));
     }

@@ -28,7 +28,6 @@ const SCALES: readonly Scale[] = [
 const AMPLITUDES = [10, 0.002, 100, 0.05, 3000, 1];
 /** A model with small inputs gets the amplitudes several times, until it has seen this many elements of each. */
 const ROUNDS = { most: 4, elements: 2 ** 15 };
-const MOST_LANDMARKS = 8;
 
 /** Further samples go through the remaining ids and keys: at most this many, each with about this many elements. */
 const SWEEP = { count: 200, elements: 256 };
@@ -93,13 +92,9 @@ export class Schedule {
   private async varyValues(): Promise<void> {
     const { budget, loudest } = this.limits;
     const round = AMPLITUDES.filter((amplitude) => amplitude <= loudest).map((amplitude) => ({ amplitude }));
-    const landmarks = Array.from({ length: Math.min(this.sampler.landmarks, MOST_LANDMARKS) }, (_, landmark) => ({
-      amplitude: 1,
-      landmark,
-    }));
     const sizes = this.accepted.findLast((each) => this.timeAt(each) * 32 <= budget) ?? this.accepted[0];
     const rounds = Math.min(ROUNDS.most, Math.ceil(ROUNDS.elements / this.chooser.elements(sizes)));
-    const flavours = Array.from({ length: rounds }, () => [...round, ...landmarks]).flat();
+    const flavours = Array.from({ length: rounds }, () => [...round, ...this.sampler.landmarkFlavours]).flat();
     // One loud and one quiet sample are tried, whatever they cost.
     const count = Math.max(2, Math.floor(budget / 2 / this.timeAt(sizes)));
     for (const flavour of flavours.slice(0, count)) await this.attempt(sizes, flavour);

@@ -1,6 +1,8 @@
 import type * as D from "../../graph/dim.js";
 import { contents, type Graph, type Node, regionsOf } from "../../graph/graph.js";
+import { countOf } from "../../graph/tensor.js";
 import { definitionOf } from "../../ops/index.js";
+import { channelAxis, spatialOf } from "../../ops/windows.js";
 
 /** What one run takes. */
 export interface Work {
@@ -31,8 +33,9 @@ export function estimateWork(graph: Graph, sizeOf: (dim: D.Dim) => number, unkno
     const cost = definitionOf(node).cost?.(node.inputs, node.attrs, result);
     const isRecurrent = node.op === "lstm" || node.op === "gru" || node.op === "rnn";
     const nodes = isRecurrent ? NODES_PER_STEP * sizeOf(node.inputs[0].shape[0]) : 1;
-    time += PER_NODE * nodes + PER_ELEMENT * count + sizeOf(cost ?? 0);
-    elements = Math.max(elements, count);
+    const { taps, gathered } = windowsOf(node, count, sizeOf);
+    time += PER_NODE * (nodes + taps) + PER_ELEMENT * (count + gathered) + sizeOf(cost ?? 0);
+    elements = Math.max(elements, count, gathered);
     for (const region of regionsOf(node)) {
       const step = estimateWork(region, sizeOf, unknownSteps);
       time += stepsOf(node) * step.time;
@@ -40,4 +43,18 @@ export function estimateWork(graph: Graph, sizeOf: (dim: D.Dim) => number, unkno
     }
   }
   return { time, elements };
+}
+
+/** An image op lays its windows side by side before it computes: so many taps, and so many elements in all. */
+function windowsOf(node: Node, count: number, sizeOf: (dim: D.Dim) => number): { taps: number; gathered: number } {
+  if (node.op === "max_pool" || node.op === "average_pool") {
+    const taps = countOf(node.attrs.kernel);
+    return { taps, gathered: count * taps };
+  }
+  if (node.op !== "conv" && node.op !== "conv_transpose") return { taps: 0, gathered: 0 };
+  const [x, w] = node.inputs;
+  const channel = channelAxis(node.attrs.layout, x.rank);
+  const taps = countOf(spatialOf(w.shape, node.attrs.layout).map(sizeOf));
+  const positions = count / Math.max(sizeOf(node.outputs[0].shape[channel]), 1);
+  return { taps, gathered: positions * taps * sizeOf(x.shape[channel]) };
 }
