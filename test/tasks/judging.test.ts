@@ -59,9 +59,9 @@ describe("a wrong model fails", () => {
     expect(await passes(against("less"), against("less_equal"))).toBe(false);
   });
 
-  test("around an offset that it cancels", async () => {
-    const hours = (rate: number) => (b, x) => b.clip(b.mul(b.sub(x, 1e6), rate), 0, 1);
-    expect(await passes(hours(0.1), hours(0.11))).toBe(false);
+  test.each([1e6, 1.7e9])("around the offset %d that it cancels", async (offset) => {
+    const hours = (seconds: number) => (b, x) => b.clip(b.div(b.sub(x, offset), seconds), 0, 1);
+    expect(await passes(hours(3600), hours(3700))).toBe(false);
   });
 
   test.each([1e-7, 1e-20])("with its sign flipped at %d", async (size) => {
@@ -177,6 +177,14 @@ describe("narrow weights", () => {
   test("may have the noise that they give the source, and no more", async () => {
     expect(await passes(layer, halved(1))).toBe(true);
     expect(await passes(layer, halved(1.005))).toBe(false);
+  });
+
+  test("are not seen in a matrix with one weight in each column", async () => {
+    const scales = (i: number) => 1 + i / 100;
+    const diagonal = Tensor.generate("float32", [80, 80], (i) => (i % 81 === 0 ? scales(i / 81) : 0));
+    const source = of((b, x) => b.mul(x, b.constant(Tensor.generate("float32", [80], scales))), "float32[2, 80]");
+    const converted = of((b, x) => b.matmul(x, b.constant(diagonal)), "float32[2, 80]");
+    expect(await verify(source, converted)).toMatchObject({ ok: true, tolerance: 1e-4 });
   });
 
   test("have the tolerance of their type once they are asked for", async () => {

@@ -72,7 +72,7 @@ describe.each(["onnx", "tflite"])("in the runtime for %s", (to) => {
 
   test("a loop that never ends can be interrupted", async () => {
     const model = buildModel({ x: "float32[]" }, (b, { x }) => {
-      const { carried } = b.while({ condition: b.less(x, 8), carried: [x] }, ({ carried: [value] }) => {
+      const { carried } = b.while(b.less(x, 8), [x], ([value]) => {
         const next = b.mul(value, 2);
         return { condition: b.less(next, 8), carried: [next] };
       });

@@ -1,7 +1,8 @@
 /** Tells a file that was made with `--weights`. Readers widen such weights, so it shows in their values. */
 import { f16round } from "@petamoriken/float16";
-import { allNodes, type Model } from "../../graph/graph.js";
+import { allNodes, type Model, type Node } from "../../graph/graph.js";
 import type { Tensor } from "../../graph/tensor.js";
+import { holdsWeights } from "../../ops/operands.js";
 import { around } from "../../ops/strided.js";
 import type { WeightType } from "./precision.js";
 
@@ -18,7 +19,9 @@ export function narrowedWeights(source: Model, converted: Model): WeightType | u
 }
 
 function countOnLevels({ graph }: Model, type: WeightType): number {
-  const constants = new Set(allNodes(graph).flatMap(({ inputs }) => inputs.flatMap((x) => x.constant ?? [])));
+  const weightsOf = (node: Node) =>
+    node.inputs.filter((_, slot) => holdsWeights(node, slot) || (node.op === "dequantize" && slot === 0));
+  const constants = new Set(allNodes(graph).flatMap((node) => weightsOf(node).flatMap((x) => x.constant ?? [])));
   const narrow = [...constants].filter((tensor) => tensor.size >= LEAST_ELEMENTS && isOnLevels(tensor, type));
   return narrow.reduce((sum, tensor) => sum + tensor.size, 0);
 }
@@ -35,15 +38,16 @@ function isOnLevels(tensor: Tensor, type: WeightType): boolean {
   return true;
 }
 
-/** Each channel along `axis` holds whole multiples of its peak / 127. */
+/** Each channel along `axis` holds whole multiples of its peak / 127. A zero and the peak itself do so in any tensor. */
 function isOnInt8Levels(values: ArrayLike<number>, shape: readonly number[], axis: number): boolean {
   const [outer, channels, inner] = around(shape, axis);
-  if (outer * inner < 2) return false;
+  let between = 0;
   for (let channel = 0; channel < channels; channel++) {
     const at = (i: number) => values[(Math.floor(i / inner) * channels + channel) * inner + (i % inner)];
     const members = Array.from({ length: outer * inner }, (_, i) => at(i));
     const step = members.reduce((peak, value) => Math.max(peak, Math.abs(value)), 0) / 127;
     if (members.some((value) => Math.abs(value / step - Math.round(value / step)) > 1e-3)) return false;
+    between += members.filter((value) => value !== 0 && Math.abs(value) < 126.5 * step).length;
   }
-  return true;
+  return between >= LEAST_DIFFERENT;
 }

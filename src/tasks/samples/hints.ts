@@ -1,6 +1,6 @@
 /** What a graph does with each input, which tells the values that make sense for it. */
 import type * as D from "../../graph/dim.js";
-import { type DType, isFloat, isInteger } from "../../graph/dtype.js";
+import { type DType, extremes, isFloat, isInteger } from "../../graph/dtype.js";
 import { type Graph, type Node, regionsOf, Uses, type Value } from "../../graph/graph.js";
 import type { Element } from "../../graph/tensor.js";
 import { definitionOf } from "../../ops/index.js";
@@ -105,6 +105,11 @@ function note(hints: Hints, input: Value, node: Node, operand: number): void {
     case "less_equal":
       hints.landmarks.push(...otherOperand());
       break;
+    case "quantize": {
+      const [scale, zero] = inputs.slice(1).map(({ constant }) => (constant?.size === 1 ? constant.numeric[0] : NaN));
+      hints.landmarks.push(...extremes(outputs[0].dtype).map((end) => (Number(end) - zero) * scale));
+      break;
+    }
     case "clip":
       hints.landmarks.push(node.attrs.min, node.attrs.max);
       break;

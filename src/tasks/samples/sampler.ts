@@ -148,7 +148,7 @@ export class Sampler {
     const signed = (x: number) => (hints.positive || isUnsigned(dtype) ? Math.abs(x) : x);
     if (isFloat(dtype)) {
       if (centre !== undefined && past) return () => signed(2 * centre * random.normal());
-      if (centre !== undefined) return () => signed(centre + (random.uniform() < 0.2 ? 0 : 3 * random.normal()));
+      if (centre !== undefined) return () => signed(centre + (random.uniform() < 0.2 ? 0 : this.distanceFrom(centre)));
       return () => amplitude * (signed(random.normal()) + (hints.positive ? 0.01 : 0));
     }
     if (BYTES[dtype] === 1) return this.byteDraw(dtype, amplitude);
@@ -157,6 +157,12 @@ export class Sampler {
     // Zero is left out, since it may divide.
     if (centre !== undefined) return () => signed(Math.round(centre) + random.below(5) - 2) || 1;
     return amplitude > 1 ? () => signed(Math.round(amplitude * random.normal())) || 1 : usual;
+  }
+
+  /** Floats are sparse around a large landmark, so there the distances are of every magnitude up to a thousandth of it. */
+  private distanceFrom(centre: number): number {
+    const reach = Math.abs(centre) / 4096;
+    return 3 * this.random.normal() * (reach > 1 ? reach ** this.random.uniform() : 1);
   }
 
   /** Bytes are pixels, or the levels of a quantised input. Noise over all levels looks alike to a model every time. */
