@@ -16,7 +16,8 @@ describe("a recurrent model with names that are no identifiers", () => {
     { "x:0": "float32[time, batch, 8]", "1st gain": "float32[32]", Bias: "float32[32]" },
     (b, inputs) => {
       const [[forward, last], [backward]] = [false, true].map((reverse) => lstm(b, inputs["x:0"], { reverse }));
-      const y = b.add(b.mul(b.add(forward, backward), inputs["1st gain"]), inputs.Bias);
+      // A sum of three has a fence in it.
+      const y = b.add(b.add(b.mul(forward, inputs["1st gain"]), backward), inputs.Bias);
       return { "y/größe": y, "Last.state": last, again: y, Bias: inputs.Bias };
     },
   );
