@@ -72,10 +72,8 @@ export function channelsFirst(model: Model, inputs: readonly Choice[], outputs: 
     });
   const turnedInputs = images(inputs, model.inputs, graph.inputs, "input");
   const turnedOutputs = images(outputs, model.outputs, graph.outputs, "output");
-  const [toNchw, toNhwc] = [
-    [0, 3, 1, 2],
-    [0, 2, 3, 1],
-  ];
+  const toNchw = [0, 3, 1, 2];
+  const toNhwc = [0, 2, 3, 1];
 
   const b = new Builder({ after: graph });
   const operands = graph.inputs.map((input, index) =>

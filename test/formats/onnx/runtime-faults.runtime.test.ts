@@ -85,6 +85,18 @@ const FAULTS: Record<string, Fault> = {
     nodes: "c = Conv(x, kernel, bias); y = Add(c, k)",
     calls: [{ x: [1.7e9] }],
   },
+  "a transposed product of no rows": {
+    inputs: "float[n,3,2] x, float[3,2,4] z",
+    nodes: "t = Transpose<perm=[1,0,2]>(x); y = MatMul(t, z)",
+    calls: [{ x: [] }, {}],
+  },
+  "dequantised values that a branch reads": {
+    inputs: "uint8[4,1] x, bool c",
+    constants: "float scale = {0.5}, uint8 zero = {2}, int64[1] flat = {-1}",
+    nodes: `d = DequantizeLinear(x, scale, zero); r = Reshape(d, flat);
+      y = If(c) <then_branch = a () => (float[4] p) { p = Neg(r) }, else_branch = b () => (float[4] q) { q = Abs(r) }>`,
+    calls: [{ c: [1] }, { c: [0] }],
+  },
   "two roundings in a row": {
     inputs: "float[16] x",
     constants: "float coarse = {0.5}, float fine = {0.01}, uint8 zero = {128}",

@@ -81,6 +81,12 @@ const KERNEL_FAULTS: Record<string, Fault> = {
     inputs: "float[4,12,1,1] x, float[24,1,1,1] w",
     nodes: "y = Conv<group=12, pads=[1,0,0,2], strides=[2,1]>(x, w)",
   },
+  "a reflection of an empty batch": {
+    inputs: "float[n,5] x",
+    constants: "int64[4] pads = {0, 2, 0, 3}",
+    nodes: 'y = Pad<mode="reflect">(x, pads)',
+    calls: [{ x: [] }, {}],
+  },
   "a dilated volume": {
     inputs: "float[1,16,6,6,6] x, float[4,16,3,3,3] w",
     nodes: "y = Conv<dilations=[2,2,2]>(x, w)",

@@ -44,7 +44,8 @@ const lookup: Entry<"lookup"> = {
 const stringBytes: Entry<"string_bytes"> = {
   write(w, { inputs: [x], outputs: [positions, bytes, shape] }) {
     const letters = new Value({ dtype: "string", shape: bytes.shape });
-    const [everywhere, skipEmpty] = [Tensor.of("string", [1], [""]), Tensor.of("bool", [1], [false])];
+    const everywhere = Tensor.of("string", [1], [""]);
+    const skipEmpty = Tensor.of("bool", [1], [false]);
     w.emit(
       { type: "StringSplit", domain: "ai.onnx.contrib", version: 1 },
       [x, everywhere, skipEmpty],
@@ -101,7 +102,8 @@ export function featureOps({ contribOps }: WriteOptions): Table {
 function lookupInLabels(b: Builder, { inputs }: Call<"lookup">): Value | undefined {
   const [[x, keys, values, fallback], table] = [inputs, tableOf(inputs)];
   if (x.dtype === "float64" || !needsEncoder(table.keys)) return undefined;
-  const dtype = x.dtype === "string" ? x.dtype : isFloat(x.dtype) ? "float32" : "int64";
+  const numeric = isFloat(x.dtype) ? "float32" : "int64";
+  const dtype = x.dtype === "string" ? x.dtype : numeric;
   const wide = [b.cast(x, dtype), b.cast(keys, dtype)];
   if (LABELS.includes(values.dtype)) return b.op("lookup", [...wide, values, fallback]);
   const rows = indices(table.keys.size);

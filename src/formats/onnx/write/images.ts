@@ -41,7 +41,8 @@ const poolAttributes = (pool: Pool): Attributes => ({
 /** The factor for each axis, if ONNX's floor(size · factor) is sure to give the new sizes. */
 function scalesOf({ inputs: [x], outputs: [y], attrs }: Node<"resize">): number[] | undefined {
   const scales = x.shape.map((size, axis) => {
-    const [given, wanted] = [attrs.scales?.[attrs.axes.indexOf(axis)], y.shape[axis]];
+    const given = attrs.scales?.[attrs.axes.indexOf(axis)];
+    const wanted = y.shape[axis];
     if (given === undefined) return D.same(size, wanted) ? 1 : D.exactDiv(wanted, size);
     const fixed = typeof size === "number" ? Math.floor(Math.fround(size * Math.fround(given))) : undefined;
     return fixed === wanted || (given === 0.5 && D.same(D.floorDiv(size, 2), wanted)) ? given : undefined;
@@ -76,10 +77,11 @@ function resize(w: GraphWriter, node: Node<"resize">): void {
   const unused = w.opset < 13 ? Tensor.of("float32", [0], []) : undefined;
   // floor((i + ½)/s) is (i + ½)/s - ½, rounded with ties up.
   const centred = attrs.coordinates === "tf_half_pixel_for_nn";
+  const rounding = centred ? "round_prefer_ceil" : attrs.rounding;
   w.emit("Resize", [x, unused, scales ? Tensor.of("float32", [x.rank], scales) : unused, sizes], outputs, {
     mode: attrs.mode,
     coordinate_transformation_mode: centred ? "half_pixel" : attrs.coordinates,
-    nearest_mode: attrs.mode !== "nearest" ? undefined : centred ? "round_prefer_ceil" : attrs.rounding,
+    nearest_mode: attrs.mode === "nearest" ? rounding : undefined,
     ...(attrs.mode === "cubic" && {
       cubic_coeff_a: { float: attrs.cubicA ?? -0.75 },
       exclude_outside: attrs.excludeOutside,

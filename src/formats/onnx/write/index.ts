@@ -1,5 +1,5 @@
 import { refuse, UsageError } from "../../../graph/errors.js";
-import type { Model } from "../../../graph/graph.js";
+import type { Graph, Model } from "../../../graph/graph.js";
 import type { Capabilities } from "../../../passes/capabilities.js";
 import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
@@ -14,7 +14,7 @@ import { imageOps } from "./images.js";
 import { broadcastBatches, extremeByTopK, gatherSingleStrings, refuseNewRandom, selectAsSigned } from "./lowerings.js";
 import { movementOps } from "./movement.js";
 import { asDeclared } from "./protos.js";
-import { type Calibration, calibrationOf, quantizationOps } from "./quantization.js";
+import { quantizationOps } from "./quantization.js";
 import { packValidSteps, recurrentOps } from "./recurrent.js";
 import { reductionOps } from "./reductions.js";
 import { serialize } from "./serialize.js";
@@ -26,7 +26,7 @@ function opsetOf({ opset = OPSETS.default }: WriteOptions): number {
   throw new UsageError(`The opset has to be from ${OPSETS.oldest} to ${OPSETS.newest}, not ${opset}`);
 }
 
-function capabilities(options: WriteOptions, calibration: Calibration = "none"): Capabilities & { ops: Table } {
+function capabilities(options: WriteOptions, graph?: Graph): Capabilities & { ops: Table } {
   const opset = opsetOf(options);
   return {
     name: `ONNX opset ${opset}`,
@@ -36,7 +36,7 @@ function capabilities(options: WriteOptions, calibration: Calibration = "none"):
       ...movementOps(opset),
       ...reductionOps(opset),
       ...imageOps(opset),
-      ...quantizationOps(opset, calibration),
+      ...quantizationOps(opset, graph),
       ...recurrentOps,
       ...controlOps,
       ...since(14, opset, sequenceOps),
@@ -76,7 +76,7 @@ export const onnxTarget: Target = {
     // A slice's bound from 2^31 - 1 on stands for the end of its axis. The others are computed as a model loads.
     refuseLongAxes(model.graph, ["slice", "range", "broadcast", "tile"]);
     const { graph, inputs, outputs } = model;
-    const target = capabilities(options, calibrationOf(graph));
+    const target = capabilities(options, graph);
     const file = new ModelWriter(opsetOf(options), target.ops, new Fragments(graph, target), [...inputs, ...outputs]);
     const main = new GraphWriter(file, "main");
     const parameters = graph.inputs.map((type, i) => main.input(asDeclared(type), inputs[i]));

@@ -74,6 +74,23 @@ const matMulScaleFusion: FenceRule = ({ op, inputs, outputs: [y] }, { isOnEdge }
   return inputs.filter((operand) => producedBy(operand, "matmul") && changesResult(scaleOf(y)));
 };
 
+/** The transpose that `x` comes from. A scale in between is folded away first. */
+function transposeBehind(x: Value): Node<"transpose"> | undefined {
+  const between = scaleOf(x) ? x.producer : producedBy(x, "cast");
+  const operand = between?.inputs.find(({ constant }) => !constant);
+  return operand ? transposeBehind(operand) : producedBy(x, "transpose");
+}
+
+/** A product takes in a transpose that moves the first axis behind the batch, and then divides by that axis's size. */
+const matMulTransposeFusion: FenceRule = ({ op, inputs }) => {
+  if (op !== "matmul" || inputs[0].rank !== inputs[1].rank) return [];
+  return inputs.filter((x) => {
+    const transpose = transposeBehind(x);
+    if (!transpose || x.rank < 3 || transpose.attrs.perm.indexOf(0) < x.rank - 2) return false;
+    return !D.atMost(1, transpose.inputs[0].shape[0]);
+  });
+};
+
 /** A constant that is added to a product becomes its bias, from which the sums start. A large one rounds every term. */
 const shiftIntoProduct: FenceRule = ({ op, inputs }) => {
   const shift = op === "add" ? inputs.map(smallConstant).find(Boolean) : undefined;
@@ -98,6 +115,7 @@ export const optimizerFences: readonly FenceRule[] = [
   reshapeFusion,
   layerNormFusion,
   matMulScaleFusion,
+  matMulTransposeFusion,
   scaleIntoConv,
   shiftIntoProduct,
   doubleQdqPairsRemover,

@@ -1,5 +1,5 @@
 import type { DType } from "../../../graph/dtype.js";
-import { allNodes, type Graph, type Node, splatOf, type Value } from "../../../graph/graph.js";
+import { allNodes, type Graph, isControl, type Node, producedBy, splatOf, type Value } from "../../../graph/graph.js";
 import { indices } from "../../../graph/shape.js";
 import { dataTypes } from "../dtypes.js";
 import type { GraphWriter, Table } from "./graph-writer.js";
@@ -40,9 +40,9 @@ function expand(w: GraphWriter, { inputs: [stored, scale, zero], outputs: [y], a
  * How a model quantises its activations. Only by fixed scales do its `dequantize` ops stand for integer kernels.
  * `symmetric` is int8 around zero throughout, the one form that TensorRT takes.
  */
-export type Calibration = "none" | "symmetric" | "asymmetric";
+type Calibration = "none" | "symmetric" | "asymmetric";
 
-export function calibrationOf(graph: Graph): Calibration {
+function calibrationOf(graph: Graph): Calibration {
   const zeros = allNodes(graph).flatMap(({ op, inputs }) =>
     op === "quantize" && inputs[1].constant ? [inputs[2]] : [],
   );
@@ -58,7 +58,24 @@ function unsigned(w: GraphWriter, node: Node<"dequantize">): Node<"dequantize"> 
   return { ...node, inputs: [shifted(stored), scale, shifted(zero)] };
 }
 
-export function quantizationOps(opset: number, calibration: Calibration): Table {
+/** The ops past which ONNX Runtime copies a `DequantizeLinear`, to find more integer kernels. */
+const PASSED = ["reshape", "transpose", "squeeze", "unsqueeze", "slice", "max_pool"] as const;
+
+/** The integers whose floats reach a branch or a loop through those ops. ONNX Runtime aborts when it follows them there. */
+function capturedIntegers(graph: Graph): Set<Value> {
+  const operands = allNodes(graph).flatMap((node) => (isControl(node) ? node.inputs : []));
+  const origin = (x: Value): Value => {
+    const passed = producedBy(x, ...PASSED);
+    return passed ? origin(passed.inputs[0]) : x;
+  };
+  const moved = operands.filter((x) => producedBy(x, ...PASSED));
+  return new Set(moved.flatMap((x) => producedBy(origin(x), "dequantize")?.inputs[0] ?? []));
+}
+
+/** `graph` is the one to be written, once that is known. */
+export function quantizationOps(opset: number, graph?: Graph): Table {
+  const calibration = graph ? calibrationOf(graph) : "none";
+  const captured = graph && capturedIntegers(graph);
   return {
     quantize: {
       // For float16, ONNX Runtime truncates the quotient that it should round.
@@ -69,7 +86,9 @@ export function quantizationOps(opset: number, calibration: Calibration): Table 
     dequantize: {
       when: (node) => isStandard(node, opset) || (!!node.inputs[0].constant && node.outputs[0].dtype !== "bfloat16"),
       write(w, node) {
-        if (!isStandard(node, opset) || (calibration === "none" && node.inputs[0].constant)) expand(w, node);
+        const [stored] = node.inputs;
+        const isStoredWeight = calibration === "none" && stored.constant;
+        if (!isStandard(node, opset) || isStoredWeight || captured?.has(stored)) expand(w, node);
         else standard(w, "DequantizeLinear", calibration === "asymmetric" ? unsigned(w, node) : node);
       },
     },

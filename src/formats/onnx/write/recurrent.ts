@@ -67,7 +67,8 @@ function write(w: GraphWriter, node: Node<RecurrentOp>): void {
   const [x, input, recurrence, bias, ...rest] = inputs;
   const [y, ...finals] = outputs;
   const { type, gates } = CELLS[node.op];
-  const [initial, extra] = [rest.slice(0, finals.length), rest[finals.length]];
+  const initial = rest.slice(0, finals.length);
+  const extra = rest[finals.length];
   const hidden = Number(y.shape[2]);
 
   const matrices = [input, recurrence].map((matrix) =>
@@ -138,6 +139,7 @@ export const packValidSteps: Lowering = (b, call) => {
     attrs: { ...call.attrs, masking: "lengths" },
   } as typeof call);
   // A step with no valid one before it reads past the length, or at -1, the last step: there are zeros in both places.
-  const source = masking === "zeros" ? place : reverse ? earlier : b.sub(b.add(earlier, valid), 1);
+  const lastValid = () => (reverse ? earlier : b.sub(b.add(earlier, valid), 1));
+  const source = masking === "zeros" ? place : lastValid();
   return [b.op("gather_nd", [y, pairs(source)], { batchDims: 0, negative: true }), ...states];
 };

@@ -65,11 +65,17 @@ function pad(w: FunctionWriter, { inputs: [x, pads, fill], attrs: { mode } }: No
   return splatOf(fill) === 0 ? w.op("Pad", [x, amounts]) : w.op("PadV2", [x, amounts, fill]);
 }
 
-/** TensorFlow mirrors only once. */
+/** TensorFlow mirrors only once. It does not reflect an empty tensor, even where the empty axis gets no padding. */
 function canPad({ inputs: [x, pads], attrs: { mode } }: Node<"pad">): boolean {
   if (mode !== "reflect" && mode !== "symmetric") return mode === "constant";
-  const room = (axis: number) => D.sub(x.shape[axis % x.rank], mode === "reflect" ? 1 : 0);
-  return x.rank <= 5 && contents(pads).every((amount, i) => amount === 0 || !D.atMost(D.add(room(i), 1), amount));
+  const amounts = contents(pads);
+  const fits = (size: D.Dim, axis: number) => {
+    const sides = [amounts[axis], amounts[axis + x.rank]].filter((amount) => amount !== 0);
+    if (sides.length === 0) return mode === "symmetric" || D.atMost(1, size);
+    const tooMuch = mode === "reflect" ? size : D.add(size, 1);
+    return sides.every((amount) => !D.atMost(tooMuch, amount));
+  };
+  return x.rank <= 5 && x.shape.every(fits);
 }
 
 function random(op: "RandomUniform" | "RandomStandardNormal") {
