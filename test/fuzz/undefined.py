@@ -8,7 +8,7 @@ MOST_ELEMENTS = 30_000
 LARGEST_EXPONENTIAL = np.float32(2.0**127)
 LARGEST_IN_LRN = 100
 
-MOVES = {
+REARRANGING = {
     *("Identity", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Expand", "Tile", "Concat", "Split"),
     *("Slice", "Gather", "GatherElements", "GatherND", "Where", "Shape", "Size", "Pad", "Trilu", "ReverseSequence"),
     *("DepthToSpace", "SpaceToDepth", "Compress", "ConstantOfShape", "CenterCropPad"),
@@ -48,11 +48,11 @@ def is_named(step: Step, *words: str) -> bool:
 
 
 def computes_with_nan(step, operands):
-    return step.op not in MOVES | TESTS and any(np.isnan(x).any() for x in floats(operands))
+    return step.op not in REARRANGING | TESTS and any(np.isnan(x).any() for x in floats(operands))
 
 
 def sums_infinities(step, operands):
-    sums = step.op in SUMS_OF_PRODUCTS or is_named(step, "conv", "norm", "lrn", "sample", "resize")
+    sums = step.op in SUMS_OF_PRODUCTS or is_named(step, "conv", "average", "avg", "norm", "lrn", "sample", "resize")
     return sums and any(np.isinf(x).any() for x in floats(operands))
 
 
@@ -126,5 +126,5 @@ def check_results(step: Step, results: list[np.ndarray]) -> None:
         raise Invalid("a large tensor")
     if step.op == "Exp" and ((results[0] > LARGEST_EXPONENTIAL) & np.isfinite(results[0])).any():
         raise Invalid("an exponential within a factor of 2 of overflow")
-    if step.op not in MOVES and any(np.isnan(x).any() for x in floats(results)):
+    if step.op not in REARRANGING and any(np.isnan(x).any() for x in floats(results)):
         raise Invalid("an operand outside the op's domain")

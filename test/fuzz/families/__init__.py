@@ -7,6 +7,7 @@ from . import (
     onnx_images,
     onnx_indexing,
     onnx_layers,
+    onnx_quantized,
     onnx_rare,
     onnx_recurrent,
     products,
@@ -22,6 +23,7 @@ from . import (
 SHARED = {elementwise: 16, spelled: 10, shapes: 12, sizes: 6, reductions: 7, products: 7, control: 9, cells: 3}
 
 FAMILIES = {
-    "onnx": SHARED | {onnx_images: 20, onnx_indexing: 10, onnx_layers: 7, onnx_recurrent: 4, onnx_rare: 2},
+    "onnx": SHARED
+    | {onnx_images: 20, onnx_indexing: 10, onnx_layers: 6, onnx_quantized: 3, onnx_recurrent: 4, onnx_rare: 2},
     "tensorflow": SHARED | {tensorflow_images: 28, tensorflow_indexing: 20, tensorflow_math: 14},
 }

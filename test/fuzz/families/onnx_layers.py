@@ -1,6 +1,5 @@
-"""ONNX's own activations, norms, `Gemm` and quantisation."""
+"""ONNX's own activations and norms, and `Gemm`."""
 
-import numpy as np
 from operands import CHANNELS, partner, pick, weights
 
 ACTIVATIONS = {
@@ -72,15 +71,4 @@ def along_an_axis(g):
     return g.op("LpNormalization", x, axis=g.draw.axis(x.rank), p=g.draw.randint(1, 2))
 
 
-def quantize(g):
-    x = pick(g, g.draw.one_of(("float32",), ("float32",), ("float16",)))
-    dtype = g.draw.one_of("uint8", "int8", "int16", "uint16") if g.opset >= 21 else g.draw.one_of("uint8", "int8")
-    by_channel = x.rank > 1 and x.is_fixed(1) and g.draw.chance(0.3)
-    shape = [x.shape[1]] if by_channel else []
-    scale = np.asarray(g.draw.one_of(0.5, 0.03, 1e-3, 1e-4) * g.draw.integers(1, 4, shape), x.dtype)
-    zero = g.draw.array(dtype, shape)
-    levels = g.op("QuantizeLinear", x, scale, zero)
-    return g.op("DequantizeLinear", levels, scale, zero) if g.draw.chance(0.7) else levels
-
-
-MOVES = {activation: 6, open_clip: 1, mean: 1, gemm: 4, layer_norm: 3, group_norm: 1, along_an_axis: 1, quantize: 2.5}
+MOVES = {activation: 6, open_clip: 1, mean: 1, gemm: 4, layer_norm: 3, group_norm: 1, along_an_axis: 1}

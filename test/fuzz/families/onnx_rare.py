@@ -2,28 +2,7 @@
 
 import numpy as np
 from builder import require
-from operands import CHANNELS, image, like, new_input, pick, size
-
-from .onnx_images import window
-
-
-def integer_product(g):
-    x = pick(g, ("uint8",), range(2, 5), fixed=[-1])
-    w = g.draw.array("uint8", [x.shape[-1], g.draw.choice(CHANNELS)], 28)
-    return g.op("MatMulInteger", x, w, g.draw.array("uint8", []), g.draw.maybe(g.draw.array("uint8", [], 20)))
-
-
-def integer_conv(g):
-    x = g.op("QuantizeLinear", image(g, 1, [1, 2]), 0.0625, np.uint8(128))
-    attributes = window(g, x)
-    w = g.draw.array("uint8", [g.draw.one_of(1, 4, 8), x.shape[1], *attributes["kernel_shape"]], 28)
-    return g.op("ConvInteger", x, w, np.uint8(128), g.draw.maybe(np.uint8(120)), **attributes)
-
-
-def dynamic_quantization(g):
-    x = pick(g, ranks=range(1, 5))
-    require(all(sample.size and np.isfinite(sample).all() for sample in x.samples))
-    return g.op("DequantizeLinear", *g.ops(3, "DynamicQuantizeLinear", x))
+from operands import image, like, new_input, pick, size
 
 
 def upsample(g):
@@ -69,9 +48,6 @@ def attention(g):
 
 
 MOVES = {
-    integer_product: 1,
-    integer_conv: 1,
-    dynamic_quantization: 1,
     upsample: 1,
     unpool: 1,
     align_regions: 1,
