@@ -30,6 +30,11 @@ def with_term_near_one(_step, _operands, result):
     return np.abs(result) + NEAR_ONE
 
 
+def logarithm_of_sum(_step, _operands, result):
+    """The sum's relative error becomes an absolute one."""
+    return np.abs(result) + 1
+
+
 def gated(_step, operands, result):
     return np.abs(result) + NEAR_ONE * np.abs(operands[0])
 
@@ -61,8 +66,8 @@ def resampled(step, operands, result):
 OPS = {
     of_sum: "Add Sub",
     of_product: "Mul Div",
-    with_term_near_one: "Sigmoid HardSigmoid Elu Selu Celu Sin Cos LogSoftmax ReduceLogSumExp math.lgamma "
-    "math.cumulative_logsumexp nn.sparse_softmax_cross_entropy_with_logits",
+    with_term_near_one: "Sigmoid HardSigmoid Elu Selu Celu Sin Cos math.lgamma",
+    logarithm_of_sum: "LogSoftmax ReduceLogSumExp math.cumulative_logsumexp nn.sparse_softmax_cross_entropy_with_logits",
     gated: "Gelu HardSwish nn.gelu nn.silu",
     underflowing: "Exp Softmax Softplus math.erfc",
     recurrent: "LSTM GRU RNN",

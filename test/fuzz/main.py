@@ -68,9 +68,11 @@ def run_campaign(options) -> int:
     with ThreadPoolExecutor(options.jobs) as pool:
         try:
             list(pool.map(work, range(options.jobs)))
+        except KeyboardInterrupt:
+            print("Interrupted.")
         finally:
             stopping.set()
-            print(tally.summary())
+    print(tally.summary())
     return tally.failures()
 
 
