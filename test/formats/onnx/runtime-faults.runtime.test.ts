@@ -97,6 +97,12 @@ const FAULTS: Record<string, Fault> = {
       y = If(c) <then_branch = a () => (float[4] p) { p = Neg(r) }, else_branch = b () => (float[4] q) { q = Abs(r) }>`,
     calls: [{ c: [1] }, { c: [0] }],
   },
+  "a float product in a model that is partly quantised": {
+    inputs: "float[2,32] x, uint8[32,4] w, float[2,4] z",
+    constants: "float scale = {0.01}, uint8 zero = {128}",
+    nodes: `k = DequantizeLinear(w, scale, zero); p = MatMul(x, k);
+      q = QuantizeLinear(z, scale, zero); d = DequantizeLinear(q, scale, zero); y = Mul(p, d)`,
+  },
   "two roundings in a row": {
     inputs: "float[16] x",
     constants: "float coarse = {0.5}, float fine = {0.01}, uint8 zero = {128}",

@@ -61,21 +61,31 @@ function unsigned(w: GraphWriter, node: Node<"dequantize">): Node<"dequantize"> 
 /** The ops past which ONNX Runtime copies a `DequantizeLinear`, to find more integer kernels. */
 const PASSED = ["reshape", "transpose", "squeeze", "unsqueeze", "slice", "max_pool"] as const;
 
-/** The integers whose floats reach a branch or a loop through those ops. ONNX Runtime aborts when it follows them there. */
-function capturedIntegers(graph: Graph): Set<Value> {
-  const operands = allNodes(graph).flatMap((node) => (isControl(node) ? node.inputs : []));
-  const origin = (x: Value): Value => {
-    const passed = producedBy(x, ...PASSED);
-    return passed ? origin(passed.inputs[0]) : x;
-  };
-  const moved = operands.filter((x) => producedBy(x, ...PASSED));
-  return new Set(moved.flatMap((x) => producedBy(origin(x), "dequantize")?.inputs[0] ?? []));
+function dequantizeBehind(x: Value): Node<"dequantize"> | undefined {
+  const passed = producedBy(x, ...PASSED);
+  return passed ? dequantizeBehind(passed.inputs[0]) : producedBy(x, "dequantize");
+}
+
+/** The operands of a node that must not come from a `DequantizeLinear`. */
+function endangeredOperands(node: Node): readonly Value[] {
+  // ONNX Runtime aborts when it follows one through other ops into a branch or a loop.
+  if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED));
+  if (node.op !== "matmul" && node.op !== "linear") return [];
+  // It would round the left operand to int8, which the source has not.
+  const [x, weights] = node.inputs;
+  return dequantizeBehind(x) ? [] : [weights];
+}
+
+/** The integers that are turned into floats by arithmetic, although the model quantises its activations. */
+function endangeredIntegers(graph: Graph): Set<Value> {
+  const operands = allNodes(graph).flatMap(endangeredOperands);
+  return new Set(operands.flatMap((x) => dequantizeBehind(x)?.inputs[0] ?? []));
 }
 
 /** `graph` is the one to be written, once that is known. */
 export function quantizationOps(opset: number, graph?: Graph): Table {
   const calibration = graph ? calibrationOf(graph) : "none";
-  const captured = graph && capturedIntegers(graph);
+  const endangered = graph && endangeredIntegers(graph);
   return {
     quantize: {
       // For float16, ONNX Runtime truncates the quotient that it should round.
@@ -88,7 +98,7 @@ export function quantizationOps(opset: number, graph?: Graph): Table {
       write(w, node) {
         const [stored] = node.inputs;
         const isStoredWeight = calibration === "none" && stored.constant;
-        if (!isStandard(node, opset) || isStoredWeight || captured?.has(stored)) expand(w, node);
+        if (!isStandard(node, opset) || isStoredWeight || endangered?.has(stored)) expand(w, node);
         else standard(w, "DequantizeLinear", calibration === "asymmetric" ? unsigned(w, node) : node);
       },
     },
