@@ -15,6 +15,7 @@ import { loopValues } from "../../ops/builder/regions.js";
 import { scanOperands } from "../../ops/control.js";
 import { asArray, type OneOrMore } from "../../ops/definition.js";
 import { definitionOf } from "../../ops/index.js";
+import { inferTypes } from "../../ops/infer.js";
 import { type Rule, rulePass } from "../rewrite.js";
 import { boundToBody, computeOutside, firstRows, surelyRuns } from "./body.js";
 import { canFail } from "./failures.js";
@@ -42,8 +43,13 @@ function reshapeOverSteps({ inputs, outputs: [{ shape }] }: Node): AllSteps | un
 function asOneBatch(node: Node): AllSteps {
   return (b, [x, ...rest]) => {
     const [steps, batch, ...image] = x.shape;
-    const [y] = b.emit({ ...node, inputs: [b.reshape(x, [b.count([steps, batch]), ...image]), ...rest] });
-    return b.reshape(y, [steps, batch, ...y.shape.slice(1)]);
+    const call = { ...node, inputs: [b.reshape(x, [b.count([steps, batch]), ...image]), ...rest] };
+    // New sizes are worked out beforehand, since a runtime may give a result without elements any shape.
+    const [, ...sizes] = inferTypes(call)[0].shape;
+    const isNew = (size: D.Dim) => typeof size !== "number" && !image.some((given) => D.same(given, size));
+    const known = sizes.some(isNew) && sizes.every(D.isKnown) ? b.dims([steps, batch, ...sizes]) : undefined;
+    const [y] = b.emit(call);
+    return b.reshape(y, known ?? [steps, batch, ...y.shape.slice(1)]);
   };
 }
 

@@ -69,6 +69,15 @@ const hoisting = {
     { time: 2, n: 3, m: 1 },
     { time: 0, n: 3, m: 2 },
   ),
+  "strided windows of no steps": edge(
+    { x: "float32[time, batch, height, width, 4]" },
+    summing((b, { row }) => {
+      const window = { layout: "channels_last", strides: [2, 2], dilations: [1, 1], pads: "same", groups: 1 };
+      return total(b, b.op("conv", [row, weightsFor(b)(4, 3, 3, 4)], window));
+    }),
+    ["scan"],
+    ...[0, 2, 0].map((time) => ({ time, batch: 2, height: 4, width: 5 })),
+  ),
   "products of no steps": edge(
     { x: "float32[time, batch, 4, 2]", h: "float32[batch, 4, 2]" },
     (b, { x, h }) => {
