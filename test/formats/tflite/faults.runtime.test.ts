@@ -52,6 +52,11 @@ describe("LiteRT", () => {
     }));
   });
 
+  it("gives NaN for a mean of nothing, between calls that have something", async () => {
+    const body = (b, { x }) => ({ y: b.tanh(b.mean(b.exp(x), [1])) });
+    await runs("tflite", { x: "float32[2, n, 3]" }, body, [{ n: 4 }, { n: 0 }, { n: 2 }]);
+  });
+
   it("squares a transposed tensor", async () => {
     await runs("tflite", { x: "float32[3, 2, 3]" }, (b, { x }) => {
       const t = b.transpose(x, [1, 0, 2]);

@@ -5,19 +5,29 @@
  */
 import * as D from "../../../../../graph/dim.js";
 import { isFloat } from "../../../../../graph/dtype.js";
-import type { Call } from "../../../../../graph/graph.js";
+import { allNodes, type Call } from "../../../../../graph/graph.js";
 import { permute } from "../../../../../graph/shape.js";
 import { rulePass } from "../../../../../passes/rewrite.js";
+import { Emptiness } from "../emptiness.js";
 
-function mayReduceNothing(call: Call): call is Call<"reduce_sum" | "reduce_max" | "reduce_min"> {
-  if (call.op !== "reduce_sum" && call.op !== "reduce_max" && call.op !== "reduce_min") return false;
+const OF_NOTHING = { reduce_sum: 0, reduce_max: -Infinity, reduce_min: Infinity, reduce_mean: Number.NaN };
+
+function mayReduceNothing(call: Call): call is Call<keyof typeof OF_NOTHING> {
+  if (!isReduction(call)) return false;
   const [x] = call.inputs;
   return isFloat(x.dtype) && call.attrs.axes.some((axis) => !D.atMost(1, x.shape[axis]));
 }
 
-export const guardEmptyReductions = rulePass("guard empty reductions", mayReduceNothing, () => (b, call) => {
-  if (!mayReduceNothing(call)) return undefined;
-  const identity = { reduce_sum: 0, reduce_max: -Infinity, reduce_min: Infinity }[call.op];
-  const count = b.count(permute(call.inputs[0].shape, call.attrs.axes));
-  return b.select(b.equal(count, 0), identity, b.emit(call)[0]);
+const isReduction = (call: Call): call is Call<keyof typeof OF_NOTHING> => Object.hasOwn(OF_NOTHING, call.op);
+
+export const guardEmptyReductions = rulePass("guard empty reductions", mayReduceNothing, (graph) => {
+  const emptiness = new Emptiness(allNodes(graph));
+  return (b, call, node) => {
+    if (!mayReduceNothing(call)) return undefined;
+    // Image networks take a mean in every block, over sizes without which their windows cannot run.
+    const sizes = permute(node.inputs[0].shape, call.attrs.axes);
+    if (call.op === "reduce_mean" && !sizes.some((size) => emptiness.mayBeEmpty(size))) return undefined;
+    const count = b.count(permute(call.inputs[0].shape, call.attrs.axes));
+    return b.select(b.equal(count, 0), OF_NOTHING[call.op], b.emit(call)[0]);
+  };
 });

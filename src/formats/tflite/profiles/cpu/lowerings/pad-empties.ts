@@ -10,13 +10,12 @@
  * All this costs copies, which ordinary models are spared. A size that a softmax or a window runs over is left, since the
  * model cannot run without it anyway. So is the batch of a softmax or of images, unless the data decides on it.
  */
-import * as D from "../../../../../graph/dim.js";
 import { allNodes, type Call, type Graph, type Node, type Value } from "../../../../../graph/graph.js";
-import { indices, repeated, type Shape } from "../../../../../graph/shape.js";
-import { rolesOf } from "../../../../../ops/axes/queries.js";
+import { indices, repeated } from "../../../../../graph/shape.js";
 import type { Builder } from "../../../../../ops/builder/builder.js";
 import type { Pass } from "../../../../../passes/capabilities.js";
 import { rewrite } from "../../../../../passes/rewrite.js";
+import { Emptiness, IMAGE_OPS } from "../emptiness.js";
 
 /** The axes of each operand that get one more position, and those of the result that then have one too many. */
 interface Plan {
@@ -24,57 +23,6 @@ interface Plan {
   readonly result: readonly number[];
   /** The operands of a product that are first broadcast to the whole batch. */
   readonly spread?: readonly number[];
-}
-
-// biome-ignore format: one list
-const IMAGE_OPS = new Set<Node["op"]>([
-  "conv", "conv_transpose", "max_pool", "average_pool", "resize", "depth_to_space", "space_to_depth",
-]);
-
-/** Inputs that name a dimension alike are meant to agree on it. */
-const keysOf = (size: D.Dim) => D.symbolsOf(size).map(({ name, key }) => name ?? key);
-
-/** The sizes without which a node fails. */
-function neededSizes(call: Call): Shape {
-  const [x] = call.inputs;
-  if (call.op === "softmax") return [x.shape[call.attrs.axis]];
-  return rolesOf(call, 0).flatMap((role, axis) => (role === "windowed" ? [x.shape[axis]] : []));
-}
-
-const batchSizes = ({ op, inputs }: Node): Shape =>
-  op === "softmax" || IMAGE_OPS.has(op) ? inputs[0].shape.slice(0, 1) : [];
-
-/** The sizes that count what a node finds in the data. */
-function foundSizes({ op, inputs, outputs }: Node): Shape {
-  const countsData = op === "non_zero" || (op === "range" && !inputs[1].symbolic && !inputs[1].constant);
-  return countsData ? [outputs[0].shape[0]] : [];
-}
-
-/** What a graph tells of its sizes. */
-class Emptiness {
-  readonly #needed: ReadonlySet<string>;
-  readonly #batches: ReadonlySet<string>;
-  readonly #found: ReadonlySet<string>;
-
-  constructor(nodes: readonly Node[]) {
-    this.#needed = new Set(nodes.flatMap(neededSizes).flatMap(keysOf));
-    this.#batches = new Set(nodes.flatMap(batchSizes).flatMap(keysOf));
-    this.#found = new Set(nodes.flatMap(foundSizes).flatMap(keysOf));
-  }
-
-  mayBeEmpty(size: D.Dim): boolean {
-    if (typeof size === "number") return size === 0;
-    return !D.atMost(1, size) && !keysOf(size).every((key) => this.#needed.has(key));
-  }
-
-  mayBeEmptyBatch(size: D.Dim): boolean {
-    const isOrdinary = keysOf(size).some((key) => this.#batches.has(key));
-    return isOrdinary ? this.mayFindNothing(size) : this.mayBeEmpty(size);
-  }
-
-  mayFindNothing(size: D.Dim): boolean {
-    return this.mayBeEmpty(size) && keysOf(size).some((key) => this.#found.has(key));
-  }
 }
 
 /** Axes count from the end here, as those of the operands' batches line up there. */
