@@ -148,3 +148,13 @@ describe("a frozen graph", () => {
     expect(countOps((await read([...chain, node("y", "Neg", ["n19999"])])).graph)).toEqual({ neg: 1 });
   });
 });
+
+test.each(["Placeholder", "RefEnter", "Switch", "Merge"])(
+  "an unknown attribute of %s is refused by name",
+  async (op) => {
+    const odd = node("odd", op, [], { rounding: ["b", true] });
+    await expect(read([odd, node("y", "Identity", ["odd"])])).rejects.toThrow(
+      `${op} (1 node: odd): the attribute rounding`,
+    );
+  },
+);

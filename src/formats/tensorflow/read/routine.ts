@@ -1,6 +1,7 @@
 import { InvalidModelError } from "../../../graph/errors.js";
 import type { NodeDef } from "../schema/generated/tensorflow_pb.js";
 import { Attributes } from "./attributes.js";
+import { refuseUnknownAttributes } from "./structural.js";
 
 /** One output of a node. A graph writes it `node:index`, and a function `node:argument:index`. */
 export interface Port {
@@ -56,7 +57,9 @@ export function parseNodes(definitions: readonly NodeDef[]): Map<string, SourceN
     if (nodes.has(name)) throw new InvalidModelError(`Two nodes are named "${name}"`);
     const inputs = input.filter((text) => !text.startsWith("^")).map(parsePort);
     const after = input.filter((text) => text.startsWith("^")).map((text) => text.slice(1));
-    nodes.set(name, { name, op, inputs, after, attrs: new Attributes(name, attr) });
+    const node = { name, op, inputs, after, attrs: new Attributes(name, attr) };
+    refuseUnknownAttributes(node);
+    nodes.set(name, node);
   }
   return nodes;
 }
