@@ -1,8 +1,9 @@
 import type { Session, Tensors } from "../engines/engine.js";
-import { INTERPRETER } from "../engines/interpreter.js";
+import { INTERPRETER, runInInterpreter } from "../engines/interpreter.js";
 import { EvaluationError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
 import type { Tensor } from "../graph/tensor.js";
+import { outputsAfter } from "./judging/dependence.js";
 import type { Judge } from "./judging/judge.js";
 import { nextState } from "./model-interface.js";
 import { Nudger } from "./samples/nudge.js";
@@ -15,6 +16,8 @@ import type { Verification } from "./verify.js";
 const NUDGES = 4;
 /** The samples that are given a second time. */
 const REMEMBERED = 5;
+/** The multiplications that a second opinion from the interpreter may take. */
+const MOST_INTERPRETED = 5e9;
 /** A call is taken never to end after this long, and a millisecond more for so many multiplications. */
 const PATIENCE = { milliseconds: 60_000, multiplications: 2e4 };
 
@@ -36,6 +39,8 @@ export class Trial implements Subject {
   private readonly defined = new Map<string, boolean>();
   /** Each side's last outputs, which hold its next state. */
   private readonly last = new Map<Session, Tensors>();
+  /** The outputs that come after a sigmoid. */
+  private readonly gated: ReadonlySet<string>;
   private nudger?: Nudger;
 
   constructor(
@@ -45,6 +50,7 @@ export class Trial implements Subject {
     private readonly judges: ReadonlyMap<string, Judge>,
     private readonly options: TaskOptions,
   ) {
+    this.gated = outputsAfter(model, ({ op }) => op === "sigmoid" || op === "lstm" || op === "gru");
     const known = new Set(model.inputs);
     const taken = new Set(converted.inputs);
     const unknown = converted.inputs.filter((name) => !known.has(name));
@@ -110,6 +116,7 @@ export class Trial implements Subject {
       return;
     }
     let nudged: Promise<Tensors[]> | undefined;
+    let interpreted: Tensors[] | undefined;
     for (const [name, judge] of this.judges) {
       const x = want.get(name);
       const y = got.get(name);
@@ -120,7 +127,12 @@ export class Trial implements Subject {
       }
       const nearby = async () => {
         nudged ??= this.answersNear(sample, work);
-        return (await nudged).flatMap((outputs) => outputs.get(name) ?? []);
+        const answers = [...(await nudged)];
+        if (sample.isExtreme && this.gated.has(name)) {
+          interpreted ??= this.interpretedAnswers(sample, work);
+          answers.push(...interpreted);
+        }
+        return answers.flatMap((outputs) => outputs.get(name) ?? []);
       };
       this.defined.set(name, this.defined.get(name) || isDefined(x));
       if (await judge.add({ sample, want: x, got: y, nearby })) this.wrongAt ??= sample;
@@ -134,6 +146,20 @@ export class Trial implements Subject {
     const answers = [];
     for (const feed of this.nudger.around(sample, NUDGES)) answers.push(await this.run(this.source, feed, work));
     return answers.filter((answer) => typeof answer !== "string");
+  }
+
+  /**
+   * A runtime may give 0 for a sigmoid far out in its tail, and a logarithm or a division then makes much of that. No
+   * nudge shows it, but the interpreter's answer does.
+   */
+  private interpretedAnswers({ feed }: Sample, work = Infinity): Tensors[] {
+    if (this.source.engine === INTERPRETER || this.stateIsHidden || work > MOST_INTERPRETED) return [];
+    try {
+      return [runInInterpreter(this.model, feed)];
+    } catch (error) {
+      if (error instanceof EvaluationError) return [];
+      throw error;
+    }
   }
 
   /**

@@ -1,7 +1,7 @@
 /** Converts models with one planted fault each, and asks both `verify` and the oracle about every file. */
 import { formatNamed } from "../../src/formats/registry.js";
 import * as D from "../../src/graph/dim.js";
-import { UnsupportedError } from "../../src/graph/errors.js";
+import { TensorferryError } from "../../src/graph/errors.js";
 import type { Model } from "../../src/graph/graph.js";
 import { verify } from "../../src/index.js";
 import { openModel } from "../../src/node/open-model.js";
@@ -47,8 +47,9 @@ async function convertRightly(source: string, to: TargetName) {
   return { model, feeds, answers: await answersOf(path, feeds), verified: (await verify(source, path)).ok };
 }
 
+/** A fault may also make a model that the converter finds inconsistent. */
 function unlessRefused(error: unknown): undefined {
-  if (!(error instanceof UnsupportedError)) throw error;
+  if (!(error instanceof TensorferryError)) throw error;
 }
 
 function memoized<Value>(compute: (...keys: string[]) => Value) {
@@ -83,7 +84,10 @@ export async function campaign(
     const path = planted && !seen.has(description) && (await write(planted.faulty, to).catch(unlessRefused));
     if (!path) continue;
     seen.add(description);
-    const [answers, { ok }] = await Promise.all([answersOf(path, right.feeds), verify(await sourceAt(name), path)]);
+    const [answers, { ok }] = await Promise.all([
+      answersOf(path, right.feeds).catch(() => undefined),
+      verify(await sourceAt(name), path),
+    ]);
     outcomes.push({ kind, to, description, ...effectOf(right.answers, answers), verified: ok });
     onOutcome(outcomes.at(-1));
   }

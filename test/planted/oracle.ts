@@ -29,7 +29,9 @@ export const answersOf = async (path: string, feeds: Feed[]): Promise<Feed[]> =>
 export type Effect = "changes" | "slight" | "none";
 
 /** An element's change counts against its own size plus the median size of its output, so that no outlier hides it. */
-export function effectOf(right: Feed[], faulty: Feed[]): { effect: Effect; change: number } {
+export function effectOf(right: Feed[], faulty: Feed[] | undefined): { effect: Effect; change: number } {
+  // The faulty file did not run.
+  if (!faulty) return { effect: "changes", change: Infinity };
   let change = 0;
   for (const [call, outputs] of right.entries()) {
     for (const [name, want] of Object.entries(outputs)) {

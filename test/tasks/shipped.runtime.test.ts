@@ -44,6 +44,12 @@ test("they are the default in memory, unless the interpreter is asked for", asyn
   expect((await bytes.run(files, inputs, { interpreter: true })).engine).toBe("the built-in interpreter");
 });
 
+test("ONNX Runtime's rounding of a sigmoid's tail is not held against a right model", async () => {
+  const model = buildModel({ x: "float32[64]" }, (b, { x }) => ({ y: b.op("sqrt", [b.sigmoid(x)]) }));
+  const { ok, notes } = await verify(await write(model, "onnx"), await write(model, "tflite"));
+  expect({ ok, notes }).toEqual({ ok: true, notes: [expect.stringContaining("last bits")] });
+});
+
 test("LiteRT gives outputs of every size, call after call", async () => {
   const model = buildModel({ x: "float32[n]", flag: "bool[]" }, (b, { x, flag }) => ({
     places: b.op("non_zero", [b.less(x, 0)]),

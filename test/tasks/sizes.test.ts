@@ -46,6 +46,12 @@ test("so is a batch that only the converted model fixes", async () => {
   expect({ ok: result.ok, sizes: taken(result) }).toEqual({ ok: true, sizes: ["n=5, m=5"] });
 });
 
+test("common sizes that would make a huge input are left out", async () => {
+  const single = buildModel({ x: "float32[1, h, w, d, 1000]" }, (b, { x }) => ({ y: b.reshape(x, [1000]) }));
+  const result = await verify(single, single);
+  expect({ ok: result.ok, sizes: taken(result) }).toEqual({ ok: true, sizes: ["h=1, w=1, d=1"] });
+});
+
 test("a long sample stays within the memory that its inner values take", async () => {
   const pairs = buildModel({ x: "float32[1, n]" }, (b, { x }) => ({ y: b.sum(b.mul(x, b.transpose(x, [1, 0])), [0]) }));
   const longest = Number(

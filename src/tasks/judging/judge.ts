@@ -7,7 +7,7 @@ export interface Answer {
   readonly sample: Sample;
   readonly want: Tensor;
   readonly got: Tensor;
-  /** The source's answers when its inputs move by a few rounding errors. They are computed on demand. */
+  /** The source's answers under other rounding errors, such as those of its inputs. They are computed on demand. */
   nearby(): Promise<readonly Tensor[]>;
 }
 

@@ -99,7 +99,7 @@ export class Panel {
     }
     if (excused.length > 0) {
       notes.push(
-        `Some values of ${excused.join(", ")} are past the tolerance, and pass because the source's own move as much when its inputs change in their last bits.`,
+        `Some values of ${excused.join(", ")} are past the tolerance, and pass because the source's own hang as much on the last bits of its arithmetic.`,
       );
     }
     if (this.unannounced) {

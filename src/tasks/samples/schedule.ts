@@ -24,6 +24,8 @@ const SCALES: readonly Scale[] = [
   { batch: 24, other: 12 },
 ];
 
+const COMMON = { elements: 2 ** 24, budgets: 10 };
+
 /** Loud samples reach the bounds of clips and the tails of functions. Quiet ones suit audio, and show epsilons. */
 const AMPLITUDES = [10, 0.002, 100, 0.05, 3000, 1];
 /** A model with small inputs gets the amplitudes several times, until it has seen this many elements of each. */
@@ -80,9 +82,13 @@ export class Schedule {
       return false;
     };
     for (const scale of SCALES) await attemptFirstOf(chooser.candidates(scale));
+    // With several dynamic axes, the common sizes make huge inputs. They are worth less once any size has run.
+    const isAffordable = (sizes: Sizes) =>
+      chooser.elements(sizes) <= COMMON.elements &&
+      (accepted.length === 0 || this.timeAt(sizes) <= COMMON.budgets * this.limits.budget);
+    const attemptCommon = (scale: Scale) => attemptFirstOf(chooser.candidates(scale).filter(isAffordable));
     for (const scale of commonScales) {
-      const found = accepted.length < 2 && (await attemptFirstOf(chooser.candidates(scale)));
-      if (found) await attemptFirstOf(chooser.candidates({ ...scale, batch: 2 }));
+      if (accepted.length < 2 && (await attemptCommon(scale))) await attemptCommon({ ...scale, batch: 2 });
     }
     const tried = accepted.length > 0 ? accepted : chooser.candidates(SCALES[1]);
     const filled = tried.map((sizes) => chooser.filled(sizes));
