@@ -67,7 +67,8 @@ OPS = {
     of_sum: "Add Sub",
     of_product: "Mul Div",
     with_term_near_one: "Sigmoid HardSigmoid Elu Selu Celu Sin Cos math.lgamma",
-    logarithm_of_sum: "LogSoftmax ReduceLogSumExp math.cumulative_logsumexp nn.sparse_softmax_cross_entropy_with_logits",
+    logarithm_of_sum: "LogSoftmax ReduceLogSumExp math.cumulative_logsumexp "
+    "nn.sparse_softmax_cross_entropy_with_logits",
     gated: "Gelu HardSwish nn.gelu nn.silu",
     underflowing: "Exp Softmax Softplus math.erfc",
     recurrent: "LSTM GRU RNN",
