@@ -43,7 +43,7 @@ class Campaign:
         verdicts = {target: self.bench.judge(case, target, options[target]) for target in self.targets}
         failures = []
         for target, verdict in verdicts.items():
-            self.tally.add(program.source, target, verdict)
+            self.tally.add(program, target, verdict)
             failures += [Failure(program, target, options[target], verdict)] if verdict.failed else []
         refused = [target for target, verdict in verdicts.items() if verdict.kind == "refused"]
         if refused and program.is_dynamic():
@@ -71,7 +71,7 @@ class Campaign:
             return
         for target in targets:
             verdict = self.bench.judge(case, target, options[target])
-            self.tally.add(program.source, f"{target}, again with fixed sizes", verdict)
+            self.tally.add(program, f"{target}, again with fixed sizes", verdict)
             if verdict.failed:
                 yield Failure(program, target, options[target], verdict)
 

@@ -31,4 +31,4 @@ def operand_text(program: Program, name: str | None) -> str:
     array = program.constants[name]
     if array.size > LONGEST_CONSTANT:
         return f"{array.dtype}{list(array.shape)}"
-    return "".join(str(array).replace(" ", ",").split()) if array.ndim else str(array)
+    return str(array.astype(str).tolist()).replace("'", "")

@@ -30,7 +30,7 @@ from sandbox import Failed  # noqa: E402
 from tally import Tally  # noqa: E402
 from targets import TARGETS  # noqa: E402
 
-from bench import MODEL_FILES, Bench, Verdict  # noqa: E402
+from bench import MODEL_FILES, Bench  # noqa: E402
 
 
 def parse_arguments():
@@ -63,7 +63,7 @@ def run_campaign(options) -> int:
                     campaign.try_seed(seed)
                 except Failed as error:
                     print(f"seed {seed}: the generator or the oracle has a fault: {error}", flush=True)
-                    tally.add("the fuzzer", "itself", Verdict("crash"))
+                    tally.add_own_fault()
 
     with ThreadPoolExecutor(options.jobs) as pool:
         try:

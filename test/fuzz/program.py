@@ -72,6 +72,9 @@ class Program:
     def is_dynamic(self) -> bool:
         return any(isinstance(size, tuple) for name in self.main.parameters for size in self.input_shape(name))
 
+    def has_empty_input(self) -> bool:
+        return any(x.size == 0 for feed in self.feeds for x in feed.values())
+
     def pruned(self) -> "Program":
         """Without the steps, inputs and constants that no output needs."""
         main = self.main.pruned()

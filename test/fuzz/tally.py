@@ -22,6 +22,7 @@ class Tally:
         self.refusals = Counter()
         self.left_out = Counter()
         self.discarded = Counter()
+        self.failures_with_empty_input = 0
         self.calls_left_out = Counter()
 
     def add_program(self, program: Program, left_out: Counter) -> None:
@@ -34,9 +35,14 @@ class Tally:
         with self.lock:
             self.discarded[reason] += 1
 
-    def add(self, source: str, target: str, verdict: Verdict) -> None:
+    def add_own_fault(self) -> None:
         with self.lock:
-            self.verdicts[source, target][verdict.kind] += 1
+            self.verdicts["the fuzzer", "itself"]["crash"] += 1
+
+    def add(self, program: Program, target: str, verdict: Verdict) -> None:
+        with self.lock:
+            self.verdicts[program.source, target][verdict.kind] += 1
+            self.failures_with_empty_input += verdict.failed and program.has_empty_input()
             self.elements += verdict.elements
             self.calls_left_out += Counter({f"{target}: the runtime takes no empty input": verdict.calls_left_out})
             if verdict.kind == "refused":
@@ -62,6 +68,6 @@ class Tally:
             lines += [f"{count:10}  {reason[:150]}" for reason, count in reasons.most_common(REASONS_SHOWN)]
         lines.append(
             f"\n{self.programs.total()} graphs, with {self.ops.total()} ops of {len(self.ops)} kinds. "
-            f"{self.failures()} failures."
+            f"{self.failures()} failures, {self.failures_with_empty_input} of them in graphs that get an empty input."
         )
         return "\n".join(lines)
