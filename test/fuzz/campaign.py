@@ -12,8 +12,7 @@ from program import SAMPLES, Invalid, Program
 from shrink import shrink
 from tally import Tally
 from targets import TARGETS
-
-from bench import Bench, Case, Verdict
+from worker import Case, Verdict, Worker
 
 # One seed in this many is a TensorFlow function, which takes longer to trace and save than to try.
 TENSORFLOW_EVERY = 5
@@ -29,7 +28,7 @@ class Failure:
 
 @dataclass
 class Campaign:
-    bench: Bench
+    worker: Worker
     tally: Tally
     # None for the usual mix.
     source: str | None
@@ -40,11 +39,12 @@ class Campaign:
     def try_seed(self, seed: int) -> None:
         program, case = self.generate(seed)
         options = {target: TARGETS[target].draw_options(seed) for target in self.targets}
-        verdicts = {target: self.bench.judge(case, target, options[target]) for target in self.targets}
+        verdicts = {target: self.worker.judge(case, target, options[target]) for target in self.targets}
         failures = []
         for target, verdict in verdicts.items():
             self.tally.add(program, target, verdict)
-            failures += [Failure(program, target, options[target], verdict)] if verdict.failed else []
+            if verdict.failed:
+                failures.append(Failure(program, target, options[target], verdict))
         refused = [target for target, verdict in verdicts.items() if verdict.kind == "refused"]
         if refused and program.is_dynamic():
             failures += self.try_fixed_sizes(replace(program, feeds=(program.feeds[seed % SAMPLES],)), refused, options)
@@ -54,8 +54,8 @@ class Campaign:
         source = self.source or ("onnx" if seed % TENSORFLOW_EVERY else "tensorflow")
         for attempt in itertools.count():
             try:
-                program, left_out = self.bench.ask_oracle("generate.generate", source, seed, attempt)
-                case = self.bench.prepare(program)
+                program, left_out = self.worker.ask_oracle("generate.generate", source, seed, attempt)
+                case = self.worker.prepare(program)
             except Invalid as error:
                 self.tally.discard(str(error))
             else:
@@ -65,12 +65,12 @@ class Campaign:
     def try_fixed_sizes(self, program: Program, targets: list[str], options: dict) -> Iterator[Failure]:
         """Fixing the sizes is what a user does after a refusal, and the only way that many programs reach Circle."""
         try:
-            case = self.bench.prepare(program)
+            case = self.worker.prepare(program)
         except Invalid as error:
             self.tally.discard(str(error))
             return
         for target in targets:
-            verdict = self.bench.judge(case, target, options[target])
+            verdict = self.worker.judge(case, target, options[target])
             self.tally.add(program, f"{target}, again with fixed sizes", verdict)
             if verdict.failed:
                 yield Failure(program, target, options[target], verdict)
@@ -84,30 +84,23 @@ class Campaign:
                 continue
             # One cause often fails several targets.
             start = next((program for program in shrunk if self.fails(failure, program)), failure.program)
-            values_of = partial(self.bench.ask_oracle, "oracle.all_values")
+            values_of = partial(self.worker.ask_oracle, "oracle.all_values")
             shrunk.append(shrink(start, partial(self.fails, failure), values_of))
-            self.save(
-                f"{failure.program.source}-{seed}-{failure.target}", heading, replace(failure, program=shrunk[-1])
-            )
+            name = f"{failure.program.source}-{seed}-{failure.target}"
+            self.save(name, heading, replace(failure, program=shrunk[-1]))
 
     def fails(self, failure: Failure, program: Program) -> bool:
         try:
-            verdict = self.bench.judge(self.bench.prepare(program), failure.target, failure.options)
+            verdict = self.worker.judge(self.worker.prepare(program), failure.target, failure.options)
         except Invalid:
             return False
         return verdict.kind == failure.verdict.kind
 
     def save(self, name: str, heading: str, failure: Failure) -> None:
-        case = self.bench.prepare(failure.program)
-        verdict = self.bench.judge(case, failure.target, failure.options)
+        case = self.worker.prepare(failure.program)
+        verdict = self.worker.judge(case, failure.target, failure.options)
         about = f"{heading}: {verdict.detail if verdict.failed else f'not every time, {failure.verdict.detail}'}"
         text = listing(failure.program)
         saved_case.save(self.folder / name, case, failure.target, failure.options, about, text)
-        print(
-            about,
-            " ".join([str(self.folder / name), *saved_case.flags(failure.options)]),
-            text,
-            "",
-            sep="\n",
-            flush=True,
-        )
+        place = " ".join([str(self.folder / name), *saved_case.flags(failure.options)])
+        print(f"{about}\n{place}\n{text}\n", flush=True)

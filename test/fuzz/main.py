@@ -24,19 +24,19 @@ sys.path.append(str(ROOT / "test/python"))
 sys.dont_write_bytecode = True
 warnings.filterwarnings("ignore")
 
+import ci_seeds  # noqa: E402
 import saved_case  # noqa: E402
 from campaign import Campaign  # noqa: E402
 from sandbox import Failed  # noqa: E402
 from tally import Tally  # noqa: E402
 from targets import TARGETS  # noqa: E402
-
-from bench import MODEL_FILES, Bench  # noqa: E402
+from worker import MODEL_FILES, Worker  # noqa: E402
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="npm run test:fuzz --", description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed (default: 0)")
-    parser.add_argument("--count", type=int, default=500, help="how many seeds from there on (default: 500)")
+    parser.add_argument("--count", type=int, help="how many seeds from there on (default: the seeds of CI)")
     parser.add_argument("--seeds", type=int, nargs="+", help="these seeds, in place of a range")
     parser.add_argument("--source", choices=MODEL_FILES, help="only this source")
     parser.add_argument("--target", choices=TARGETS, action="append", help="only these targets")
@@ -48,16 +48,24 @@ def parse_arguments():
     return parser.parse_args()
 
 
+def seeds_of(options):
+    if options.seeds:
+        return options.seeds
+    if options.first or options.count:
+        return range(options.first, options.first + (options.count or ci_seeds.COUNT))
+    return ci_seeds.SEEDS
+
+
 def run_campaign(options) -> int:
     # The workers share one iterator, so each seed is taken once.
-    seeds = iter(options.seeds or range(options.first, options.first + options.count))
+    seeds = iter(seeds_of(options))
     stopping = threading.Event()
     folder = None if options.no_shrink else options.save
     tally = Tally()
 
     def work(_):
-        with closing(Bench(options.build)) as bench:
-            campaign = Campaign(bench, tally, options.source, options.target or list(TARGETS), folder)
+        with closing(Worker(options.build)) as worker:
+            campaign = Campaign(worker, tally, options.source, options.target or list(TARGETS), folder)
             for seed in itertools.takewhile(lambda _: not stopping.is_set(), seeds):
                 try:
                     campaign.try_seed(seed)
@@ -78,9 +86,9 @@ def run_campaign(options) -> int:
 
 def replay(options) -> int:
     failures = 0
-    with closing(Bench(options.build)) as bench:
+    with closing(Worker(options.build)) as worker:
         for folder in options.replay:
-            verdict = bench.judge(*saved_case.load(folder))
+            verdict = worker.judge(*saved_case.load(folder))
             failures += verdict.failed
             print(f"{verdict.kind:14}{folder.name}  {verdict.detail}", flush=True)
     return failures

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from compare import Expectation
-
-from bench import Case
+from worker import Case
 
 
 def save(folder: Path, case: Case, target: str, options: dict, about: str, listing: str) -> None:

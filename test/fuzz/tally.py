@@ -5,8 +5,7 @@ import threading
 from collections import Counter, defaultdict
 
 from program import Program
-
-from bench import FAILURES, Verdict
+from worker import FAILURES, Verdict
 
 KINDS = ("pass", "refused", *FAILURES)
 REASONS_SHOWN = 12

@@ -23,7 +23,7 @@ def activation(g):
 
 
 def function(g):
-    return g.op(g.draw.choice(TOTAL), pick(g, ("float32", "float16")[: g.draw.one_of(1, 1, 1, 1, 2)]))
+    return g.op(g.draw.choice(TOTAL), pick(g, g.draw.one_of(FLOAT, FLOAT, FLOAT, FLOAT, ("float32", "float16"))))
 
 
 def partial_function(g):

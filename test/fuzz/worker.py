@@ -38,7 +38,7 @@ class Verdict:
         return self.kind in FAILURES
 
 
-class Bench:
+class Worker:
     """The processes and the scratch folder of one worker."""
 
     def __init__(self, build: Path):
