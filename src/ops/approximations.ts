@@ -4,7 +4,7 @@
  */
 import type { Value } from "../graph/graph.js";
 import type { Builder } from "./builder/builder.js";
-import { powerSeries, log1p } from "./recipes/special.js";
+import { log1p, powerSeries } from "./recipes/special.js";
 
 const withSignOf = (b: Builder, x: Value, size: Value) => b.mul(b.op("sign", [x]), size);
 

@@ -44,16 +44,25 @@ function neighbours(nodes: readonly Node[]): Map<Value, Value[]> {
   return linked;
 }
 
-/** The lists that are stacked at some point and never concatenated, and so hold elements of one shape. */
+const ADDING: readonly (OpName | undefined)[] = ["list_set", "list_append", "list_extend", "list_insert"];
+
+/**
+ * The lists that are stacked at some point and never concatenated, and so hold elements of one shape.
+ * A stack says nothing of an element that is added to the list afterwards.
+ */
 function uniformLists(nodes: readonly Node[]): Set<Value> {
   const linked = neighbours(nodes);
-  const readBy = (op: OpName) => {
+  const readBy = (op: OpName, follows: (from: Value, to: Value) => boolean) => {
     const lists = new Set(nodes.flatMap((node) => (node.op === op ? node.inputs : [])));
-    for (const list of lists) for (const other of linked.get(list) ?? []) lists.add(other);
+    for (const list of lists) {
+      for (const other of linked.get(list) ?? []) if (follows(list, other)) lists.add(other);
+    }
     return lists;
   };
-  const joined = readBy("list_concat");
-  return new Set([...readBy("list_stack")].filter((list) => !joined.has(list)));
+  const addsNothing = (from: Value, { producer }: Value) =>
+    !(ADDING.includes(producer?.op) && producer?.inputs[0] === from);
+  const joined = readBy("list_concat", () => true);
+  return new Set([...readBy("list_stack", addsNothing)].filter((list) => !joined.has(list)));
 }
 
 function lengthened(b: Builder, rows: Value, length: Value): Value {

@@ -128,3 +128,12 @@ test("elements at fixed positions are read from what was put in", () => {
   });
   expect(listOps(expectSameAfter([unpackLists], model))).toEqual([]);
 });
+
+test("a list that takes an element of another shape after it was stacked is refused", () => {
+  const model = buildModel({ x: "float32[2, n]", y: "float32[m]", i: "int64[]" }, (b, { x, y, i }) => {
+    const first = b.op("list_append", [b.op("list_from", [x]), b.gather(x, 0)]);
+    const longer = b.op("list_append", [first, y]);
+    return { stacked: b.op("list_stack", [first]), element: b.op("list_get", [longer, i]) };
+  });
+  expect(() => lowering[0].run(model.graph)).toThrow("the elements of a list may differ in shape");
+});
