@@ -131,7 +131,8 @@ export interface Model {
   readonly notes: readonly string[];
 }
 
-export type ControlOp = "if" | "while" | "scan";
+/** Taken from `OpName`, which is empty in a program that sees only the library's public types. */
+export type ControlOp = Extract<OpName, "if" | "while" | "scan">;
 
 /** Whether a call holds regions. */
 export const isControl = <C extends Call>(call: C): call is C & Call<ControlOp> =>
