@@ -104,6 +104,12 @@ test("run saves its outputs, and reads JSON as editors save it", () => {
 });
 
 test("the library on bytes bundles for a browser", async () => {
-  const { errors } = await build({ entryPoints: ["src/bytes.ts"], bundle: true, platform: "browser", write: false });
+  const { errors } = await build({
+    entryPoints: ["src/bytes.ts"],
+    bundle: true,
+    platform: "browser",
+    format: "esm",
+    write: false,
+  });
   expect(errors).toEqual([]);
 });
