@@ -85,9 +85,14 @@ class Campaign:
             # One cause often fails several targets.
             start = next((program for program in shrunk if self.fails(failure, program)), failure.program)
             values_of = partial(self.worker.ask_oracle, "oracle.all_values")
-            shrunk.append(shrink(start, partial(self.fails, failure), values_of))
             name = f"{failure.program.source}-{seed}-{failure.target}"
-            self.save(name, heading, replace(failure, program=shrunk[-1]))
+            try:
+                shrunk.append(shrink(start, partial(self.fails, failure), values_of))
+                self.save(name, heading, replace(failure, program=shrunk[-1]))
+            except Invalid as error:
+                print(
+                    f"{heading}: {failure.verdict.detail}\nNot saved, as the oracle is unsteady: {error}\n", flush=True
+                )
 
     def fails(self, failure: Failure, program: Program) -> bool:
         try:

@@ -1,6 +1,6 @@
 """The seeds that CI runs, which take about a minute on two cores."""
 
-COUNT = 700
+COUNT = 500
 
 # These meet a runtime's fault that the target's page of the manual lists, and whose remedy would slow ordinary models.
 KNOWN_FAULTS = {

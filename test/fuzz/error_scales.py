@@ -45,9 +45,9 @@ def underflowing(_step, _operands, result):
 
 
 def recurrent(_step, operands, result):
-    """A gate's error is absolute, and it multiplies the state."""
+    """A gate's error is absolute, and it multiplies the state. ONNX Runtime's sigmoid here can be as low as -5e-7."""
     states = [np.abs(state).max() for state in operands[5:7] if state is not None]
-    return np.abs(result) + NEAR_ONE * max([1, *states])
+    return np.abs(result) + max([1, *states]) / 2
 
 
 def instance_norm(_step, operands, result):

@@ -18,7 +18,11 @@ os.environ.update(
     PYTHONWARNINGS="ignore",
     TF_CPP_MIN_LOG_LEVEL="3",
     CUDA_VISIBLE_DEVICES="-1",
+    # The tensors are small, and idle threads spin.
     OPENBLAS_NUM_THREADS="1",
+    OMP_NUM_THREADS="1",
+    TF_NUM_INTRAOP_THREADS="1",
+    TF_NUM_INTEROP_THREADS="1",
 )
 sys.path.append(str(ROOT / "test/python"))
 sys.dont_write_bytecode = True

@@ -1,5 +1,6 @@
 """Imports the runtimes once, for every sandbox, and hides what they print as they load."""
 
+import gc
 import os
 
 for stream in (1, 2):
@@ -9,3 +10,6 @@ import ai_edge_litert.interpreter  # noqa: E402, F401
 import onert.infer  # noqa: E402, F401
 import onnxruntime  # noqa: E402, F401
 import tensorflow  # noqa: E402, F401
+
+# TensorFlow's many objects would otherwise be walked by every full collection.
+gc.freeze()
