@@ -89,8 +89,13 @@ def casts_float_out_of_range(step, operands):
 
 def reduces_nothing(step, operands):
     """Only a sum and a product of no elements have a value that every runtime agrees on."""
-    chooses = is_named(step, "reduce", "argm", "pool", "norm", "softmax")
+    chooses = is_named(step, "reduce", "argm", "hardmax", "pool", "norm", "softmax")
     return chooses and step.op not in ("ReduceSum", "ReduceProd") and operands[0].size == 0
+
+
+def reduces_empty_from_the_end(step, operands):
+    """ONNX Runtime then ignores the negative axes."""
+    return is_named(step, "reduce") and operands[0].size == 0 and min(step.attributes.get("axes", [0])) < 0
 
 
 def locates_infinite_maximum(step, operands):
@@ -109,6 +114,7 @@ RULES_FOR_OPERANDS = {
     "a negative power of an integer": raises_integer_to_negative_power,
     "signed overflow": overflows_signed_integer,
     "a float cast to an integer that cannot hold it": casts_float_out_of_range,
+    "a negative axis in a reduction of an empty tensor": reduces_empty_from_the_end,
     "the position of an infinite maximum": locates_infinite_maximum,
     "a local response norm of large values": swamps_running_sum,
     "a choice or a mean among no elements": reduces_nothing,
