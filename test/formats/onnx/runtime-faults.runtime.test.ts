@@ -103,6 +103,12 @@ const FAULTS: Record<string, Fault> = {
     nodes: `k = DequantizeLinear(w, scale, zero); p = MatMul(x, k);
       q = QuantizeLinear(z, scale, zero); d = DequantizeLinear(q, scale, zero); y = Mul(p, d)`,
   },
+  "a product whose left operand is quantised by channel": {
+    inputs: "float[2,3,4] x, uint8[4,2] w",
+    constants: "float[3] scales = {0.01, 0.02, 0.03}, uint8[3] zeros = {128, 120, 130}, float scale = {0.01}",
+    nodes: `q = QuantizeLinear(x, scales, zeros); d = DequantizeLinear(q, scales, zeros);
+      k = DequantizeLinear(w, scale); y = MatMul(d, k)`,
+  },
   "two roundings in a row": {
     inputs: "float[16] x",
     constants: "float coarse = {0.5}, float fine = {0.01}, uint8 zero = {128}",

@@ -71,9 +71,12 @@ function endangeredOperands(node: Node): readonly Value[] {
   // ONNX Runtime aborts when it follows one through other ops into a branch or a loop.
   if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED));
   if (node.op !== "matmul" && node.op !== "linear") return [];
-  // It would round the left operand to int8, which the source has not.
   const [x, weights] = node.inputs;
-  return dequantizeBehind(x) ? [] : [weights];
+  const scale = dequantizeBehind(x)?.inputs[1];
+  // It would round the left operand to int8, which the source has not.
+  if (!scale) return [weights];
+  // Its integer product fails unless the left operand has one scale.
+  return scale.shape.every((size) => size === 1) ? [] : [x, weights];
 }
 
 /** The integers that are turned into floats by arithmetic, although the model quantises its activations. */
