@@ -75,6 +75,13 @@ replay({
       shape = Shape(x)
       y10 = MaxUnpool <kernel_shape = [2, 2], strides = [2, 2]> (pooled, places, shape)`,
   },
+  "pooling whose automatic padding is less than none": {
+    inputs: `${image}, float[N, 2, 9, 10] fixed`,
+    nodes: `
+      y0, y1 = MaxPool <kernel_shape = [1, 2], strides = [5, 5], auto_pad = "SAME_UPPER"> (x)
+      y2 = AveragePool <kernel_shape = [1, 1], strides = [5, 5], auto_pad = "SAME_LOWER"> (fixed)
+      y3 = LpPool <kernel_shape = [2, 1], strides = [5, 5], auto_pad = "SAME_UPPER"> (fixed)`,
+  },
   "convolutions and normalisations": {
     inputs: `${image}, float[6, 2, 3, 2] w, float[6] wb, float[4, 3, 3, 2] wt, float[4] ws, float[4] wo, float[N, 4, W] signal, float[4, 1, 4] w1`,
     constants: "float[4] variance = {0.5, 1, 2, 0.1}",

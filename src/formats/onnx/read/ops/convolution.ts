@@ -119,8 +119,30 @@ function poolOf(node: OnnxNode, x: Value): Pool {
   return { ...windowOf(node, x, kernel), kernel, ceil: node.flag("ceil_mode") };
 }
 
-export const averagePool = (b: Builder, node: OnnxNode, x: Value): Value =>
-  b.op("average_pool", [x], { ...poolOf(node, x), includePad: node.flag("count_include_pad") });
+/**
+ * Where windows leave gaps, the formula for a pool's automatic padding gives less than none. That cuts the image, at its
+ * start by half the amount. A convolution has no such formula.
+ */
+function cutByAutoPad(b: Builder, node: OnnxNode, x: Value, { kernel, strides, dilations }: Pool): Value {
+  const mode = autoPad(node);
+  if (mode !== "SAME_UPPER" && mode !== "SAME_LOWER") return x;
+  return kernel.reduce((image, size, i) => {
+    const extent = extentOf(size, dilations[i]);
+    if (strides[i] < extent + 2) return image;
+    const length = x.shape[i + 2];
+    const reach = D.add(D.mul(D.sub(D.ceilDiv(length, strides[i]), 1), strides[i]), extent);
+    const surplus = D.sub(D.sub(length, reach), mode === "SAME_LOWER" ? 1 : 0);
+    return b.slice(image, i + 2, D.max(D.floorDiv(surplus, 2), 0));
+  }, x);
+}
+
+export function averagePool(b: Builder, node: OnnxNode, x: Value): Value {
+  const pool = poolOf(node, x);
+  return b.op("average_pool", [cutByAutoPad(b, node, x, pool)], {
+    ...pool,
+    includePad: node.flag("count_include_pad"),
+  });
+}
 
 /** `x`, padded so that plain windows cover it as the pool's do. */
 function covered(b: Builder, x: Value, pool: Pool, fill: number | bigint): [Value, Pool] {
@@ -141,7 +163,8 @@ function maxPool(b: Builder, node: OnnxNode): Value[] {
   const { x } = node;
   const pool = poolOf(node, x);
   const columnMajor = node.flag("storage_order");
-  const y = b.op("max_pool", [x], pool);
+  const image = cutByAutoPad(b, node, x, pool);
+  const y = b.op("max_pool", [image], pool);
   if (!node.wants(1)) return [y];
   const order = [0, 1, ...(columnMajor ? spatialAxes(layout, x.rank).reverse() : spatialAxes(layout, x.rank))];
   const offsets = b.transpose(
@@ -151,9 +174,10 @@ function maxPool(b: Builder, node: OnnxNode): Value[] {
     ),
     order,
   );
-  const [values, places] = [covered(b, x, pool, extremes(x.dtype)[0]), covered(b, offsets, pool, -1)].map(
-    ([padded, plain]) => taps(b, padded, pool.kernel, plain),
-  );
+  const [values, places] = [
+    covered(b, image, pool, extremes(x.dtype)[0]),
+    covered(b, cutByAutoPad(b, node, offsets, pool), pool, -1),
+  ].map(([padded, plain]) => taps(b, padded, pool.kernel, plain));
   const wins = (i: number) => b.and(b.equal(values[i], y), b.lessEqual(0, places[i]));
   return [y, places.reduceRight((later, place, i) => b.select(wins(i), place, later))];
 }
@@ -181,7 +205,7 @@ function norm(b: Builder, node: OnnxNode, sum: (powers: Value) => Value): Value 
 function lpPool(b: Builder, node: OnnxNode): Value {
   const pool = poolOf(node, node.x);
   return norm(b, node, (powers) => {
-    const [padded, plain] = covered(b, powers, pool, 0);
+    const [padded, plain] = covered(b, cutByAutoPad(b, node, powers, pool), pool, 0);
     return b.mul(b.op("average_pool", [padded], { ...plain, includePad: false }), countOf(pool.kernel));
   });
 }
