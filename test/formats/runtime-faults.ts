@@ -14,17 +14,22 @@ export interface Fault {
   nodes: string;
   /** The type of `y`, if it is not float. */
   gives?: string;
+  /** The opset to write, if it is not the default. */
+  opset?: number;
   /** For each call, the elements of some inputs, which repeat to fill them. The others are random. */
   calls?: Record<string, number[]>[];
 }
 
 /** Converts the graph, and gives the result with the answers of the source, which is run without optimisation. */
-export async function prepareFault({ inputs, constants, nodes, gives = "float", calls = [{}] }: Fault, to: TargetName) {
+export async function prepareFault(
+  { inputs, constants, nodes, gives = "float", opset, calls = [{}] }: Fault,
+  to: TargetName,
+) {
   const source = join(scratch(), "source.onnx");
   const text = `(${inputs}) => (${gives}[] y) ${constants ? `<${constants}>` : ""} {${nodes.replaceAll(";", "\n")}}`;
   await python("onnx_text.write", source, text, 19);
   const path = join(scratch(), FILE_NAMES[to]);
-  const summary = await convert(source, { to, output: path });
+  const summary = await convert(source, { to, opset, output: path });
   const rng = random();
   const feeds = calls.map((given) =>
     Object.fromEntries(

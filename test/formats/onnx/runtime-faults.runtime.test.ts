@@ -109,6 +109,14 @@ const FAULTS: Record<string, Fault> = {
     nodes: `q = QuantizeLinear(x, scales, zeros); d = DequantizeLinear(q, scales, zeros);
       k = DequantizeLinear(w, scale); y = MatMul(d, k)`,
   },
+  "a dilated average between two roundings": {
+    inputs: "uint8[1,2,5,7] x",
+    constants: "float scale = {0.5}, uint8 zero = {2}",
+    nodes: `d = DequantizeLinear(x, scale, zero); p = AveragePool<kernel_shape=[3,3], dilations=[1,2]>(d);
+      y = QuantizeLinear(p, scale, zero)`,
+    gives: "uint8",
+    opset: 19,
+  },
   "two roundings in a row": {
     inputs: "float[16] x",
     constants: "float coarse = {0.5}, float fine = {0.01}, uint8 zero = {128}",

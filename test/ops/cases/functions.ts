@@ -25,6 +25,9 @@ export const functions: Case[] = [
       graph(`${op} ${dtype}`, [`${dtype}[n, 9]`], (b, x) => b.op(op, [x])),
     ),
   ),
+  graph("sign of large int64", [values("int64", [2n ** 31n, 2n ** 32n, -(2n ** 32n), -(2n ** 31n) - 1n, 0])], (b, x) =>
+    b.op("sign", [x]),
+  ),
   graph("is_nan and is_inf", [SPECIAL], (b, x) => [b.op("is_nan", [x]), b.op("is_inf", [x])]),
   ...EVERYDAY.map((from) =>
     graph(`cast from ${from}`, [[`${from}[n, 6]`, 0, from === "bool" ? 2 : 9]], (b, x) =>

@@ -34,7 +34,11 @@ export function elementwiseOps(opset: number): Table {
 
     neg: direct("Neg", [...REAL, ...SIGNED]),
     abs: direct("Abs", numbers),
-    sign: direct("Sign", numbers),
+    // ONNX Runtime looks only at the low half of an int64.
+    sign: direct(
+      "Sign",
+      numbers.filter((dtype) => dtype !== "int64"),
+    ),
     floor: direct("Floor", REAL),
     ceil: direct("Ceil", REAL),
     round: direct("Round", REAL),

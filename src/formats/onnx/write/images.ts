@@ -123,7 +123,8 @@ export function imageOps(opset: number): Table {
     },
     average_pool: {
       ...direct("AveragePool", SINGLE, (pool) => ({ ...poolAttributes(pool), count_include_pad: pool.includePad })),
-      when: ({ attrs }) => canPool(attrs) && !(attrs.ceil && attrs.includePad) && (opset >= 19 || !isDilated(attrs)),
+      // Between two roundings, ONNX Runtime takes a kernel that does not load with dilations.
+      when: ({ attrs }) => canPool(attrs) && !(attrs.ceil && attrs.includePad) && !isDilated(attrs),
     },
 
     layer_norm: since(
