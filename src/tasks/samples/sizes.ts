@@ -1,8 +1,10 @@
 /** Chooses sizes for a model's dynamic dimensions. */
+
 import type { Tensors } from "../../engines/engine.js";
 import * as D from "../../graph/dim.js";
 import type { Model, Value } from "../../graph/graph.js";
 import { countOf } from "../../graph/tensor.js";
+import { rolesOf } from "../../ops/axes/queries.js";
 import { estimateWork, type Work } from "./work.js";
 
 /** By name, so that axes which are declared alike get one size. */
@@ -67,7 +69,8 @@ export class SizeChooser {
     }
     const names = new Set(inputs.flatMap(({ shape }) => shape.flatMap(namesIn)));
     this.free = [...names].filter((name) => !this.pinned.has(name));
-    this.counts = distinct(nodes.flatMap(({ attrs, outputs }) => ("dilations" in attrs ? outputs[0].shape : [])));
+    const windows = nodes.filter((node) => rolesOf(node, 0).includes("windowed"));
+    this.counts = distinct(windows.flatMap(({ outputs }) => outputs[0].shape));
     this.least = this.leastFor(this.counts);
   }
 
