@@ -1,6 +1,7 @@
 /** ` (did you mean "x"?)` for the candidate that `name` looks like a slip for, or else nothing. */
 export function didYouMean(name: string, candidates: Iterable<string>): string {
-  let [best, least] = ["", Math.max(1, Math.floor(name.length / 3)) + 1];
+  let best = "";
+  let least = Math.max(1, Math.floor(name.length / 3)) + 1;
   for (const candidate of candidates) {
     if (Math.abs(candidate.length - name.length) >= least || name.length > 200) continue;
     const distance = editDistance(name.toLowerCase(), candidate.toLowerCase());

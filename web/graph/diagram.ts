@@ -50,7 +50,8 @@ export function diagramOf({ graph, inputs, outputs }: Model): Diagram {
     const origins = new Map<Value, number>();
     const sourcesOf = (values: readonly Value[]) => [...new Set(values.flatMap((value) => origins.get(value) ?? []))];
     const port = (kind: "input" | "output", value: Value, index: number): Box => {
-      const [title, subtitle] = [portName(kind, index), formatType(value)];
+      const title = portName(kind, index);
+      const subtitle = formatType(value);
       return {
         kind,
         title,
@@ -70,7 +71,9 @@ export function diagramOf({ graph, inputs, outputs }: Model): Diagram {
       }
       const { op: title, name } = node;
       const [subtitle = ""] = node.outputs.map(formatType);
-      const [layer, details, sources] = [layerOf(name), detailsOf(node), sourcesOf(node.inputs)];
+      const layer = layerOf(name);
+      const details = detailsOf(node);
+      const sources = sourcesOf(node.inputs);
       for (const value of node.outputs) origins.set(value, boxes.length);
       boxes.push({ kind: "node", title, subtitle, name, layer, details, sources, inside });
     }

@@ -56,7 +56,8 @@ export function tensorOf(proto: TensorProto): Tensor {
       `A constant of shape [${shape}] repeats a value more than ${MAX_REPEATED_ELEMENTS} times`,
     );
   }
-  const [width, zero] = [countOf(parts), dtype === "string" ? "" : 0];
+  const width = countOf(parts);
+  const zero = dtype === "string" ? "" : 0;
   const at = (index: number) => listed[Math.min(index, listed.length - width + (index % width))] ?? zero;
   return Tensor.deferred(dtype, shape, () => Tensor.generate(dtype, shape, at));
 }

@@ -23,7 +23,9 @@ const KINDS = new Map<number, Datatype["kind"]>([
 ]);
 
 export function readDatatype(message: Cursor): Datatype {
-  const [code, bits, size] = [message.uint(1) & 15, message.uint(3), message.uint(4)];
+  const code = message.uint(1) & 15;
+  const bits = message.uint(3);
+  const size = message.uint(4);
   const kind = KINDS.get(code);
   if (!kind || size === 0) throw unreadable(`datatype class ${code} of ${size} bytes`);
   if (code < 2 && bits & 1) throw unreadable("big-endian numbers");
@@ -31,7 +33,8 @@ export function readDatatype(message: Cursor): Datatype {
 }
 
 export function readDataspace(message: Cursor): number[] {
-  const [version, rank] = [message.uint(1), message.uint(1)];
+  const version = message.uint(1);
+  const rank = message.uint(1);
   message.skip(version === 1 ? 6 : 2);
   if (rank > 32) throw damaged(`an HDF5 array has ${rank} dimensions`);
   return Array.from({ length: rank }, () => message.uint(8));
@@ -46,11 +49,13 @@ export function readData(
   itemSize: number,
 ): Uint8Array {
   const size = countOf(shape) * itemSize;
-  const [version, kind] = [layout.uint(1), layout.uint(1)];
+  const version = layout.uint(1);
+  const kind = layout.uint(1);
   if (size === 0) return new Uint8Array();
   if (version >= 3 && kind === 0) return layout.skip(2).take(size);
   if (version >= 3 && kind === 1) {
-    const [address, stored] = [layout.uint(8), layout.uint(8)];
+    const address = layout.uint(8);
+    const stored = layout.uint(8);
     if (stored !== size) throw damaged("the shape of a weight does not fit its data");
     return new Cursor(file, address).take(size);
   }
@@ -59,10 +64,12 @@ export function readData(
   throw unreadable(`storage layout ${kind} of version ${version}`);
 }
 
-const [DEFLATE, SHUFFLE] = [1, 2];
+const DEFLATE = 1;
+const SHUFFLE = 2;
 
 function readFilters(message: Cursor): number[] {
-  const [isOld, count] = [message.uint(1) === 1, message.uint(1)];
+  const isOld = message.uint(1) === 1;
+  const count = message.uint(1);
   message.skip(isOld ? 6 : 0);
   return Array.from({ length: count }, () => {
     const id = message.uint(2);
@@ -110,7 +117,8 @@ function readChunks(
   }
   const data = new Uint8Array(countOf(shape) * itemSize);
   for (const { key, address } of leaves) {
-    const [stored, skipped] = [key.uint(4), key.uint(4)];
+    const stored = key.uint(4);
+    const skipped = key.uint(4);
     const origin = shape.map(() => key.uint(8));
     let chunk = new Cursor(file, address).take(stored);
     for (const filter of filters.filter((_, i) => !((skipped >> i) & 1)).reverse()) {
@@ -121,7 +129,8 @@ function readChunks(
     }
     const copy = (axis: number, from: number, to: number) => {
       const count = Math.min(extent[axis], shape[axis] - origin[axis]);
-      const [source, target] = [from * extent[axis], to * shape[axis] + origin[axis]];
+      const source = from * extent[axis];
+      const target = to * shape[axis] + origin[axis];
       if (axis < shape.length - 1) for (let i = 0; i < count; i++) copy(axis + 1, source + i, target + i);
       else data.set(chunk.subarray(source * itemSize, (source + count) * itemSize), target * itemSize);
     };

@@ -94,7 +94,8 @@ export class Hdf5Object {
       MESSAGE.filters,
     ].map((type) => this.messages(type));
     if (!datatype || !dataspace || !layout) throw damaged("a weight is not an HDF5 dataset");
-    const [type, shape] = [readDatatype(datatype), readDataspace(dataspace)];
+    const type = readDatatype(datatype);
+    const shape = readDataspace(dataspace);
     return { type, shape, bytes: readData(this.file.bytes, layout, filters, shape, type.size) };
   }
 
@@ -107,7 +108,8 @@ export class Hdf5Object {
     const isLink = type === MESSAGE.link;
     const inHeap = this.messages(infoType).flatMap((info) => {
       const creationOrderSize = info.skip(1).uint(1) & 1 ? (isLink ? 8 : 2) : 0;
-      const [heap, index] = [info.skip(creationOrderSize).uint(8), info.uint(8)];
+      const heap = info.skip(creationOrderSize).uint(8);
+      const index = info.uint(8);
       if (!isDefined(heap)) return [];
       const find = fractalHeap(this.file.bytes, heap);
       return treeRecords(this.file.bytes, index).map((record) => find(record.skip(isLink ? 4 : 0)));
@@ -132,7 +134,8 @@ export class Hdf5Object {
   }
 
   private heapObject(id: Cursor): Uint8Array {
-    const [address, index] = [id.uint(8), id.uint(4)];
+    const address = id.uint(8);
+    const index = id.uint(4);
     const heap = this.file.heaps.get(address) ?? readGlobalHeap(this.file.bytes, address);
     this.file.heaps.set(address, heap);
     const object = heap.get(index);
@@ -154,7 +157,8 @@ function readHeader(file: Uint8Array, address: number): { type: number; body: Ui
   eachBlock({ address: prefix.position + (isOld ? 4 : 0), size }, ({ address, size }, add) => {
     const block = new Cursor(new Cursor(file, address).take(size));
     while (block.remaining >= typeSize + 2 + flagsSize) {
-      const [type, length] = [block.uint(typeSize), block.uint(2)];
+      const type = block.uint(typeSize);
+      const length = block.uint(2);
       if (block.take(flagsSize)[0] & 2) throw unreadable("shared header messages");
       const body = block.take(length);
       if (type === MESSAGE.continuation) {
@@ -168,7 +172,8 @@ function readHeader(file: Uint8Array, address: number): { type: number; body: Ui
 }
 
 function readSymbolTable(file: Uint8Array, table: Cursor): [string, number][] {
-  const [tree, heap] = [table.uint(8), new Cursor(file, table.uint(8)).expect("HEAP", "an HDF5 heap")];
+  const tree = table.uint(8);
+  const heap = new Cursor(file, table.uint(8)).expect("HEAP", "an HDF5 heap");
   const size = heap.skip(4).uint(8);
   const names = new Cursor(file, heap.skip(8).uint(8)).take(size);
   return treeLeaves(file, tree, 8).flatMap(({ address }) => {
@@ -193,7 +198,8 @@ function readGlobalHeap(file: Uint8Array, address: number): Map<number, Uint8Arr
   const heap = new Cursor(header.take(header.uint(8) - 16));
   const objects = new Map<number, Uint8Array>();
   while (heap.remaining >= 16) {
-    const [index, size] = [heap.uint(2), heap.skip(6).uint(8)];
+    const index = heap.uint(2);
+    const size = heap.skip(6).uint(8);
     if (index === 0) break; // the free space
     objects.set(index, heap.take(padded(size)).subarray(0, size));
   }

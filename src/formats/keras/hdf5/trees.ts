@@ -20,7 +20,8 @@ export function treeLeaves(file: Uint8Array, root: number, keySize: number): { k
   const leaves: { key: Cursor; address: number }[] = [];
   eachBlock({ address: root }, ({ address }, add) => {
     const node = new Cursor(file, address).expect("TREE", "an HDF5 index").skip(1);
-    const [level, count] = [node.uint(1), node.uint(2)];
+    const level = node.uint(1);
+    const count = node.uint(2);
     node.skip(16);
     for (let i = 0; i < count; i++) {
       const child = { key: new Cursor(node.take(keySize)), address: node.uint(8) };
@@ -36,7 +37,9 @@ const bytesToHold = (count: number) => Math.floor(Math.log2(count) / 8) + 1;
 /** The records of a version 2 B-tree. */
 export function treeRecords(file: Uint8Array, address: number): Cursor[] {
   const header = new Cursor(file, address).expect("BTHD", "an HDF5 index").skip(2);
-  const [nodeSize, recordSize, depth] = [header.uint(4), header.uint(2), header.uint(2)];
+  const nodeSize = header.uint(4);
+  const recordSize = header.uint(2);
+  const depth = header.uint(2);
   const root = { address: header.skip(2).uint(8), count: header.uint(2), depth };
   if (recordSize < 8 || nodeSize < 10 + recordSize || depth > 8) throw damaged("an HDF5 index has impossible sizes");
 
@@ -69,9 +72,12 @@ export function treeRecords(file: Uint8Array, address: number): Cursor[] {
 export function fractalHeap(file: Uint8Array, address: number): (id: Cursor) => Cursor {
   const header = new Cursor(file, address).expect("FRHP", "an HDF5 heap");
   const hugeTree = header.skip(18).uint(8);
-  const [width, firstSize, largestDirect] = [header.skip(80).uint(2), header.uint(8), header.uint(8)];
+  const width = header.skip(80).uint(2);
+  const firstSize = header.uint(8);
+  const largestDirect = header.uint(8);
   const offsetSize = Math.ceil(header.uint(2) / 8);
-  const [root, rows] = [header.skip(2).uint(8), header.uint(2)];
+  const root = header.skip(2).uint(8);
+  const rows = header.uint(2);
   if (width < 1 || firstSize < 1 || firstSize > largestDirect || offsetSize > 8) {
     throw damaged("an HDF5 heap has impossible sizes");
   }
@@ -83,7 +89,9 @@ export function fractalHeap(file: Uint8Array, address: number): (id: Cursor) => 
 
   /** An indirect block is a table of `width` blocks a row, whose size doubles with each row after the second. */
   function locate(block: number, offset: number): number {
-    let [row, size, rest] = [0, firstSize, offset];
+    let row = 0;
+    let size = firstSize;
+    let rest = offset;
     for (; rest >= width * size; row++) {
       rest -= width * size;
       if (row > 0) size *= 2;

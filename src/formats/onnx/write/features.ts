@@ -100,7 +100,8 @@ export function featureOps({ contribOps }: WriteOptions): Table {
 
 /** Widens the keys to a type that LabelEncoder has, and has it find the position of a value that it cannot hold. */
 function lookupInLabels(b: Builder, { inputs }: Call<"lookup">): Value | undefined {
-  const [[x, keys, values, fallback], table] = [inputs, tableOf(inputs)];
+  const [x, keys, values, fallback] = inputs;
+  const table = tableOf(inputs);
   if (x.dtype === "float64" || !needsEncoder(table.keys)) return undefined;
   const numeric = isFloat(x.dtype) ? "float32" : "int64";
   const dtype = x.dtype === "string" ? x.dtype : numeric;

@@ -49,7 +49,8 @@ function overlap(a: Box, b: Box): Box {
 /** Copies the elements that lie in both boxes, one row of the last axis at a time. */
 function copyOverlap(source: Uint8Array, from: Box, target: Uint8Array, to: Box, width: number): void {
   const { start, shape } = overlap(from, to);
-  const [strides, row] = [stridesOf(shape), shape.at(-1) ?? 1];
+  const strides = stridesOf(shape);
+  const row = shape.at(-1) ?? 1;
   const offsetIn = (box: Box, element: number) =>
     shape.reduce((offset, size, axis) => {
       const position = start[axis] + (Math.floor(element / strides[axis]) % size);

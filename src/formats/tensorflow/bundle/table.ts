@@ -50,10 +50,12 @@ export function* tableEntries(file: Uint8Array, path: string, checksum: Checksum
   if (file.length < FOOTER_BYTES || view.getBigUint64(file.length - 8, true) !== TABLE_MAGIC) {
     throw damaged("it does not end as a checkpoint index does");
   }
-  let [unreadBytes, keyBytes] = [file.length, 0];
+  let unreadBytes = file.length;
+  let keyBytes = 0;
 
   function* block(handle: Cursor): Generator<[Uint8Array, Uint8Array]> {
-    const [offset, size] = [handle.varint(), handle.varint()];
+    const offset = handle.varint();
+    const size = handle.varint();
     const cursor = new Cursor(file, path);
     cursor.take(offset);
     const content = cursor.take(size + 1);
@@ -65,8 +67,11 @@ export function* tableEntries(file: Uint8Array, path: string, checksum: Checksum
     const restarts = view.getUint32(offset + size - 4, true);
     const entries = new Cursor(new Cursor(content, path).take(size - 4 * (restarts + 1)), path);
     for (let key = new Uint8Array(); !entries.done; ) {
-      const [shared, own, valueSize] = [entries.varint(), entries.varint(), entries.varint()];
-      const [prefix, suffix] = [new Cursor(key, path).take(shared), entries.take(own)];
+      const shared = entries.varint();
+      const own = entries.varint();
+      const valueSize = entries.varint();
+      const prefix = new Cursor(key, path).take(shared);
+      const suffix = entries.take(own);
       keyBytes += shared + own;
       if (keyBytes > MAX_KEY_BYTES) throw damaged(`its keys take more than ${MAX_KEY_BYTES} bytes`);
       key = new Uint8Array(shared + own);

@@ -60,7 +60,8 @@ export const featureOps: Table = {
 /** A string is looked up by its hash, and then compared with the key that was found. */
 export const lookupByHash: Lowering = (b, { op, inputs }) => {
   if (op !== "lookup" || inputs[0].dtype !== "string") return undefined;
-  const [[x, keys], table] = [inputs, tableOf(inputs)];
+  const [x, keys] = inputs;
+  const table = tableOf(inputs);
   const [hash, hashes] = [x, keys].map((text) => b.op("hash_bucket", [b.scalar(2n ** 63n - 1n), text]));
   if (new Set(hashes.constant?.data).size < table.keys.size) return undefined;
   const rows = indices(table.keys.size);
