@@ -2,7 +2,7 @@
  * What the rest of the program knows about a format. A descriptor is loaded by every command, so it imports its
  * format's code only inside the functions that load it.
  */
-import type { Reader, Source, Target, WriteOptions } from "./format.js";
+import type { DeviceName, Reader, Source, Target, WriteOptions } from "./format.js";
 import type { OpCount } from "./op-counts.js";
 
 export interface Format<Name extends string = string> {
@@ -57,7 +57,15 @@ export interface SourceOps {
   list(): Promise<readonly string[]>;
 }
 
+/** A runtime that takes only a part of a format. */
+export interface Device {
+  /** As `--device` takes it. */
+  readonly name: DeviceName;
+  readonly label: string;
+}
+
 export interface Output {
+  readonly devices?: readonly Device[];
   /** Any other option is a usage error. */
   readonly options: readonly (keyof WriteOptions)[];
   /** Loads the writer. A format that has several profiles picks one by the options. */

@@ -38,7 +38,11 @@ export interface ReadOptions {
   forceCustomOps?: boolean;
 }
 
+export type DeviceName = "gpu" | "micro" | "tensorrt";
+
 export interface WriteOptions {
+  /** Writes only what this device's runtime takes, so that the whole model runs there. */
+  device?: DeviceName;
   /** The ONNX opset. */
   opset?: number;
   /** Writes out the steps of every loop whose trip count is known. */
@@ -70,6 +74,8 @@ export interface Written {
 export type Reader = (source: Source, options: ReadOptions) => Model | Promise<Model>;
 
 export interface Target {
+  /** Changes a model as it was read, where the target cannot keep its interface, and says so in its notes. */
+  adapt?(model: Model): Model;
   /** What the format can express. The pipeline lowers a model until it fits. */
   capabilities(options: WriteOptions): Capabilities;
   /** Serialises a lowered model. `name` is the output's file or folder name. */

@@ -94,11 +94,14 @@ def load(path):
 
 
 def run(path, feeds, check=False):
-    """Runs all the feeds twice over on one loaded model, which shows any state that it keeps between calls."""
     if check and path.endswith(".onnx"):
         import onnx
 
         onnx.checker.check_model(path, full_check=True)
-    model = load(path)
+    return run_twice(load(path), feeds)
+
+
+def run_twice(model, feeds):
+    """Runs all the feeds twice over on one loaded model, which shows any state that it keeps between calls."""
     first, second = ([model.run(feed) for feed in feeds] for _ in range(2))
     return {"inputs": model.inputs, "outputs": model.outputs, "ops": model.ops, "results": first, "again": second}

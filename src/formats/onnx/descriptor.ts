@@ -13,6 +13,7 @@ export const onnx: WritableFormat<"onnx"> = {
   reader: async () => (await reading()).readOnnx,
   sourceOps: { name: "ONNX", list: async () => (await reading()).supportedOps },
   output: {
+    devices: [{ name: "tensorrt", label: "TensorRT" }],
     options: ["opset", "unroll", "weights", "contribOps"],
     target: async () => (await import("./write/index.js")).onnxTarget,
     python: {

@@ -32,12 +32,11 @@ const ZERO = 48;
 export function decimalTexts(b: Builder, x: Value): Texts {
   const wide = b.cast(x, "int64");
   const negative = b.less(wide, 0);
-  const magnitude = b.cast(b.select(negative, b.neg(wide), wide), "uint64");
-  const nines = b.vector(
-    indices(MAX_DIGITS - 1).map((i) => 10n ** BigInt(i + 1) - 1n),
-    "uint64",
-  );
-  const moreDigits = b.sum(b.cast(b.less(b.unsqueeze(nines, [1]), magnitude), "int64"), [0]);
+  // Older runtimes compare no uint64. In int64, only the negative of the magnitude always fits.
+  const negated = b.select(negative, wide, b.neg(wide));
+  const magnitude = b.cast(b.neg(negated), "uint64");
+  const nines = b.vector(indices(MAX_DIGITS - 1).map((i) => 1n - 10n ** BigInt(i + 1)));
+  const moreDigits = b.sum(b.cast(b.less(negated, b.unsqueeze(nines, [1])), "int64"), [0]);
   const sign = b.cast(negative, "int64");
   const form = b.add(moreDigits, b.mul(sign, MAX_DIGITS));
   const byForm = (atDigit: (power: number) => bigint | number, atSign: bigint | number, behind: bigint | number) => {

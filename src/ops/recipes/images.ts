@@ -5,6 +5,7 @@ import { isStatic } from "../../graph/shape.js";
 import type { Builder, Size } from "../builder/builder.js";
 import { kernelOf } from "../convolution.js";
 import { channelAxis, extentOf, imageShape, spatialAxes, spatialOf, type Window } from "../windows.js";
+import { resizeNearest } from "./nearest.js";
 import { beforeAndAfter, eachSize, ensureRank } from "./operands.js";
 
 /** The transpose of the convolution that `window` describes, on an image whose spatial sizes are `sizes`. */
@@ -54,12 +55,13 @@ export function resize(
   const { alignCorners, halfPixelCenters } = convention;
   ensureRank(x, 4);
   if (alignCorners && halfPixelCenters) refuse("corners cannot be aligned where pixels are centred");
-  const centred = mode === "nearest" ? "tf_half_pixel_for_nn" : "half_pixel";
-  const unaligned = halfPixelCenters ? centred : "asymmetric";
-  return b.op("resize", [x, b.dims(eachSize(b, size, 2))], {
+  const sizes = b.dims(eachSize(b, size, 2));
+  const uncentred = alignCorners ? "align_corners" : "asymmetric";
+  if (mode === "nearest") return resizeNearest(b, x, [1, 2], sizes, halfPixelCenters ? "tf_half_pixel_for_nn" : uncentred);
+  return b.op("resize", [x, sizes], {
     axes: [1, 2],
     mode,
-    coordinates: alignCorners ? "align_corners" : unaligned,
+    coordinates: halfPixelCenters ? "half_pixel" : uncentred,
     rounding: alignCorners ? "round_prefer_ceil" : "floor",
   });
 }

@@ -1,9 +1,9 @@
 /** A Circle graph may pass a dynamic size along, but can neither compute with it nor carry it through a loop. */
-import * as D from "../../../graph/dim.js";
 import { refuse } from "../../../graph/errors.js";
 import { allNodes, type Node } from "../../../graph/graph.js";
 import { fixedSize, isStatic, type Shape } from "../../../graph/shape.js";
 import type { Lowering, Pass } from "../../../passes/capabilities.js";
+import { refuseNamedSizes } from "../../../passes/lowerings/interface.js";
 
 const LOOPS = new Set<Node["op"]>(["while", "scan", "lstm", "gru", "rnn"]);
 
@@ -21,12 +21,8 @@ export const requireFixedSizes: Pass = {
   run(graph) {
     if ([...graph.inputs, ...graph.outputs].some(({ shape }) => shape.includes(0)))
       refuse("Circle's runtime takes no input or output without elements");
-    const symbols = allNodes(graph).flatMap(neededSizes).flatMap(D.symbolsOf);
-    const names = [...new Set(symbols.flatMap(({ name }) => name ?? []))];
-    if (names.length === 0) return graph;
-    const reason = `Circle needs a fixed size for the ${names.length > 1 ? "dimensions" : "dimension"} ${names.join(", ")}`;
-    const remedy = `Add ${names.map((name) => `--dim ${name}=N`).join(" ")}`;
-    return refuse(reason, remedy);
+    refuseNamedSizes("Circle", allNodes(graph).flatMap(neededSizes));
+    return graph;
   },
 };
 

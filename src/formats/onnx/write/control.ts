@@ -5,6 +5,7 @@
 import * as D from "../../../graph/dim.js";
 import { type Graph, type Node, Value } from "../../../graph/graph.js";
 import { isStatic } from "../../../graph/shape.js";
+import { Tensor } from "../../../graph/tensor.js";
 import { scanOperands, whileOperands } from "../../../ops/control.js";
 import { isReadable, sizesFrom } from "../../fragments.js";
 import { dataTypes } from "../dtypes.js";
@@ -60,11 +61,13 @@ function writeScan(w: GraphWriter, node: Node<"scan">): void {
   const { count, sliced, whole } = scanOperands(node.inputs, node.attrs);
   const last = backwards ? w.build([count], (b, n) => b.sub(n, 1)) : undefined;
   const body = w.subgraph("body");
-  const [step, again, ...state] = [COUNTER, CONDITION, ...region.inputs.slice(1, 1 + carried)].map((type) =>
+  const [step, , ...state] = [COUNTER, CONDITION, ...region.inputs.slice(1, 1 + carried)].map((type) =>
     body.input(type),
   );
   const index = last ? body.step("Sub", [last, step], COUNTER) : step;
   const slices = sliced.map((x, i) => body.step("Gather", [x, index], region.inputs[1 + carried + i], { axis: 0 }));
+  // TensorRT does not know the body's own condition where the loop has none.
+  const again = new Value(CONDITION, Tensor.scalar("bool", true));
   for (const result of [again, ...body.inline(region, [index, ...state, ...slices, ...whole])]) body.yield(result);
   loop(w, node, [count, undefined], body);
 }

@@ -81,7 +81,8 @@ export function elementwiseOps(opset: number): Table {
     shift_right: direct("BitShift", shiftable, () => ({ direction: "RIGHT" })),
 
     sigmoid: direct("Sigmoid", REAL),
-    relu: direct("Relu", opset >= 14 ? [...REAL, "int8", "int32"] : REAL),
+    // TensorRT has none for integers.
+    relu: { ...direct("Relu", numbers), when: ({ inputs: [x] }) => REAL.includes(x.dtype) },
     clip: {
       dtypes: opset >= 12 ? REAL : SINGLE,
       write: (w, { inputs: [x], outputs, attrs: { min, max } }) =>

@@ -2,7 +2,7 @@ import { type Graph, type Node, type OpName, Value } from "../../../graph/graph.
 import { repeated } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Type } from "../../../graph/type.js";
-import type { Support } from "../../../passes/capabilities.js";
+import type { Capabilities, Support } from "../../../passes/capabilities.js";
 import { fencedValues } from "../../fences.js";
 import type { Fragments, Recipe } from "../../fragments.js";
 import { Names } from "../../names.js";
@@ -16,6 +16,10 @@ export interface Entry<K extends OpName = OpName> extends Support<K> {
 
 /** An op that the opset in hand lacks is absent or undefined. */
 export type Table = { readonly [K in OpName]?: Entry<K> };
+
+export interface OnnxCapabilities extends Capabilities {
+  readonly ops: Table;
+}
 
 /** An op of the default domain by its name, or one of another domain. */
 export type Operator = string | { readonly type: string; readonly domain: string; readonly version: number };

@@ -1,6 +1,5 @@
 import { refuse, UsageError } from "../../../graph/errors.js";
 import type { Graph, Model } from "../../../graph/graph.js";
-import type { Capabilities } from "../../../passes/capabilities.js";
 import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
 import { refuseLongAxes } from "../../size-limits.js";
@@ -9,7 +8,8 @@ import { controlOps, sequenceOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
 import { since } from "./entries.js";
 import { featureLowering, featureOps, featureSharing } from "./features.js";
-import { GraphWriter, ModelWriter, type Table } from "./graph-writer.js";
+import { fillBatches } from "./fill-batches.js";
+import { GraphWriter, ModelWriter, type OnnxCapabilities } from "./graph-writer.js";
 import { imageOps } from "./images.js";
 import { broadcastBatches, extremeByTopK, gatherSingleStrings, refuseNewRandom, selectAsSigned } from "./lowerings.js";
 import { movementOps } from "./movement.js";
@@ -18,6 +18,7 @@ import { quantizationOps } from "./quantization.js";
 import { packValidSteps, recurrentOps } from "./recurrent.js";
 import { reductionOps } from "./reductions.js";
 import { serialize } from "./serialize.js";
+import { forTensorRt } from "./tensorrt.js";
 
 export const OPSETS = { oldest: 11, default: 18, newest: 25 };
 
@@ -26,7 +27,12 @@ function opsetOf({ opset = OPSETS.default }: WriteOptions): number {
   throw new UsageError(`The opset has to be from ${OPSETS.oldest} to ${OPSETS.newest}, not ${opset}`);
 }
 
-function capabilities(options: WriteOptions, graph?: Graph): Capabilities & { ops: Table } {
+function capabilities(options: WriteOptions, graph?: Graph): OnnxCapabilities {
+  const stock = stockCapabilities(options, graph);
+  return options.device === "tensorrt" ? forTensorRt(stock, opsetOf(options), options) : stock;
+}
+
+function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabilities {
   const opset = opsetOf(options);
   return {
     name: `ONNX opset ${opset}`,
@@ -42,7 +48,7 @@ function capabilities(options: WriteOptions, graph?: Graph): Capabilities & { op
       ...since(14, opset, sequenceOps),
       ...featureOps(options),
     },
-    beforeLowering: [...featureSharing(options), ...(since(17, opset, [centerNorms]) ?? [])],
+    beforeLowering: [...featureSharing(options), ...(since(17, opset, [centerNorms]) ?? []), fillBatches],
     lowerings: [
       featureLowering(opset, options),
       packValidSteps,

@@ -31,7 +31,9 @@ const padFusion: FenceRule = (node) => {
   if (node.op === "conv") return node.inputs.slice(1).flatMap((operand) => zeroPadBehind(operand)?.outputs ?? []);
   if (node.op !== "max_pool" && node.op !== "average_pool") return [];
   const pad = zeroPadBehind(node.inputs[0]);
-  return pad && !absorbs(node, pad) ? pad.outputs : [];
+  if (!pad) return [];
+  // A pool that has taken in one padding would go on to take the one before.
+  return absorbs(node, pad) ? (zeroPadBehind(pad.inputs[0])?.outputs ?? []) : pad.outputs;
 };
 
 /** (1 / x) · y → y / x, which is another number for integers, and drops any axes that only the 1 has. */
@@ -81,12 +83,16 @@ function transposeBehind(x: Value): Node<"transpose"> | undefined {
   return operand ? transposeBehind(operand) : producedBy(x, "transpose");
 }
 
-/** A product takes in a transpose that moves the first axis behind the batch, and then divides by that axis's size. */
+/**
+ * A product takes in a transpose that moves the first axis behind the batch, and then divides by that axis's size. It
+ * needs operands of one rank, which the optimiser forgets to check where a cast stands in between.
+ */
 const matMulTransposeFusion: FenceRule = ({ op, inputs }) => {
-  if (op !== "matmul" || inputs[0].rank !== inputs[1].rank) return [];
+  if (op !== "matmul") return [];
   return inputs.filter((x) => {
     const transpose = transposeBehind(x);
     if (!transpose || x.rank < 3 || transpose.attrs.perm.indexOf(0) < x.rank - 2) return false;
+    if (inputs[0].rank !== inputs[1].rank) return transpose.outputs[0].dtype !== x.dtype;
     return !D.atMost(1, transpose.inputs[0].shape[0]);
   });
 };

@@ -6,14 +6,14 @@ import type { GraphWriter, Table } from "./graph-writer.js";
 
 type Scaling = Node<"quantize" | "dequantize">;
 
-function isStandard({ op, inputs: [, scale, zero] }: Scaling, opset: number): boolean {
+export function isStandard({ op, inputs: [, scale, zero] }: Scaling, opset: number): boolean {
   const integers: readonly DType[] = opset >= 21 ? ["int8", "uint8", "int16", "uint16"] : ["int8", "uint8"];
   const bias = op === "dequantize" && zero.dtype === "int32" && splatOf(zero) === 0;
   const floats = scale.dtype === "float32" || (scale.dtype === "float16" && opset >= 19);
   return (bias || integers.includes(zero.dtype)) && floats && (scale.rank === 0 || opset >= 13);
 }
 
-function standard(w: GraphWriter, type: string, { inputs, outputs, attrs }: Scaling): void {
+export function standard(w: GraphWriter, type: string, { inputs, outputs, attrs }: Scaling): void {
   w.emit(type, inputs, outputs, { axis: inputs[1].rank > 0 ? attrs.axis : undefined });
 }
 
@@ -36,19 +36,8 @@ function expand(w: GraphWriter, { inputs: [stored, scale, zero], outputs: [y], a
   w.emit(last.type, [x, last.operand], [y], last.attributes);
 }
 
-/**
- * How a model quantises its activations. Only by fixed scales do its `dequantize` ops stand for integer kernels.
- * `symmetric` is int8 around zero throughout, the one form that TensorRT takes.
- */
-type Calibration = "none" | "symmetric" | "asymmetric";
-
-function calibrationOf(graph: Graph): Calibration {
-  const zeros = allNodes(graph).flatMap(({ op, inputs }) =>
-    op === "quantize" && inputs[1].constant ? [inputs[2]] : [],
-  );
-  if (zeros.length === 0) return "none";
-  return zeros.every((zero) => zero.dtype === "int8" && splatOf(zero) === 0) ? "symmetric" : "asymmetric";
-}
+/** Only where activations have fixed scales do a model's `dequantize` ops stand for integer kernels. */
+const isCalibrated = (graph: Graph) => allNodes(graph).some(({ op, inputs }) => op === "quantize" && inputs[1].constant);
 
 /** The same floats from uint8. On x86 without VNNI, ONNX Runtime's products of uint8 and int8 saturate. */
 function unsigned(w: GraphWriter, node: Node<"dequantize">): Node<"dequantize"> {
@@ -87,7 +76,7 @@ function endangeredIntegers(graph: Graph): Set<Value> {
 
 /** `graph` is the one to be written, once that is known. */
 export function quantizationOps(opset: number, graph?: Graph): Table {
-  const calibration = graph ? calibrationOf(graph) : "none";
+  const calibrated = graph && isCalibrated(graph);
   const endangered = graph && endangeredIntegers(graph);
   return {
     quantize: {
@@ -100,9 +89,9 @@ export function quantizationOps(opset: number, graph?: Graph): Table {
       when: (node) => isStandard(node, opset) || (!!node.inputs[0].constant && node.outputs[0].dtype !== "bfloat16"),
       write(w, node) {
         const [stored] = node.inputs;
-        const isStoredWeight = calibration === "none" && stored.constant;
+        const isStoredWeight = !calibrated && stored.constant;
         if (!isStandard(node, opset) || isStoredWeight || endangered?.has(stored)) expand(w, node);
-        else standard(w, "DequantizeLinear", calibration === "asymmetric" ? unsigned(w, node) : node);
+        else standard(w, "DequantizeLinear", unsigned(w, node));
       },
     },
   };

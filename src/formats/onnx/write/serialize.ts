@@ -54,7 +54,7 @@ function graphChunks(graph: GraphWriter, initializers: Initializers): Chunk[] {
   return [...graph.nodes.flatMap((node) => nodeChunks(node, initializers)), declarations, ...initializers(graph)];
 }
 
-/** These do not store a result that has no name. */
+/** These do not store results that are left off. The others keep their names, as TensorRT takes only one without. */
 const OPTIONAL_RESULTS = new Set(["LSTM", "GRU", "RNN"]);
 
 /** Drops the nodes whose results the way of writing another made needless, and adds the names that are read to `needed`. */
@@ -66,7 +66,7 @@ function prune(graph: GraphWriter, needed: Set<string>): void {
       return false;
     }
     if (OPTIONAL_RESULTS.has(opType)) {
-      for (const [i, name] of output.entries()) if (!needed.has(name) && graph.computed.delete(name)) output[i] = "";
+      for (const name of output.splice(output.findLastIndex((each) => needed.has(each)) + 1)) graph.computed.delete(name);
     }
     for (const name of input) needed.add(name);
     for (const value of Object.values(attributes)) if (value instanceof GraphWriter) prune(value, needed);

@@ -9,6 +9,7 @@ import { resampleImages } from "../../../../ops/recipes/resampling.js";
 import { layoutPerm, padSpatial, spatialAxes, spatialOf } from "../../../../ops/windows.js";
 import type { Call } from "../call.js";
 import { type Definitions, sinceKeras3 } from "../layer.js";
+import { resizeNearest } from "../../../../ops/recipes/nearest.js";
 import { trainingOnly } from "./core.js";
 import { forEach } from "./families.js";
 
@@ -20,9 +21,7 @@ export function resizeImages(call: Call, x: Value, sizes: Sizes, method: string)
   ensureRank(x, 4);
   const antialias = call.flag("antialias");
   const attrs = { axes: spatialAxes(layout, 4), rounding: "floor" } as const;
-  if (method === "nearest") {
-    return b.op("resize", [x, b.dims(sizes)], { ...attrs, mode: "nearest", coordinates: "tf_half_pixel_for_nn" });
-  }
+  if (method === "nearest") return resizeNearest(b, x, attrs.axes, b.dims(sizes), "tf_half_pixel_for_nn");
   const images = b.cast(x, "float32");
   if (method === "bilinear" && !antialias) {
     return b.op("resize", [images, b.dims(sizes)], { ...attrs, mode: "linear", coordinates: "half_pixel" });

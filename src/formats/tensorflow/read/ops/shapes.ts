@@ -1,6 +1,6 @@
 import * as D from "../../../../graph/dim.js";
 import { ensure } from "../../../../graph/errors.js";
-import type { Value } from "../../../../graph/graph.js";
+import { contents, type Value } from "../../../../graph/graph.js";
 import { indices, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import * as arrays from "../../../../ops/recipes/arrays.js";
@@ -22,6 +22,15 @@ const shapeOf = ({ b, attrs }: OpNode, x: Value) => b.cast(b.shape(x), attrs.dty
 function concat(b: Builder, parts: readonly Value[], axis: Value): Value {
   ensure(parts.length > 0, "there is nothing to join");
   return b.concat(parts, fixedAxis(axis, parts[0].rank));
+}
+
+/** Beside a size of 0, TensorFlow works out a -1 from the sizes that are not 0. Only data give such a shape. */
+function reshape(b: Builder, x: Value, shape: Value): Value {
+  const open = contents(shape).filter((size) => size === -1 || !D.isKnown(size));
+  if (open.length < 2 || x.shape.every((size) => D.atMost(1, size))) return b.reshape(x, shape);
+  const ofOthers = (sizes: Value) => b.reduce("prod", b.max(sizes, 1), [0]);
+  const count = b.select(b.reduce("any", b.equal(shape, 0), [0]), ofOthers(b.shape(x)), b.count(x.shape));
+  return b.reshape(x, b.select(b.equal(shape, -1), b.div(count, ofOthers(shape)), shape));
 }
 
 function roll(b: Builder, x: Value, axis: number, shift: Value): Value {
@@ -48,7 +57,7 @@ export const shapeOps: OpTable = {
   Rank: ({ b }, x) => b.scalar(x.rank, "int32"),
   BroadcastArgs: ({ b }, first, second) => arrays.broadcastSizes(b, first, second),
 
-  Reshape: ({ b }, x, shape) => b.reshape(x, asSizes(b, shape)),
+  Reshape: ({ b }, x, shape) => reshape(b, x, asSizes(b, shape)),
   ExpandDims: ({ b }, x, axis) => b.unsqueeze(x, [fixedAxis(axis, x.rank + 1)]),
   Squeeze: ({ b, attrs }, x) => arrays.squeeze(b, x, attrs.ints("squeeze_dims", [])),
   ...alike(["Transpose", "ConjugateTranspose"], ({ b }, x, perm) => arrays.transpose(b, x, perm)),

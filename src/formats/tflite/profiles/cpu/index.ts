@@ -24,6 +24,7 @@ import { alignRanks } from "./passes/align-ranks.js";
 import { copyLateOutputs } from "./passes/copy-late-outputs.js";
 import { deferBranches } from "./passes/defer-branches.js";
 import { halveBiases } from "./passes/halve-biases.js";
+import { isolateRawFunctions } from "./passes/isolate-raw-functions.js";
 import { isolateSums } from "./passes/isolate-sums.js";
 import { isolateZeros } from "./passes/isolate-zeros.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
@@ -61,6 +62,7 @@ export const cpuProfile: Profile = {
     deferBranches,
     isolateZeros,
     isolateSums,
+    isolateRawFunctions,
     pinBroadcastOperands,
     alignRanks,
     // These look at which tensors have one reader, so no operator may be added after them.

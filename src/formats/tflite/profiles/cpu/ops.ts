@@ -1,10 +1,11 @@
 /** The builtins, less the forms in which LiteRT's kernels are wrong. Lowering restates those. */
 import * as D from "../../../../graph/dim.js";
-import type { Node } from "../../../../graph/graph.js";
+import type { Node, Value } from "../../../../graph/graph.js";
 import { kernelOf } from "../../../../ops/convolution.js";
 import { extentOf } from "../../../../ops/windows.js";
 import { convPadding } from "../../write/ops/images.js";
 import { builtinOps } from "../../write/ops/index.js";
+import { sliceBackwards } from "../../write/ops/shapes.js";
 import { narrowed, type OpTable } from "../../write/table.js";
 import { hasWideIndices } from "./lowerings/clamp-hot-indices.js";
 import { hasEpsilon, isCapped } from "./lowerings/roots.js";
@@ -19,6 +20,8 @@ function padsAroundGaps(node: Node<"conv">): boolean {
 /** With a dilation, CONV_3D gives wrong values and writes past its scratch buffer. */
 const dilatesVolume = ({ inputs, attrs }: Node<"conv">) => inputs[0].rank === 5 && attrs.dilations.some((n) => n > 1);
 
+const mayBeEmpty = ({ shape }: Value) => shape.some((size) => !D.atMost(1, size));
+
 export const cpuOps = {
   ...builtinOps,
   conv: narrowed(builtinOps.conv, { when: (node) => !padsAroundGaps(node) && !dilatesVolume(node) }),
@@ -26,6 +29,12 @@ export const cpuOps = {
   log_softmax: narrowed(builtinOps.log_softmax, { when: ({ inputs: [x], attrs }) => D.atMost(1, x.shape[attrs.axis]) }),
   one_hot: narrowed(builtinOps.one_hot, { when: (node) => !hasWideIndices(node) }),
   rsqrt: narrowed(builtinOps.rsqrt, { when: ({ inputs: [x] }) => hasEpsilon(x) }),
-  sqrt: narrowed(builtinOps.sqrt, { when: ({ inputs: [x] }) => hasEpsilon(x) || isCapped(x) }),
+  sqrt: narrowed(builtinOps.sqrt, { when: ({ inputs: [x] }) => isCapped(x) }),
+  // REVERSE_V2 ends the process on a tensor without elements.
+  reverse: {
+    ...builtinOps.reverse,
+    maxRank: 5,
+    select: (s, node) => (mayBeEmpty(node.inputs[0]) ? sliceBackwards(s, node) : builtinOps.reverse.select(s, node)),
+  },
   slice: narrowed(builtinOps.slice, { when: ({ outputs: [y] }) => !y.shape.includes(0) }),
 } satisfies OpTable;

@@ -54,6 +54,13 @@ export function slice(s: Selector, node: Node<"slice">): Value {
   return s.op("SLICE", [inputs[0], s.ints(begin), s.ints(size)], outputs[0]);
 }
 
+export function sliceBackwards(s: Selector, { inputs: [x], outputs: [y], attrs }: Node<"reverse">): Value {
+  const strides = s.ints(indices(x.rank).map((axis) => (attrs.axes.includes(axis) ? -1 : 1)));
+  const unused = s.ints(repeated(0, x.rank));
+  const whole = 2 ** x.rank - 1;
+  return s.op("STRIDED_SLICE", [x, unused, unused, strides], y, { beginMask: whole, endMask: whole });
+}
+
 function unsqueeze(s: Selector, { inputs: [x], outputs: [y], attrs }: Node<"unsqueeze">): Value {
   const target = constantTarget(x.shape, y.shape);
   if (target) return s.reshape(x, y.shape, target);
