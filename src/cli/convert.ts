@@ -24,6 +24,7 @@ export function registerConvert(program: Command): void {
     .argument("<model>", "a model file or SavedModel folder; its format comes from its content")
     .requiredOption("-o, --output <path>", "the file or folder to write")
     .addOption(new Option("--to <format>", "the target (default: from the output's name)").choices(names))
+    .option("--device <name>", "x")
     .option("--opset <number>", "the ONNX opset (default: 18)", wholeNumber)
     .option("--unroll", "write out the steps of every loop whose length is known")
     .addOption(new Option("--weights <type>", "store large float weights in this type").choices(weightTypes))

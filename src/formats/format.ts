@@ -1,6 +1,7 @@
 import type { Model } from "../graph/graph.js";
 import type { Tensor } from "../graph/tensor.js";
 import type { Capabilities } from "../passes/capabilities.js";
+import type { InterfaceChange } from "../passes/interface/change.js";
 import type { OpCount } from "./op-counts.js";
 
 /**
@@ -69,13 +70,22 @@ export interface Written {
   readonly operators: OpCount[];
   /** What the user has to know about these files. */
   readonly notes?: readonly string[];
+  readonly firmware?: FirmwareNeeds;
+}
+
+/** What a program for a microcontroller has to give the model. */
+export interface FirmwareNeeds {
+  /** The methods to call on a `MicroMutableOpResolver`. */
+  readonly register: readonly string[];
+  /** An estimate of the memory that the interpreter needs, which errs towards too much. */
+  readonly arenaBytes: number;
 }
 
 export type Reader = (source: Source, options: ReadOptions) => Model | Promise<Model>;
 
 export interface Target {
-  /** Changes a model as it was read, where the target cannot keep its interface, and says so in its notes. */
-  adapt?(model: Model): Model;
+  /** For a target that cannot keep every interface: what has to change in this model's. It may `refuse` the model. */
+  fitInterface?(model: Model): InterfaceChange;
   /** What the format can express. The pipeline lowers a model until it fits. */
   capabilities(options: WriteOptions): Capabilities;
   /** Serialises a lowered model. `name` is the output's file or folder name. */

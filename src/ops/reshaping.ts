@@ -102,7 +102,16 @@ function simplifyReshape(b: Builder, [x, shape]: readonly Value[], _: NoAttribut
   const removed = extraUnitAxes(x.shape, result.shape);
   if (removed) return b.squeeze(x, removed);
   const added = extraUnitAxes(result.shape, x.shape);
-  return added && b.unsqueeze(x, added);
+  return added ? b.unsqueeze(x, added) : withOpenSizeFilled(b, x, shape, result.shape);
+}
+
+/** [n, t, -1] → [n, t, 8], where the -1 stands for a fixed size. Runtimes cannot work that out beside a size of 0. */
+function withOpenSizeFilled(b: Builder, x: Value, shape: Value, result: Shape): Value | undefined {
+  const size = result[contents(shape).indexOf(-1)];
+  const parts = producedBy(shape, "concat")?.inputs;
+  if (typeof size !== "number" || !parts?.some(({ constant }) => constant?.numbers().includes(-1))) return undefined;
+  const filled = parts.map((part) => (part.constant ? b.select(b.equal(part, -1), size, part) : part));
+  return b.reshape(x, b.concat(filled, 0));
 }
 
 function unitAxes(

@@ -38,6 +38,8 @@ export interface Capabilities {
   readonly ops: SupportTable;
   /** The layout that the target's convolutions and pooling take. */
   readonly layout: Layout;
+  /** The target has no loops, so their steps are written out as with `--unroll`. */
+  readonly unrolls?: boolean;
   /** Tried in order on a node that `ops` turns down, before widening its dtype and before its own decomposition. */
   readonly lowerings?: readonly Lowering[];
   /** Run on the optimised graph, before lowering. */

@@ -24,7 +24,7 @@ import { sliceScans } from "./loops/slice-scans.js";
 import { splitProducts } from "./loops/split-products.js";
 import { stackLists } from "./loops/stack-lists.js";
 import { unpackLists } from "./loops/unpack-lists.js";
-import { unrollLoops } from "./loops/unroll.js";
+import { unrollLoops, unrollLoopsFor } from "./loops/unroll.js";
 import { lower } from "./lower.js";
 import { recognize } from "./recognize.js";
 import { type RunOptions, runPasses } from "./runner.js";
@@ -82,8 +82,9 @@ export function simplify(model: Model, options: PipelineOptions = {}): Model {
 /** Takes a model as it was read to one that has only what the target's table allows. */
 export function prepare(model: Model, capabilities: Capabilities, options: PipelineOptions = {}): Model {
   const lowering = { name: "lower", run: (graph: Graph) => lower(graph, capabilities) };
+  const unrolling = capabilities.unrolls ? unrollLoopsFor(capabilities.name) : options.unroll && unrollLoops;
   const passes = [
-    ...(options.unroll ? [unrollLoops, unpackLists] : []),
+    ...(unrolling ? [unrolling, unpackLists] : []),
     setLayout(capabilities.layout),
     moveTransposes,
     absorbTransposes,

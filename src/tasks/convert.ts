@@ -6,6 +6,7 @@ import type { SourceFormat, TargetFormat } from "../formats/registry.js";
 import { MAX_INT32 } from "../formats/size-limits.js";
 import { InvalidModelError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
+import { changeInterface } from "../passes/interface/change.js";
 import { prepare } from "../passes/pipeline.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
 import { beginStep, type TaskOptions } from "./task.js";
@@ -95,7 +96,8 @@ async function runPhases(
   const step = `Optimising for ${to.label}`;
   beginStep(options, step);
   const onPass = (pass: string) => beginStep(options, `${step}: after ${pass}`);
-  const lowered = prepare(model, capabilities, { ...options, onPass });
+  const fitted = target.fitInterface ? changeInterface(model, target.fitInterface(model)) : model;
+  const lowered = prepare(fitted, capabilities, { ...options, onPass });
   adaptations.lowered?.(lowered);
   options.onPhase?.("serialize");
   beginStep(options, "Serialising");

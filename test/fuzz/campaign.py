@@ -39,7 +39,7 @@ class Campaign:
     def try_seed(self, seed: int) -> None:
         program, case = self.generate(seed)
         options = {target: TARGETS[target].draw_options(seed) for target in self.targets}
-        verdicts = {target: self.worker.judge(case, target, options[target]) for target in self.targets}
+        verdicts = {target: self.judge(program, case, target, options[target]) for target in self.targets}
         failures = []
         for target, verdict in verdicts.items():
             self.tally.add(program, target, verdict)
@@ -49,6 +49,12 @@ class Campaign:
         if refused and program.is_dynamic():
             failures += self.try_fixed_sizes(replace(program, feeds=(program.feeds[seed % SAMPLES],)), refused, options)
         self.report(seed, failures)
+
+    def judge(self, program: Program, case: Case, target: str, options: dict) -> Verdict:
+        verdict = self.worker.judge(case, target, options)
+        if verdict.failed and TARGETS[target].narrows and self.worker.ask_oracle("oracle.needs_int64", program):
+            return Verdict("past int32")
+        return verdict
 
     def generate(self, seed: int) -> tuple[Program, Case]:
         source = self.source or ("onnx" if seed % TENSORFLOW_EVERY else "tensorflow")
@@ -70,7 +76,7 @@ class Campaign:
             self.tally.discard(str(error))
             return
         for target in targets:
-            verdict = self.worker.judge(case, target, options[target])
+            verdict = self.judge(program, case, target, options[target])
             self.tally.add(program, f"{target}, again with fixed sizes", verdict)
             if verdict.failed:
                 yield Failure(program, target, options[target], verdict)
@@ -96,7 +102,7 @@ class Campaign:
 
     def fails(self, failure: Failure, program: Program) -> bool:
         try:
-            verdict = self.worker.judge(self.worker.prepare(program), failure.target, failure.options)
+            verdict = self.judge(program, self.worker.prepare(program), failure.target, failure.options)
         except Invalid:
             return False
         return verdict.kind == failure.verdict.kind

@@ -25,10 +25,10 @@ class Expectation:
         # The outputs whose very shape depends on rounding.
         self.undecided = set()
 
-    def problem(self, results: list[np.ndarray], elements: Counter) -> str | None:
+    def problem(self, results: list[np.ndarray], elements: Counter, slack: float = 0) -> str | None:
         """Describes the first difference that rounding does not explain. Counts the elements of a right result."""
         for index, got in enumerate(results):
-            while (problem := self.difference(index, got)) and self.stages:
+            while (problem := self.difference(index, got, slack)) and self.stages:
                 self.widen()
             if problem:
                 return f"output {index}: {problem}"
@@ -36,7 +36,7 @@ class Expectation:
             elements += self.count(index, got)
         return None
 
-    def difference(self, index: int, got: np.ndarray) -> str | None:
+    def difference(self, index: int, got: np.ndarray, slack: float) -> str | None:
         want = self.outputs[index]
         if got.dtype != want.dtype:
             return f"dtype {got.dtype}, expected {want.dtype}"
@@ -45,7 +45,7 @@ class Expectation:
             return None
         if got.shape != want.shape:
             return f"shape {got.shape}, expected {want.shape}"
-        wrong = distance(got, want) > tolerance(want) + MARGIN * self.spreads[index]
+        wrong = distance(got, want) > tolerance(want) + slack * scale(want) + MARGIN * self.spreads[index]
         if not wrong.any():
             return None
         first = tuple(np.argwhere(wrong)[0].tolist())

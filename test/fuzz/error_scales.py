@@ -5,8 +5,8 @@ from program import Step
 
 # The runtimes hold a sum with a term near 1 to two units in its last place, which is this share of the noise.
 NEAR_ONE = 1 / 8
-# The noise on this much reaches the smallest normal float32.
-NEAR_UNDERFLOW = 2.0**-107
+# The noise on this much reaches past the smallest normal float32. Below that, TensorFlow flushes the noise too.
+NEAR_UNDERFLOW = 2.0**-106
 
 
 def is_whole(x: np.ndarray) -> np.ndarray:

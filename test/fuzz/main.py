@@ -33,7 +33,7 @@ import saved_case  # noqa: E402
 from campaign import Campaign  # noqa: E402
 from sandbox import Failed  # noqa: E402
 from tally import Tally  # noqa: E402
-from targets import TARGETS  # noqa: E402
+from targets import FORMATS, TARGETS  # noqa: E402
 from worker import MODEL_FILES, Worker  # noqa: E402
 
 
@@ -43,7 +43,7 @@ def parse_arguments():
     parser.add_argument("--count", type=int, help="how many seeds from there on (default: the seeds of CI)")
     parser.add_argument("--seeds", type=int, nargs="+", help="these seeds, in place of a range")
     parser.add_argument("--source", choices=MODEL_FILES, help="only this source")
-    parser.add_argument("--target", choices=TARGETS, action="append", help="only these targets")
+    parser.add_argument("--target", choices=TARGETS, action="append", help="these targets, in place of the four formats")
     parser.add_argument("--jobs", type=int, default=2, help="how many workers (default: 2)")
     parser.add_argument("--build", type=Path, default=ROOT / "dist", help="the built library (default: dist)")
     parser.add_argument("--save", type=Path, default=ROOT / ".cache/fuzz", help="the folder for shrunk failures")
@@ -69,7 +69,7 @@ def run_campaign(options) -> int:
 
     def work(_):
         with closing(Worker(options.build)) as worker:
-            campaign = Campaign(worker, tally, options.source, options.target or list(TARGETS), folder)
+            campaign = Campaign(worker, tally, options.source, options.target or FORMATS, folder)
             for seed in itertools.takewhile(lambda _: not stopping.is_set(), seeds):
                 try:
                     campaign.try_seed(seed)

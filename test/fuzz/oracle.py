@@ -36,6 +36,17 @@ def all_values(program: Program) -> list[Values]:
     return [evaluator.values(program.main, program.constants | feed) for feed in program.feeds]
 
 
+def needs_int64(program: Program) -> bool:
+    """Whether an input or a computed value does not fit in 32 bits."""
+    wide = (
+        x
+        for values in all_values(program)
+        for name, x in values.items()
+        if x.dtype == np.int64 and name not in program.constants
+    )
+    return any((x != x.astype(np.int32)).any() for x in wide)
+
+
 def outputs(program: Program) -> list[list[np.ndarray]]:
     return [[values[name] for name in program.main.results] for values in all_values(program)]
 

@@ -6,6 +6,7 @@ import os
 for stream in (1, 2):
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
 
+import ai_edge_litert.compiled_model  # noqa: E402
 import ai_edge_litert.interpreter  # noqa: E402, F401
 import onert.infer  # noqa: E402, F401
 import onnxruntime  # noqa: E402, F401

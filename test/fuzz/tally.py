@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from program import Program
 from worker import FAILURES, Verdict
 
-KINDS = ("pass", "refused", *FAILURES)
+KINDS = ("pass", "refused", "past int32", *FAILURES)
 REASONS_SHOWN = 12
 
 
@@ -21,12 +21,14 @@ class Tally:
         self.refusals = Counter()
         self.left_out = Counter()
         self.discarded = Counter()
+        self.programs_with_empty_input = 0
         self.failures_with_empty_input = 0
         self.calls_left_out = Counter()
 
     def add_program(self, program: Program, left_out: Counter) -> None:
         with self.lock:
             self.programs[program.source] += 1
+            self.programs_with_empty_input += program.has_empty_input()
             self.ops.update(step.op for step in program.main.walk())
             self.left_out += left_out
 
@@ -67,6 +69,7 @@ class Tally:
             lines += [f"{count:10}  {reason[:150]}" for reason, count in reasons.most_common(REASONS_SHOWN)]
         lines.append(
             f"\n{self.programs.total()} graphs, with {self.ops.total()} ops of {len(self.ops)} kinds. "
-            f"{self.failures()} failures, {self.failures_with_empty_input} of them in graphs that get an empty input."
+            f"{self.failures()} failures, {self.failures_with_empty_input} of them in the "
+            f"{self.programs_with_empty_input} graphs that get an empty input."
         )
         return "\n".join(lines)

@@ -14,6 +14,10 @@ class Target:
     takes_empty_inputs: bool = True
     # The function that runs the file, in a sandbox.
     runner: str = "runtimes.run"
+    # It holds int64 in 32 bits and float16 in float32, and gives its outputs so.
+    narrows: bool = False
+    # What an element may be off by besides, as a share of its tensor's typical size.
+    slack: float = 0
 
     def draw_options(self, seed: int) -> dict:
         draw = random.Random(seed)
@@ -27,4 +31,11 @@ TARGETS = {
     "savedmodel": Target("saved_model", {"to": "savedmodel"}, {"unroll": [True]}),
     "tflite": Target("model.tflite", {"to": "tflite"}, {"unroll": [True]}),
     "circle": Target("model.circle", {"to": "circle"}, {"unroll": [True]}, takes_empty_inputs=False),
+    "tensorrt": Target("tensorrt.onnx", {"device": "tensorrt"}, runner="devices.run_for_tensorrt"),
+    "micro": Target("micro.tflite", {"device": "micro"}, {"unroll": [True]}, runner="devices.run_on_micro", narrows=True),
+    # Vulkan allows a sine an error of 2^-11, and a hyperbolic tangent that of the exponentials which it is made of.
+    "gpu": Target("gpu.tflite", {"device": "gpu"}, runner="devices.run_on_gpu", narrows=True, slack=2**-11),
 }
+
+# Those that are tried unless others are named. The devices have a script of their own.
+FORMATS = ["onnx", "savedmodel", "tflite", "circle"]

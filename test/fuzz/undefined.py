@@ -19,6 +19,8 @@ REARRANGING = {
 TESTS = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN", "IsInf", "not_equal", "math.is_finite"}
 # These add up many terms, in an order and with a scaling that is the kernel's choice.
 SUMS_OF_PRODUCTS = {"MatMul", "Gemm", "Einsum", "LSTM", "GRU", "RNN", "RoiAlign", "Attention"}
+# Kernels that give the largest float in place of infinity take the root of that.
+NORMS = {"LpPool", "GlobalLpPool", "ReduceL2", "norm"}
 INTEGER_DIVISIONS = {"Div", "Mod", "math.floordiv", "math.floormod", "truncatediv", "truncatemod"}
 INTEGER_GROWTH = {
     "Add": np.add,
@@ -102,6 +104,11 @@ def locates_infinite_maximum(step, operands):
     return step.op == "MaxPool" and len(step.results) > 1 and np.isinf(operands[0]).any()
 
 
+def pools_negative_infinity(step, operands):
+    """For a window of nothing else, TensorFlow's oneDNN kernel gives an element from outside it."""
+    return step.op in ("nn.max_pool", "nn.pool") and np.isneginf(operands[0]).any()
+
+
 def swamps_running_sum(step, operands):
     """Kernels slide the window by adding one square and subtracting another, the oracle's too."""
     return step.op in ("LRN", "nn.local_response_normalization") and (np.abs(operands[0]) > LARGEST_IN_LRN).any()
@@ -116,6 +123,7 @@ RULES_FOR_OPERANDS = {
     "a float cast to an integer that cannot hold it": casts_float_out_of_range,
     "a negative axis in a reduction of an empty tensor": reduces_empty_from_the_end,
     "the position of an infinite maximum": locates_infinite_maximum,
+    "a maximum of negative infinities in TensorFlow": pools_negative_infinity,
     "a local response norm of large values": swamps_running_sum,
     "a choice or a mean among no elements": reduces_nothing,
 }
@@ -132,5 +140,7 @@ def check_results(step: Step, results: list[np.ndarray]) -> None:
         raise Invalid("a large tensor")
     if step.op == "Exp" and ((results[0] > LARGEST_EXPONENTIAL) & np.isfinite(results[0])).any():
         raise Invalid("an exponential within a factor of 2 of overflow")
+    if step.op in NORMS and np.isinf(results[0]).any():
+        raise Invalid("a norm whose powers overflow")
     if step.op not in REARRANGING and any(np.isnan(x).any() for x in floats(results)):
         raise Invalid("an operand outside the op's domain")

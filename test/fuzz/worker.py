@@ -27,7 +27,7 @@ class Case:
 
 @dataclass
 class Verdict:
-    # "pass", "refused", or one of FAILURES.
+    # "pass", "refused", "past int32", or one of FAILURES.
     kind: str
     detail: str = ""
     elements: Counter = field(default_factory=Counter)
@@ -105,6 +105,9 @@ class Worker:
         elements = Counter()
         for call, results in enumerate(report["results"] + report["again"]):
             expectation = case.expectations[calls[call % len(calls)]]
-            if problem := expectation.problem([results[name] for name in case.outputs], elements):
+            outputs = [results[name] for name in case.outputs]
+            if TARGETS[target].narrows:
+                outputs = [got.astype(want.dtype) for got, want in zip(outputs, expectation.outputs, strict=True)]
+            if problem := expectation.problem(outputs, elements, TARGETS[target].slack):
                 return Verdict("wrong", f"call {call}, {problem}")
         return Verdict("pass", elements=elements, calls_left_out=len(case.feeds) - len(calls))

@@ -5,6 +5,7 @@ import type { Target, WriteOptions } from "../../src/formats/format.js";
 import type { Model } from "../../src/graph/graph.js";
 import { Tensor } from "../../src/graph/tensor.js";
 import { checkGraph } from "../../src/ops/checker.js";
+import { changeInterface } from "../../src/passes/interface/change.js";
 import { prepare } from "../../src/passes/pipeline.js";
 
 export const FILE_NAMES = {
@@ -34,7 +35,8 @@ export async function writeModel(
   name: string,
   options: WriteOptions = {},
 ): Promise<string> {
-  const lowered = prepare(model, target.capabilities(options), { ...options, onPass: (_, graph) => checkGraph(graph) });
+  const fitted = target.fitInterface ? changeInterface(model, target.fitInterface(model)) : model;
+  const lowered = prepare(fitted, target.capabilities(options), { ...options, onPass: (_, graph) => checkGraph(graph) });
   const folder = scratch();
   const { files } = await target.write(lowered, name, options);
   for (const file of files) {

@@ -51,7 +51,7 @@ async function call(name: string, args: unknown[]) {
     throw new Error(`Python ended during ${name}:\n${server.log}`);
   }
   const { result, error } = JSON.parse(reply.value, decode);
-  if (error) throw new Error(`${name} failed:\n${error}`);
+  if (error) throw new Error(`${name} failed:\n${error}${server.log}`);
   return result;
 }
 

@@ -16,6 +16,10 @@ export interface Setting {
   readonly options?: WriteOptions;
   /** Whether sizes stay dynamic. Otherwise they are those of the first run. */
   readonly dynamic: boolean;
+  /** The Python function that runs the file, if it is not the format's usual runtime. */
+  readonly runner?: string;
+  /** For a case whose kernel a runtime's specification lets be less exact. */
+  tolerance?(item: Case): number | undefined;
 }
 
 const RUNS: readonly Record<string, number>[] = [
@@ -66,15 +70,18 @@ const TOLERANCES = { float16: 2e-3, bfloat16: 2e-2 };
 async function mismatches(cases: readonly Case[], setting: Setting): Promise<string[]> {
   const { model, feeds } = modelOf(cases, setting);
   const expected = feeds.map((feed) => interpretModel(model, feed));
-  const { results } = await runFile(await write(model, setting), feeds);
+  const { results } = await runFile(await write(model, setting), feeds, { runner: setting.runner });
+  const retyped = setting.target.fitInterface?.(model).outputs;
   return model.outputs.flatMap((name) => {
+    const [index, output] = name.slice(1).split("_");
     try {
       for (const [run, { [name]: want }] of expected.entries()) {
-        expectClose(results[run][name], want, `run ${run}`, TOLERANCES[want.dtype] ?? 1e-5);
+        const { [name]: given } = results[run];
+        const got = retyped?.has(name) ? Tensor.of(want.dtype, given.shape, given.data) : given;
+        expectClose(got, want, `run ${run}`, TOLERANCES[want.dtype] ?? setting.tolerance?.(cases[index]) ?? 1e-5);
       }
       return [];
     } catch (error) {
-      const [index, output] = name.slice(1).split("_");
       return [`${cases[index].name}, output ${output}: ${error.message}`];
     }
   });
@@ -86,7 +93,7 @@ export async function failures(cases: readonly Case[], setting: Setting): Promis
   try {
     return await mismatches(cases, setting);
   } catch (error) {
-    if (cases.length === 1) return [`${cases[0].name}: ${error.message.replace(/\s+/g, " ").slice(-400)}`];
+    if (cases.length === 1) return [`${cases[0].name}: ${error.message.replace(/^[IW](NFO|0000|ARNING).*/gm, "").replace(/\s+/g, " ").slice(-400)}`];
     const half = Math.floor(cases.length / 2);
     return [...(await failures(cases.slice(0, half), setting)), ...(await failures(cases.slice(half), setting))];
   }

@@ -14,12 +14,14 @@ import { type Profile, targetOf } from "../tflite/write/profile.js";
 import { refuseOtherDTypes, requireHeldInterface } from "./lowerings/dtypes.js";
 import { refuseDynamicSizes, requireFixedSizes } from "./lowerings/fixed-sizes.js";
 import { guardLoop } from "./lowerings/guard-loop.js";
-import { int64InHalves, selectByArithmetic } from "./lowerings/integers.js";
-import { keepReducedAxes } from "./lowerings/keep-reduced-axes.js";
-import { updateByGather } from "./lowerings/updates.js";
+import { int64InHalves } from "./lowerings/integers.js";
+import { selectByArithmetic } from "../../passes/lowerings/integers.js";
+import { keepReducedAxes } from "../../passes/lowerings/keep-reduced-axes.js";
+import { updateByGather } from "../../passes/lowerings/updates.js";
+import { lengthenSlicedAxes } from "./lowerings/slice-past-end.js";
 import { circleOps } from "./ops.js";
 import { copyConstantFactors } from "./passes/copy-constant-factors.js";
-import { copyReadOutputs } from "./passes/copy-read-outputs.js";
+import { copyReadOutputs } from "../tflite/write/passes/copy-read-outputs.js";
 import { copyRegionOperands } from "./passes/copy-region-operands.js";
 import { feedBranches } from "./passes/feed-branches.js";
 import { spreadOperands } from "./passes/spread-operands.js";
@@ -28,7 +30,7 @@ export const circleProfile: Profile = {
   name: "Circle",
   header: { identifier: "CIR0", version: 0 },
   ops: circleOps,
-  beforeLowering: [requireFixedSizes, foldEmptyReductions],
+  beforeLowering: [requireFixedSizes, foldEmptyReductions, lengthenSlicedAxes],
   lowerings: [
     refuseFeatures,
     refuseDynamicSizes,

@@ -13,7 +13,11 @@ export const tflite: WritableFormat<"tflite"> = {
   operators: async (source) => (await import("./operator-counts.js")).countOperators(source),
   output: {
     options: ["unroll", "weights"],
-    target: async () => (await import("./write/index.js")).tfliteTarget,
+    devices: [
+      { name: "gpu", label: "LiteRT's GPU accelerator" },
+      { name: "micro", label: "TFLite Micro" },
+    ],
+    target: async (options) => (await import("./write/index.js")).targetFor(options),
     python: {
       imports: "from ai_edge_litert.interpreter import Interpreter",
       run: (path) => [`outputs = Interpreter(${path}).get_signature_runner()(**inputs)`],

@@ -24,16 +24,22 @@ function noRows(b: Builder, scan: Call<"scan">): Value[] {
   return rows.map(({ shape, dtype }) => b.zeros(shape.map(outside), dtype));
 }
 
-const unroll: Rule = (b, call) => {
+/** Why loops are written out, for messages. */
+interface Cause {
+  readonly why: string;
+  readonly remedy: string;
+}
+
+function unroll(b: Builder, call: Call, { why, remedy }: Cause): ReturnType<Rule> {
   if (call.op === "lstm" || call.op === "gru" || call.op === "rnn")
     return definitionOf(call).decompose?.(b, call.inputs, call.attrs);
   if (call.op !== "scan") return undefined;
   const { body, reverse } = call.attrs;
   const { count, initial, sliced, whole } = scanOperands(call.inputs, call.attrs);
-  const steps = fixedSize(contents(count)[0], "for --unroll, the number of steps");
+  const steps = fixedSize(contents(count)[0], `${why}, the number of steps`);
   const size = steps * Math.max(allNodes(body).length, 1);
   if (size > MAX_UNROLLED_NODES)
-    refuse(`${steps} steps would be ${size} nodes, and the limit is ${MAX_UNROLLED_NODES}`, "Leave out --unroll");
+    refuse(`${steps} steps would be ${size} nodes, and the limit is ${MAX_UNROLLED_NODES}`, remedy);
   if (steps === 0) return [...initial, ...noRows(b, call)];
 
   let carried = initial;
@@ -47,9 +53,16 @@ const unroll: Rule = (b, call) => {
   const stack = (parts: Value[]) =>
     parts[0].rank ? b.reshape(b.concat(parts, 0), [steps, ...parts[0].shape]) : b.stack(parts, 0);
   return [...carried, ...rows[0].map((_, i) => stack(rows.map((row) => row[i])))];
-};
+}
 
-export const unrollLoops: Pass = {
+const isUnrolled = ({ op }: Call) => !["scan", "lstm", "gru", "rnn"].includes(op);
+
+const unrolling = (cause: Cause): Pass => ({
   name: "unroll",
-  run: (graph) => lowerWith(graph, ({ op }) => !["scan", "lstm", "gru", "rnn"].includes(op), unroll),
-};
+  run: (graph) => lowerWith(graph, isUnrolled, (b, call) => unroll(b, call, cause)),
+});
+
+export const unrollLoops = unrolling({ why: "for --unroll", remedy: "Leave out --unroll" });
+
+export const unrollLoopsFor = (target: string): Pass =>
+  unrolling({ why: `as ${target} has no loops`, remedy: "Give the model fewer steps on each call" });

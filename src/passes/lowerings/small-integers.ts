@@ -9,37 +9,26 @@ import { BYTES, type DType, extremes, isFloat, isInteger } from "../../graph/dty
 import { type Call, producedBy, type Value } from "../../graph/graph.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { definitionOf } from "../../ops/index.js";
-import { holdsExactly } from "../../ops/math.js";
-import { dataOperands } from "../../ops/operands.js";
 import type { Lowering } from "../capabilities.js";
+import { liesWithin } from "./bounds.js";
 
 export const isSmallInteger = (dtype: DType): boolean => isInteger(dtype) && BYTES[dtype] <= 2;
+
+/** The dtype of 32 bits that holds a narrower one, or else the dtype itself. */
+export function computableDType(dtype: DType): DType {
+  if (dtype === "string" || BYTES[dtype] > 2) return dtype;
+  return isFloat(dtype) ? "float32" : "int32";
+}
 
 /** Whether a cast reads a small integer that the graph computes. */
 export const isChainedCast = ({ inputs: [x] }: Call<"cast">): boolean =>
   isSmallInteger(x.dtype) && x.producer !== undefined;
 
-/** Bounds the search, which may branch. */
-const MOST_STEPS = 6;
-
-/** Whether all that a value can hold lies in the range of `dtype`. */
-function fits(x: Value, dtype: DType, steps = MOST_STEPS): boolean {
-  const [lowest, highest] = extremes(dtype).map(Number);
-  if (holdsExactly(x.dtype, dtype)) return true;
-  if (x.constant) return x.constant.numbers().every((element) => element >= lowest && element <= highest);
-  const node = x.producer;
-  if (!node || steps === 0) return false;
-  if (node.op === "clip") return node.attrs.min >= lowest && node.attrs.max <= highest;
-  const { moves, picks } = definitionOf(node);
-  const keepsValues = node.op === "cast" || moves || (picks && node.op !== "top_k" && !node.op.startsWith("arg_"));
-  return !!keepsValues && dataOperands(node).every((operand) => fits(operand, dtype, steps - 1));
-}
-
 /** What a cast to `dtype` gives, as an int32. A float that does not fit has no defined result. */
 function wrapped(b: Builder, x: Value, dtype: DType): Value {
   const whole = b.cast(x, "int32");
-  if (isFloat(x.dtype) || fits(x, dtype)) return whole;
-  const lowest = Number(extremes(dtype)[0]);
+  const [lowest, highest] = extremes(dtype).map(Number);
+  if (isFloat(x.dtype) || liesWithin(x, lowest, highest)) return whole;
   return b.add(b.mod(b.sub(whole, lowest), 2 ** (8 * BYTES[dtype])), lowest);
 }
 

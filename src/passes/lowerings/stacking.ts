@@ -7,7 +7,8 @@
  *
  *   for i: for j: for k: { state, row = body(state); block[k] = row }; part[j] = block }; all[i] = part }
  *
- * The body stands once, all three loops stop when the source's would, and no shape changes between iterations.
+ * The body stands once, all three loops stop when the source's would, and no shape changes between iterations. Steps
+ * are counted in int32, as not every runtime indexes by int64.
  */
 import { BYTES, type DType } from "../../graph/dtype.js";
 import type { Call, Node, Value } from "../../graph/graph.js";
@@ -82,7 +83,7 @@ function fill(
   buffers: readonly Value[],
   slicesAt: (index: Value) => readonly Value[],
 ): { progress: Progress; rows: readonly Value[] } {
-  const { progress, extras } = repeat(b, from, [b.scalar(0), ...buffers], (current, [index, ...held]) => {
+  const { progress, extras } = repeat(b, from, [b.scalar(0, "int32"), ...buffers], (current, [index, ...held]) => {
     const slices = slicesAt(index);
     const { progress, rows } =
       inner.length === 0
@@ -97,10 +98,10 @@ function fill(
           );
     const stored = held.map((buffer, i) => {
       const row = inner.length === 0 && rows[i].rank >= buffer.rank ? b.reshape(rows[i], [-1]) : rows[i];
-      return b.op("update_slice", [buffer, b.unsqueeze(row, [0]), index], { axis: 0 });
+      return b.op("update_slice", [buffer, b.unsqueeze(row, [0]), b.dim(index)], { axis: 0 });
     });
     const next = b.add(index, 1);
-    return { progress, extras: [next, ...stored], more: b.less(next, size) };
+    return { progress, extras: [next, ...stored], more: b.less(next, b.outside(() => b.cast(size, "int32"))) };
   });
   return { progress, rows: extras.slice(1) };
 }
@@ -135,13 +136,15 @@ function stackCounted(b: Builder, step: Step, from: Progress, call: Call<"scan">
   const sizes = levelSizes(b, count, rowsPerBlock(rows));
   const capacity = sizes.reduce((product, size) => b.mul(product, size));
   const last = b.sub(count, 1);
-  const inOrder = (steps: Value) => (call.attrs.reverse ? b.sub(last, steps) : steps);
-  const positions = b.reshape(b.cast(inOrder(b.min(b.range(capacity), last)), "int32"), sizes);
+  const lastStep = b.cast(last, "int32");
+  const inOrder = (steps: Value) => (call.attrs.reverse ? b.sub(lastStep, steps) : steps);
+  const upTo = (limit: Value) => b.cast(b.range(limit), "int32");
+  const positions = b.reshape(inOrder(b.min(upTo(capacity), lastStep)), sizes);
   const slicesAt = (index: Value) =>
     sliced.map((x) => b.gather(x, sizes.length === 1 ? inOrder(index) : b.gather(positions, index)));
   const filled = fill(b, step, from, sizes, emptyBuffers(b, sizes, rows), slicesAt);
   const stacked = filled.rows.map((buffer, i) =>
-    b.gather(b.reshape(buffer, [capacity, ...rows[i].shape]), inOrder(b.range(count))),
+    b.gather(b.reshape(buffer, [capacity, ...rows[i].shape]), inOrder(upTo(count))),
   );
   return [...filled.progress.state, ...stacked];
 }
@@ -200,13 +203,13 @@ function knownRows(call: Call, node: Node, results: readonly Value[]): Row[] | u
 function stackScan(b: Builder, call: Call<"scan">, results: readonly Value[], rows?: readonly Row[]): Value[] {
   const { body, carried, reverse } = call.attrs;
   const { count, initial, sliced, whole } = scanOperands(call.inputs, call.attrs);
-  const last = b.sub(count, 1);
+  const last = b.cast(b.sub(count, 1), "int32");
   const indexAt = (steps: Value) => (reverse ? b.sub(last, steps) : steps);
   const step: Step = ({ steps, state }, slices) => {
-    const values = b.inline(body, [indexAt(steps), ...state, ...slices, ...whole]);
+    const values = b.inline(body, [b.dim(indexAt(steps)), ...state, ...slices, ...whole]);
     return { again: b.less(steps, last), state: values.slice(0, carried), rows: values.slice(carried) };
   };
-  const from = { again: b.less(0, count), steps: b.scalar(0), state: initial };
+  const from = { again: b.less(0, count), steps: b.scalar(0, "int32"), state: initial };
   if (rows) return stackCounted(b, step, from, call, rows);
   const values = stackUnshaped(b, step, from, (steps) => sliced.map((x) => b.gather(x, indexAt(steps))), results);
   return values.map((value, i) => (reverse && i >= carried ? b.reverse(value, [0]) : value));
@@ -219,7 +222,7 @@ function stackWhile(b: Builder, call: Call<"while">, results: readonly Value[], 
     const [again, ...values] = b.inline(body, [...state, ...whole]);
     return { again, state: values.slice(0, carried), rows: values.slice(carried) };
   };
-  const from = { again: condition, steps: b.scalar(0), state: initial };
+  const from = { again: condition, steps: b.scalar(0, "int32"), state: initial };
   return rows ? stackUncounted(b, step, from, rows) : stackUnshaped(b, step, from, () => [], results);
 }
 
@@ -230,3 +233,7 @@ export const stackInBlocks: Lowering = (b, call, node) => {
   const rows = knownRows(call, node, results);
   return call.op === "scan" ? stackScan(b, call, results, rows) : stackWhile(b, call, results, rows);
 };
+
+/** A scan that stacks nothing is one loop. */
+export const countInInt32: Lowering = (b, call, node) =>
+  call.op === "scan" && node.outputs.length === call.attrs.carried ? stackScan(b, call, []) : undefined;

@@ -1,7 +1,7 @@
 /** Restates convolutions and pooling for targets that have only their plain two-dimensional forms. */
 import type { Call } from "../../graph/graph.js";
-import { repeated } from "../../graph/shape.js";
-import { channelAxis, isUnpadded, spatialAxes, type Window } from "../../ops/windows.js";
+import { indices, isStatic, repeated, withoutAxes } from "../../graph/shape.js";
+import { channelAxis, isUnpadded, padSpatial, spatialAxes, type Window } from "../../ops/windows.js";
 import type { Lowering } from "../capabilities.js";
 
 function inOneRow<A extends Window>(window: A): A {
@@ -70,5 +70,25 @@ export const cropTransposed: Lowering = (b, call) => {
   return spatialAxes(layout, 4).reduce(
     (y, axis, i) => b.slice(y, axis, pads[i], excess[i] < 0 ? excess[i] : undefined),
     b.op("conv_transpose", call.inputs, attrs),
+  );
+};
+
+/** A convolution of volumes is the sum of one of images for each position of the kernel's depth. */
+export const volumesAsImages: Lowering = (b, call, { outputs: [y] }) => {
+  if (call.op !== "conv" || y.rank !== 5 || call.attrs.layout !== "channels_last") return undefined;
+  const [x, w, ...bias] = call.inputs;
+  const { strides, dilations, pads } = call.attrs;
+  if (pads === "same" || !isStatic(y.shape)) return undefined;
+  const deep = padSpatial(b, x, [pads[0], 0, 0, pads[3], 0, 0], "channels_last");
+  const reach = (y.shape[1] - 1) * strides[0] + 1;
+  const attrs = { ...call.attrs, strides: strides.slice(1), dilations: dilations.slice(1), pads: withoutAxes(pads, [0, 3]) };
+  const terms = indices(Number(w.shape[1])).map((depth) => {
+    const start = depth * dilations[0];
+    const images = b.reshape(b.slice(deep, 1, start, start + reach, strides[0]), [-1, ...x.shape.slice(2)]);
+    return b.op("conv", [images, b.gather(w, depth, 1), ...(depth === 0 ? bias : [])], attrs);
+  });
+  return b.reshape(
+    terms.reduce((sum, term) => b.add(sum, term)),
+    y.shape,
   );
 };

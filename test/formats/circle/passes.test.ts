@@ -1,7 +1,7 @@
 /** Circle's operator passes, each with a near miss. */
 import { expect, it } from "vitest";
 import { copyConstantFactors } from "../../../src/formats/circle/passes/copy-constant-factors.js";
-import { copyReadOutputs } from "../../../src/formats/circle/passes/copy-read-outputs.js";
+import { copyReadOutputs } from "../../../src/formats/tflite/write/passes/copy-read-outputs.js";
 import { copyRegionOperands } from "../../../src/formats/circle/passes/copy-region-operands.js";
 import { feedBranches } from "../../../src/formats/circle/passes/feed-branches.js";
 import { spreadOperands } from "../../../src/formats/circle/passes/spread-operands.js";

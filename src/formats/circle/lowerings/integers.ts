@@ -1,16 +1,9 @@
-/** `onert` computes on integers, but selects only floats, and moves only floats and int32. */
+/** `onert` computes on integers, but moves only floats and int32. */
 import type { Value } from "../../../graph/graph.js";
 import { definitionOf } from "../../../ops/index.js";
 import { dataOperands, holdsData } from "../../../ops/operands.js";
 import type { Lowering } from "../../../passes/capabilities.js";
 import { exactQuotient } from "../../../passes/lowerings/division.js";
-
-/** y + condition·(x - y) is exact, because integers wrap. */
-export const selectByArithmetic: Lowering = (b, { op, inputs }, { outputs: [{ dtype }] }) => {
-  if (op !== "select" || (dtype !== "int32" && dtype !== "int64")) return undefined;
-  const [condition, x, y] = inputs;
-  return b.add(y, b.mul(b.cast(condition, dtype), b.sub(x, y)));
-};
 
 /** Moves the high and the low half of each int64 by an op that the target has for int32. */
 export const int64InHalves: Lowering = (b, call, _, { ops }) => {

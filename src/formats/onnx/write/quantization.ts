@@ -55,10 +55,18 @@ function dequantizeBehind(x: Value): Node<"dequantize"> | undefined {
   return passed ? dequantizeBehind(passed.inputs[0]) : producedBy(x, "dequantize");
 }
 
+function hasFloatWeights({ op, inputs: [, weights] }: Node, opset: number): boolean {
+  if (op !== "conv" && op !== "conv_transpose" && op !== "linear") return false;
+  const stored = dequantizeBehind(weights);
+  return stored ? !isStandard(stored, opset) : !!weights.constant;
+}
+
 /** The operands of a node that must not come from a `DequantizeLinear`. */
-function endangeredOperands(node: Node): readonly Value[] {
+function endangeredOperands(node: Node, opset: number): readonly Value[] {
   // ONNX Runtime aborts when it follows one through other ops into a branch or a loop.
   if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED));
+  // Between two roundings, it would round float weights to int8 too.
+  if (hasFloatWeights(node, opset)) return node.inputs.slice(0, 1);
   if (node.op !== "matmul" && node.op !== "linear") return [];
   const [x, weights] = node.inputs;
   const scale = dequantizeBehind(x)?.inputs[1];
@@ -69,15 +77,15 @@ function endangeredOperands(node: Node): readonly Value[] {
 }
 
 /** The integers that are turned into floats by arithmetic, although the model quantises its activations. */
-function endangeredIntegers(graph: Graph): Set<Value> {
-  const operands = allNodes(graph).flatMap(endangeredOperands);
+function endangeredIntegers(graph: Graph, opset: number): Set<Value> {
+  const operands = allNodes(graph).flatMap((node) => endangeredOperands(node, opset));
   return new Set(operands.flatMap((x) => dequantizeBehind(x)?.inputs[0] ?? []));
 }
 
 /** `graph` is the one to be written, once that is known. */
 export function quantizationOps(opset: number, graph?: Graph): Table {
   const calibrated = graph && isCalibrated(graph);
-  const endangered = graph && endangeredIntegers(graph);
+  const endangered = graph && endangeredIntegers(graph, opset);
   return {
     quantize: {
       // For float16, ONNX Runtime truncates the quotient that it should round.

@@ -1,6 +1,6 @@
 /**
  * Any TFLite or Circle file as an operator graph, to count, draw or check it. Weights are read when they are asked
- * for. The graph has no place for metadata, the options of custom operators, or the layout of sparse tensors.
+ * for. Metadata, the options of custom operators and the layout of sparse tensors are left out.
  */
 import { UNKNOWN } from "../../../graph/dim.js";
 import { BYTES, DTYPES } from "../../../graph/dtype.js";

@@ -107,11 +107,16 @@ export class Editor {
     this.#changed = true;
   }
 
+  /** Removes an operator whose results nothing reads. */
+  remove(operator: Operator): void {
+    this.#replaced.set(operator, undefined);
+    this.#changed = true;
+  }
+
   /** Removes an operator. Whatever read its results reads `results` instead. */
   replace(operator: Operator, results: readonly OperatorTensor[]): void {
-    this.#replaced.set(operator, undefined);
+    this.remove(operator);
     for (const [i, old] of operator.outputs.entries()) this.#redirected.set(old, results[i]);
-    this.#changed = true;
   }
 
   addInput(tensor: OperatorTensor): void {

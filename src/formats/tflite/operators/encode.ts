@@ -115,6 +115,11 @@ export function encodeOperatorGraph(graph: OperatorGraph): Chunk[] {
     outputs: tensorMaps(outputs, subgraphs[subgraph].outputs),
   }));
   const operatorCodes = [...tables.codes].map(([name, { version }]) => operatorCodeEntry(name, version));
+  const metadata = graph.metadata?.map(({ name, data }) => ({
+    name,
+    buffer: tables.weights.push({ size: data.length, chunk: data }),
+  }));
   const { identifier, version, description } = graph;
-  return encodeModel(identifier, { version, description, operatorCodes, subgraphs, signatureDefs }, tables.weights);
+  const model = { version, description, operatorCodes, subgraphs, metadata, signatureDefs };
+  return encodeModel(identifier, model, tables.weights);
 }

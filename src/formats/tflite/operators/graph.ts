@@ -78,6 +78,7 @@ export interface OperatorGraph {
   /** The first is the main one. */
   readonly subgraphs: readonly Subgraph[];
   readonly signatures: readonly Signature[];
+  readonly metadata?: readonly { readonly name: string; readonly data: Uint8Array }[];
 }
 
 export interface OperatorPass {

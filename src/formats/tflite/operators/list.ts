@@ -10,6 +10,9 @@ export function constantTensor(data: Tensor, quantization?: Quantization): Opera
   return { name: "constant", type: tensorTypeOf(data.dtype), shape: data.shape, data, quantization };
 }
 
+export const int32Vector = (values: readonly number[]): OperatorTensor =>
+  constantTensor(Tensor.of("int32", [values.length], values));
+
 /** Builds a run of operators, for a new subgraph or for one place in an old one. */
 export class OperatorList {
   readonly operators: Operator[] = [];

@@ -6,11 +6,12 @@
 import type { Model } from "../../../graph/graph.js";
 import type { Capabilities } from "../../../passes/capabilities.js";
 import { runPass } from "../../../passes/runner.js";
-import type { Target } from "../../format.js";
+import type { FirmwareNeeds, Target } from "../../format.js";
 import { countOps } from "../../op-counts.js";
 import { checkOperatorGraph } from "../operators/check.js";
 import { encodeOperatorGraph } from "../operators/encode.js";
 import { allOperators, labelOf, type OperatorGraph, type OperatorPass } from "../operators/graph.js";
+import { dropUnread } from "./passes/drop-unread.js";
 import { limitSizes } from "./passes/limit-sizes.js";
 import { nameTensors } from "./passes/name-tensors.js";
 import { setVersions } from "./passes/set-versions.js";
@@ -24,6 +25,10 @@ export interface Profile extends Omit<Capabilities, "layout"> {
   readonly ops: OpTable;
   /** Run in order on the selected operators. */
   readonly passes: readonly OperatorPass[];
+  /** Run last, when sizes, versions and names stand. They add and change no operator. */
+  readonly closingPasses?: readonly OperatorPass[];
+  readonly fitInterface?: Target["fitInterface"];
+  firmwareNeeds?(graph: OperatorGraph): FirmwareNeeds;
 }
 
 /** These fill in what follows from the operators, and so come after every pass that changes any. */
@@ -44,18 +49,21 @@ export function selectOperators(model: Model, { header, ops }: Profile): Operato
 /** What the file will hold, for a model that is lowered to the profile. */
 export function operatorGraphOf(model: Model, profile: Profile): OperatorGraph {
   let graph = selectOperators(model, profile);
-  for (const pass of [...profile.passes, ...finishingPasses]) graph = runPass(pass, graph, checkOperatorGraph);
+  const passes = [dropUnread, ...profile.passes, ...finishingPasses, ...(profile.closingPasses ?? [])];
+  for (const pass of passes) graph = runPass(pass, graph, checkOperatorGraph);
   return graph;
 }
 
 export function targetOf(profile: Profile): Target {
   return {
+    fitInterface: profile.fitInterface,
     capabilities: () => ({ ...profile, layout: "channels_last" }),
     write(model, path) {
       const graph = operatorGraphOf(model, profile);
       return {
         files: [{ path, chunks: encodeOperatorGraph(graph) }],
         operators: countOps(allOperators(graph).map(labelOf)),
+        firmware: profile.firmwareNeeds?.(graph),
       };
     },
   };

@@ -1,7 +1,7 @@
 /** Selection: each node of a lowered graph becomes the builtins that its entry in the profile's table names. */
 import type { DType } from "../../../graph/dtype.js";
 import { refuse } from "../../../graph/errors.js";
-import { type Graph, type Node, type OpName, Value } from "../../../graph/graph.js";
+import { type Graph, type Node, type OpName, producedBy, Value } from "../../../graph/graph.js";
 import { isIdentity, isStatic, permute, type Shape, stridesOf } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Type } from "../../../graph/type.js";
@@ -97,6 +97,8 @@ export class Selector {
 
   /** Sizes, bounds or indices, as the int32 that kernels take. */
   int32(x: Value): Value {
+    const widened = producedBy(x, "cast")?.inputs[0];
+    if (widened?.dtype === "int32") return widened;
     return this.once(x, "int32", () =>
       x.constant ? this.ints(x.constant.numbers(), x.constant.shape) : this.cast(x, "int32"),
     );

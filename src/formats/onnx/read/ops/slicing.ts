@@ -80,11 +80,14 @@ function padOrCrop(
 ) {
   const given = b.dims(amounts);
   const cuts = b.max(b.neg(given), 0);
-  const cropped = indices(x.rank).reduce((part, axis) => {
-    if (D.atMost(0, contents(given)[axis]) && D.atMost(0, contents(given)[axis + x.rank])) return part;
-    return b.slice(part, axis, b.gather(cuts, axis), b.sub(b.size(x, axis), b.gather(cuts, axis + x.rank)));
-  }, x);
-  return b.op("pad", [cropped, b.max(given, 0), fill], { mode });
+  const pad = (y: Value) => b.op("pad", [y, b.max(given, 0), fill], { mode });
+  const crop = (y: Value) =>
+    indices(x.rank).reduce((part, axis) => {
+      if (D.atMost(0, contents(given)[axis]) && D.atMost(0, contents(given)[axis + x.rank])) return part;
+      return b.slice(part, axis, b.gather(cuts, axis), b.sub(b.size(y, axis), b.gather(cuts, axis + x.rank)));
+    }, y);
+  // A cut may reach into the constant padding of the other side. The other modes repeat what the cut has left.
+  return mode === "constant" ? crop(pad(x)) : pad(crop(x));
 }
 
 const zeroLike = (b: Builder, { dtype }: Value) => b.constant(Tensor.scalar(dtype, dtype === "string" ? "" : 0));

@@ -4,19 +4,24 @@ import { lowerDivision } from "../../../../passes/lowerings/division.js";
 import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
 import { lowerRank } from "../../../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
-import { stackInBlocks } from "../../../../passes/lowerings/stacking.js";
+import { countInInt32, stackInBlocks } from "../../../../passes/lowerings/stacking.js";
 import { cropTransposed, signalsAsImages } from "../../../../passes/lowerings/windows.js";
 import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
 import { fuseActivations } from "../../write/passes/fuse-activations.js";
 import { separateResults } from "../../write/passes/separate-results.js";
+import { gatherAsSlice } from "../../../../passes/lowerings/constant-indices.js";
+import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
+import { dropUnread } from "../../write/passes/drop-unread.js";
+import { shareScales } from "../../write/passes/share-scales.js";
+import { stateRuntime } from "../../write/passes/state-runtime.js";
 import type { Profile } from "../../write/profile.js";
 import { clampHotIndices } from "./lowerings/clamp-hot-indices.js";
 import { emptySliceAsZeros } from "./lowerings/empty-slices.js";
 import { guardEmptyReductions } from "./lowerings/guard-empty-reductions.js";
 import { padEmpties } from "./lowerings/pad-empties.js";
 import { padMaximaWithZeros } from "./lowerings/pad-maxima.js";
-import { rootOfFinite } from "./lowerings/roots.js";
+import { guardRoots } from "./lowerings/roots.js";
 import { scatterRows } from "./lowerings/scatter.js";
 import { lowerUint64 } from "./lowerings/unsigned.js";
 import { cpuOps } from "./ops.js";
@@ -25,6 +30,7 @@ import { copyLateOutputs } from "./passes/copy-late-outputs.js";
 import { deferBranches } from "./passes/defer-branches.js";
 import { halveBiases } from "./passes/halve-biases.js";
 import { isolateRawFunctions } from "./passes/isolate-raw-functions.js";
+import { isolateReshapes } from "./passes/isolate-reshapes.js";
 import { isolateSums } from "./passes/isolate-sums.js";
 import { isolateZeros } from "./passes/isolate-zeros.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
@@ -40,21 +46,26 @@ export const cpuProfile: Profile = {
   lowerings: [
     refuseFeatures,
     stackInBlocks,
+    countInInt32,
     matmulAsLinear,
     requantizeInFloats,
     lowerUint64,
+    gatherAsSlice,
     lowerRank,
     lowerDivision,
     scatterRows,
     clampHotIndices,
     emptySliceAsZeros,
-    rootOfFinite,
+    guardRoots,
     signalsAsImages,
     cropTransposed,
     padMaximaWithZeros,
+    resizeChannelsLast,
   ],
   afterLowering: [padEmpties],
   passes: [
+    shareScales,
+    dropUnread,
     separateResults,
     copyLateOutputs,
     fuseActivations,
@@ -65,9 +76,11 @@ export const cpuProfile: Profile = {
     isolateRawFunctions,
     pinBroadcastOperands,
     alignRanks,
+    isolateReshapes,
     // These look at which tensors have one reader, so no operator may be added after them.
     pinViews,
     pinBoundedWindows,
     pinSquaredTransposes,
   ],
+  closingPasses: [stateRuntime],
 };

@@ -3,12 +3,13 @@ import * as D from "../../../../graph/dim.js";
 import type { Node, Value } from "../../../../graph/graph.js";
 import { kernelOf } from "../../../../ops/convolution.js";
 import { extentOf } from "../../../../ops/windows.js";
+import { isOneSlice } from "../../../../passes/lowerings/constant-indices.js";
 import { convPadding } from "../../write/ops/images.js";
 import { builtinOps } from "../../write/ops/index.js";
 import { sliceBackwards } from "../../write/ops/shapes.js";
 import { narrowed, type OpTable } from "../../write/table.js";
 import { hasWideIndices } from "./lowerings/clamp-hot-indices.js";
-import { hasEpsilon, isCapped } from "./lowerings/roots.js";
+import { hasInverseRoot, inverseOfDivisor, isCapped } from "./lowerings/roots.js";
 
 /** XNNPACK misplaces SAME windows that leave gaps between them. */
 function padsAroundGaps(node: Node<"conv">): boolean {
@@ -24,11 +25,19 @@ const mayBeEmpty = ({ shape }: Value) => shape.some((size) => !D.atMost(1, size)
 
 export const cpuOps = {
   ...builtinOps,
+  // Older releases end the process on a broadcast of more axes, and fail on these dtypes. No version tells them so.
+  add: narrowed(builtinOps.add, { maxRank: 5 }),
+  sub: narrowed(builtinOps.sub, { maxRank: 5 }),
+  mul: narrowed(builtinOps.mul, { maxRank: 4 }),
+  split: narrowed(builtinOps.split, { when: ({ inputs: [x] }) => x.dtype !== "int64" }),
+  // XNNPACK and every device take a slice.
+  gather: narrowed(builtinOps.gather, { when: (node) => node.inputs[0].dtype === "float16" || !isOneSlice(node) }),
   conv: narrowed(builtinOps.conv, { when: (node) => !padsAroundGaps(node) && !dilatesVolume(node) }),
   // LOG_SOFTMAX ends the process on rows without elements.
   log_softmax: narrowed(builtinOps.log_softmax, { when: ({ inputs: [x], attrs }) => D.atMost(1, x.shape[attrs.axis]) }),
   one_hot: narrowed(builtinOps.one_hot, { when: (node) => !hasWideIndices(node) }),
-  rsqrt: narrowed(builtinOps.rsqrt, { when: ({ inputs: [x] }) => hasEpsilon(x) }),
+  div: narrowed(builtinOps.div, { when: (node) => !inverseOfDivisor(node) }),
+  rsqrt: narrowed(builtinOps.rsqrt, { when: ({ inputs: [x] }) => hasInverseRoot(x) }),
   sqrt: narrowed(builtinOps.sqrt, { when: ({ inputs: [x] }) => isCapped(x) }),
   // REVERSE_V2 ends the process on a tensor without elements.
   reverse: {

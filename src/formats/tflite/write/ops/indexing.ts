@@ -1,8 +1,12 @@
-import type { Node, Value } from "../../../../graph/graph.js";
+import { type Node, producedBy, type Value } from "../../../../graph/graph.js";
 import type { Selector } from "../selector.js";
 import { ARITHMETIC, MOVABLE, type OpTable } from "../table.js";
 
-const positions = (s: Selector, indices: Value) => (indices.constant ? s.int32(indices) : indices);
+/** As int32, where that takes no cast. */
+function positions(s: Selector, indices: Value): Value {
+  const isWidened = producedBy(indices, "cast")?.inputs[0].dtype === "int32";
+  return indices.constant || isWidened ? s.int32(indices) : indices;
+}
 
 /** SCATTER_ND adds into zeros. The other reductions are those of segments, and take rows of a matrix. */
 function hasNativeScatter({ inputs: [x, indices], attrs: { reduction, negative } }: Node<"scatter_nd">): boolean {

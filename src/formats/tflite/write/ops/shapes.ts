@@ -50,8 +50,12 @@ export function slice(s: Selector, node: Node<"slice">): Value {
   const { inputs, outputs, attrs } = node;
   const begin = fixedStarts(node);
   const size = outputs[0].shape;
-  if (!begin || !isStatic(size) || attrs.steps.some((step) => step > 1)) return stridedSlice(s, node);
-  return s.op("SLICE", [inputs[0], s.ints(begin), s.ints(size)], outputs[0]);
+  if (!begin || !isStatic(size) || size.includes(0)) return stridedSlice(s, node);
+  if (attrs.steps.every((step) => step === 1)) return s.op("SLICE", [inputs[0], s.ints(begin), s.ints(size)], outputs[0]);
+  // The GPU accelerator takes only bounds that lie inside the axes.
+  const strides = indices(size.length).map((axis) => attrs.steps[attrs.axes.indexOf(axis)] ?? 1);
+  const end = begin.map((first, axis) => first + (size[axis] - 1) * strides[axis] + 1);
+  return s.op("STRIDED_SLICE", [inputs[0], s.ints(begin), s.ints(end), s.ints(strides)], outputs[0]);
 }
 
 export function sliceBackwards(s: Selector, { inputs: [x], outputs: [y], attrs }: Node<"reverse">): Value {

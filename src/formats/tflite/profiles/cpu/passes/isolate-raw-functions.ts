@@ -6,34 +6,33 @@
  *   SIN(x)   →   RESHAPE(SIN(RESHAPE(x, [1, 1, 1, 1, 1, 1, -1])), SHAPE(x))
  */
 import { isStatic, repeated } from "../../../../../graph/shape.js";
-import { countOf, Tensor } from "../../../../../graph/tensor.js";
+import { countOf } from "../../../../../graph/tensor.js";
 import { UNKNOWN } from "../../../../../graph/dim.js";
 import { type Editor, subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, type Operator, type OperatorTensor } from "../../../operators/graph.js";
-import { constantTensor } from "../../../operators/list.js";
+import { int32Vector } from "../../../operators/list.js";
 
 const UNIT_AXES = repeated(1, 6);
 
 const isApproximated = isOneOf("SIN", "COS", "SQRT");
-const isLayer = isOneOf("FULLY_CONNECTED", "CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D", "TRANSPOSE_CONV");
-
-const sizes = (shape: readonly number[]) => constantTensor(Tensor.of("int32", [shape.length], shape));
+const hasWeights = isOneOf("FULLY_CONNECTED", "CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D", "TRANSPOSE_CONV", "DEQUANTIZE");
+const isEmbedding = ({ name, inputs: [table] }: Operator) => name === "GATHER" && table?.data?.dtype === "float32";
 
 function atRank7(editor: Editor, operator: Operator): void {
   const list = editor.before(operator);
   const [y] = operator.outputs;
   const [x = y] = operator.inputs;
   const flat = { type: y.type, shape: [...UNIT_AXES, isStatic(y.shape) ? countOf(y.shape) : UNKNOWN] };
-  const angles = list.op("RESHAPE", [x, sizes([...UNIT_AXES, -1])], flat);
+  const angles = list.op("RESHAPE", [x, int32Vector([...UNIT_AXES, -1])], flat);
   const values = list.op(operator.name, [angles], flat);
   if (y.shape.length === 0) editor.replace(operator, [list.op("SQUEEZE", [values], y)]);
-  else editor.replace(operator, [list.op("RESHAPE", [values, isStatic(y.shape) ? sizes(y.shape) : list.shape(x)], y)]);
+  else editor.replace(operator, [list.op("RESHAPE", [values, isStatic(y.shape) ? int32Vector(y.shape) : list.shape(x)], y)]);
 }
 
 export const isolateRawFunctions = subgraphPass("isolate raw functions", (editor) => {
   const behindLayer = new Set<OperatorTensor | undefined>();
   for (const operator of editor.operators) {
-    if (isLayer(operator) || operator.inputs.some((x) => behindLayer.has(x))) {
+    if (hasWeights(operator) || isEmbedding(operator) || operator.inputs.some((x) => behindLayer.has(x))) {
       for (const y of operator.outputs) behindLayer.add(y);
     } else if (isApproximated(operator)) atRank7(editor, operator);
   }

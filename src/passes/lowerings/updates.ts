@@ -1,10 +1,10 @@
 /**
- * Circle's slices take only constant bounds. Where the sizes are fixed and only the place is computed,
+ * For targets whose slices take only constant bounds. Where the sizes are fixed and only the place is computed,
  * a gather does the same.
  *
  *   update_slice(x[4], u[2], start = 1)   →   gather(concat(x, u), [0, 4, 5, 3])
  */
-import type { Lowering } from "../../../passes/capabilities.js";
+import type { Lowering } from "../capabilities.js";
 
 export const updateByGather: Lowering = (b, call) => {
   if (call.op !== "update_slice") return undefined;

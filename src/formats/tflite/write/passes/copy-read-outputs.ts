@@ -1,9 +1,10 @@
 /**
- * `onert` reuses the memory of a model's output once the last operator has read it. So an output that is read is a copy.
+ * `onert` reuses the memory of a model's output once the last operator has read it, and the GPU accelerator fuses it
+ * away. So an output that is read is a copy.
  *
  *   outputs: y, NEG(y)   →   CAST(y), NEG(y)
  */
-import { subgraphPass } from "../../tflite/operators/edit.js";
+import { subgraphPass } from "../../operators/edit.js";
 
 export const copyReadOutputs = subgraphPass("copy read outputs", (editor, index) => {
   if (index > 0) return;

@@ -1,10 +1,10 @@
 /**
- * Of four axes, `onert` drops only those of an image's rows and columns.
+ * For targets whose reductions cannot drop every axis.
  *
  *   reduce(x, axes)   →   squeeze(reduce(x, axes, keepDims), axes)
  */
-import type { Call } from "../../../graph/graph.js";
-import type { Lowering } from "../../../passes/capabilities.js";
+import type { Call } from "../../graph/graph.js";
+import type { Lowering } from "../capabilities.js";
 
 export const keepReducedAxes: Lowering = (b, call) => {
   if (!("keepDims" in call.attrs) || call.attrs.keepDims) return undefined;

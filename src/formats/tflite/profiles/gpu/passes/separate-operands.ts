@@ -1,0 +1,28 @@
+/**
+ * Puts a copy between an operator and an operand that it must not read directly.
+ *
+ *   EQUAL(x, x)                →   EQUAL(x, CAST(x)), as only ADD and MUL take one tensor twice
+ *   AVERAGE_POOL_2D(PAD(x))    →   AVERAGE_POOL_2D(CAST(PAD(x))), or the zeros would become the pool's own padding
+ */
+import { type Editor, subgraphPass } from "../../../operators/edit.js";
+import { isOneOf, type Operator } from "../../../operators/graph.js";
+import { repeatsOperand } from "../kernels.js";
+
+const isPadding = isOneOf("PAD", "PADV2", "MIRROR_PAD");
+const isConvolution = isOneOf("CONV_2D", "DEPTHWISE_CONV_2D");
+const takesInPadding = isOneOf("AVERAGE_POOL_2D", "MAX_POOL_2D", "CONV_2D", "DEPTHWISE_CONV_2D", "ADD");
+
+function mergesWrongly(editor: Editor, operator: Operator, slot: number): boolean {
+  const producer = editor.producer(operator.inputs[slot]);
+  if (!isPadding(producer) || !takesInPadding(operator)) return false;
+  return !(isConvolution(operator) && producer.name === "PAD");
+}
+
+export const separateOperands = subgraphPass("separate operands", (editor) => {
+  for (const operator of editor.operators) {
+    const inputs = operator.inputs.map((x, slot) =>
+      x && (repeatsOperand(operator, slot) || mergesWrongly(editor, operator, slot)) ? editor.before(operator).copy(x) : x,
+    );
+    if (inputs.some((x, slot) => x !== operator.inputs[slot])) editor.update(operator, { inputs });
+  }
+});

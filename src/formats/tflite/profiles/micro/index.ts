@@ -1,0 +1,72 @@
+/** TFLite Micro, the interpreter for microcontrollers. Flash is small, so loops stay loops. */
+import { topKByRounds } from "../../../../passes/lowerings/comparing.js";
+import { gatherAsSlice, scatterByGather } from "../../../../passes/lowerings/constant-indices.js";
+import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
+import { joinInGroups, reduceByHalves, tileByBroadcast } from "../../../../passes/lowerings/in-parts.js";
+import { moveIntegersAsFloats, selectByArithmetic } from "../../../../passes/lowerings/integers.js";
+import { powByExp } from "../../../../passes/lowerings/powers.js";
+import { lowerRank } from "../../../../passes/lowerings/ranks.js";
+import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
+import { holdInInt32 } from "../../../../passes/lowerings/small-integers.js";
+import { countInInt32, stackInBlocks } from "../../../../passes/lowerings/stacking.js";
+import { cropTransposed, signalsAsImages, volumesAsImages } from "../../../../passes/lowerings/windows.js";
+import { allOperators } from "../../operators/graph.js";
+import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
+import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
+import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
+import { dropUnread } from "../../write/passes/drop-unread.js";
+import { fuseActivations } from "../../write/passes/fuse-activations.js";
+import { separateResults } from "../../write/passes/separate-results.js";
+import { shareScales } from "../../write/passes/share-scales.js";
+import { stateRuntime } from "../../write/passes/state-runtime.js";
+import type { Profile } from "../../write/profile.js";
+import { fitInterface } from "../device/interface.js";
+import { refuseOtherDTypes, requireFixedSizes, skipRounding, widenAtBorders } from "../device/lowerings.js";
+import { narrowIntegers } from "../device/narrow-integers.js";
+import { requireNoObjection } from "../device/objections.js";
+import { estimateArena } from "./arena.js";
+import { methodFor, microObjection } from "./kernels.js";
+import { MOST_JOINED, microOps } from "./ops.js";
+import { readBytes } from "./read-bytes.js";
+
+const runtime = "TFLite Micro";
+const outputs = ["float32", "int32", "int16", "int8", "bool"] as const;
+
+export const microProfile: Profile = {
+  name: runtime,
+  header: { identifier: "TFL3", version: 3 },
+  fitInterface: fitInterface({ runtime, inputs: [...outputs, "uint8"], outputs, maxRank: Infinity }),
+  ops: microOps,
+  beforeLowering: [requireFixedSizes(runtime), foldEmptyReductions],
+  lowerings: [
+    refuseFeatures,
+    skipRounding,
+    holdInInt32,
+    refuseOtherDTypes,
+    widenAtBorders,
+    stackInBlocks,
+    countInInt32,
+    matmulAsLinear,
+    requantizeInFloats,
+    gatherAsSlice,
+    scatterByGather,
+    joinInGroups(MOST_JOINED),
+    tileByBroadcast,
+    volumesAsImages,
+    lowerRank,
+    selectByArithmetic,
+    moveIntegersAsFloats,
+    reduceByHalves,
+    topKByRounds,
+    powByExp,
+    signalsAsImages,
+    cropTransposed,
+    resizeChannelsLast,
+  ],
+  passes: [narrowIntegers(runtime), shareScales, dropUnread, separateResults, readBytes, fuseActivations],
+  closingPasses: [requireNoObjection(runtime, microObjection), stateRuntime],
+  firmwareNeeds: (graph) => ({
+    register: [...new Set(allOperators(graph).map(({ name }) => methodFor(name)))].sort(),
+    arenaBytes: estimateArena(graph),
+  }),
+};

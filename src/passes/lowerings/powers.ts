@@ -1,0 +1,35 @@
+/** Powers of floats, for targets that have none, or none of negative numbers. */
+import { splatOf, type Value } from "../../graph/graph.js";
+import type { Builder } from "../../ops/builder/builder.js";
+import type { Lowering } from "../capabilities.js";
+
+/** Up to here, multiplying is more exact than exp and log. */
+const MOST_MULTIPLIED = 64;
+
+function wholePower(b: Builder, x: Value, exponent: number): Value {
+  if (exponent < 0) return wholePower(b, b.div(1, x), -exponent);
+  if (exponent <= 1) return exponent === 0 ? b.full(x.shape, 1) : x;
+  const root = wholePower(b, x, Math.floor(exponent / 2));
+  return exponent % 2 === 0 ? b.mul(root, root) : b.mul(b.mul(root, root), x);
+}
+
+function anyPower(b: Builder, x: Value, y: Value): Value {
+  const isWhole = b.equal(b.floor(y), y);
+  const isOdd = b.and(isWhole, b.less(b.mul(b.floor(b.mul(y, 0.5)), 2), y));
+  // The logarithm of a negative number is NaN, as is its power unless that is whole.
+  const size = b.exp(b.mul(b.log(b.select(isWhole, b.abs(x), x)), y));
+  const signed = b.select(b.and(isOdd, b.less(x, 0)), b.neg(size), size);
+  return b.select(b.or(b.equal(y, 0), b.equal(x, 1)), 1, signed);
+}
+
+export const powByExp: Lowering = (b, { op, inputs: [x, y] }, { outputs: [{ shape }] }) => {
+  if (op !== "pow" || x.dtype !== "float32") return undefined;
+  const exponent = splatOf(y);
+  if (exponent === undefined || !Number.isFinite(exponent)) return anyPower(b, x, y);
+  const base = b.broadcast(x, shape);
+  if (Number.isInteger(exponent)) {
+    return Math.abs(exponent) <= MOST_MULTIPLIED ? wholePower(b, base, exponent) : anyPower(b, x, y);
+  }
+  if (Math.abs(exponent) === 0.5) return b.op(exponent > 0 ? "sqrt" : "rsqrt", [base]);
+  return b.exp(b.mul(b.log(base), exponent));
+};
