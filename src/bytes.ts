@@ -6,12 +6,12 @@ import type { Inspection, InspectOptions } from "./tasks/inspect.js";
 import { type ModelBytes, openBytes } from "./tasks/open-bytes.js";
 import type { RunResult } from "./tasks/run.js";
 import type { TaskOptions } from "./tasks/task.js";
-import type { CheckOptions, Verification, WeightsOption } from "./tasks/verify.js";
+import type { CheckOptions, MadeWith, Verification } from "./tasks/verify.js";
 
 export * from "./tasks/public.js";
 export type { ConvertOptions, ConvertResult, ModelBytes };
 export interface RunOptions extends TaskOptions, InterpreterOption {}
-export interface VerifyOptions extends TaskOptions, CheckOptions, WeightsOption, InterpreterOption {}
+export interface VerifyOptions extends TaskOptions, CheckOptions, MadeWith, InterpreterOption {}
 
 /** Converts a model, to the same bytes as the command gives. */
 export async function convert(model: ModelBytes, options: ConvertOptions): Promise<ConvertResult> {

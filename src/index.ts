@@ -7,18 +7,13 @@ import type { Inspection, InspectOptions } from "./tasks/inspect.js";
 import type { Profile, TimingOptions } from "./tasks/profile.js";
 import type { RunResult } from "./tasks/run.js";
 import type { TaskOptions } from "./tasks/task.js";
-import type { CheckOptions, Verification, WeightsOption } from "./tasks/verify.js";
+import type { CheckOptions, MadeWith, Verification } from "./tasks/verify.js";
 
 export type { ModelProfile, Profile, TimeShare } from "./tasks/profile.js";
 export * from "./tasks/public.js";
 export type { ConvertOptions, ConvertResult, Data };
 
-export interface VerifyOptions
-  extends TaskOptions,
-    Omit<CheckOptions, "data">,
-    WeightsOption,
-    DataOptions,
-    EngineOptions {}
+export interface VerifyOptions extends TaskOptions, Omit<CheckOptions, "data">, MadeWith, DataOptions, EngineOptions {}
 
 export interface RunOptions extends TaskOptions, EngineOptions {
   /** A .npz file to save the outputs in. */

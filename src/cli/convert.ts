@@ -1,10 +1,13 @@
 import { type Command, Option } from "commander";
+import type { FirmwareNeeds } from "../formats/format.js";
 import { formatNamed, writableFormats } from "../formats/registry.js";
 import { weightTypes } from "../formats/write-options.js";
 import type { ConvertOptions, ConvertResult, FileAdaptations } from "../node/convert-file.js";
 import type { Phase } from "../tasks/convert.js";
 import {
+  addDeviceOption,
   addExamples,
+  addInterfaceOptions,
   addReadOptions,
   addVerifyOptions,
   libraryOptions,
@@ -12,7 +15,7 @@ import {
   wholeNumber,
 } from "./options.js";
 import { describePorts } from "./ports.js";
-import { formatBytes, formatCount, noteLines, paint, report, safe, showProgress } from "./terminal.js";
+import { formatBytes, formatCount, noteLines, paint, report, safe, showProgress, wrap } from "./terminal.js";
 import { describeVerification } from "./verify.js";
 
 export function registerConvert(program: Command): void {
@@ -24,12 +27,15 @@ export function registerConvert(program: Command): void {
     .argument("<model>", "a model file or SavedModel folder; its format comes from its content")
     .requiredOption("-o, --output <path>", "the file or folder to write")
     .addOption(new Option("--to <format>", "the target (default: from the output's name)").choices(names))
-    .option("--device <name>", "x")
     .option("--opset <number>", "the ONNX opset (default: 18)", wholeNumber)
     .option("--unroll", "write out the steps of every loop whose length is known")
     .addOption(new Option("--weights <type>", "store large float weights in this type").choices(weightTypes))
     .option("--contrib-ops", "allow the ops of onnxruntime-extensions, which hash strings");
-  addReadOptions(command).option("--verify", "compare the result with the source, and write it only if they agree");
+  addDeviceOption(command, "write a file that runs whole on this device, or say what is in the way");
+  addReadOptions(addInterfaceOptions(command)).option(
+    "--verify",
+    "compare the result with the source, and write it only if they agree",
+  );
   addVerifyOptions(command).action((model: string, flags: ReadFlags & ConvertOptions) =>
     convertAndReport(model, libraryOptions(flags), { json: flags.json }),
   );
@@ -38,6 +44,7 @@ export function registerConvert(program: Command): void {
     "convert lstm.onnx -o lstm.tflite",
     "convert saved_model -o model.onnx --verify --python python3",
     "convert lstm.onnx -o lstm.circle --dim batch=1 --dim time=200",
+    "convert vit.onnx -o vit.tflite --device gpu --dim batch=1 --channels-last image",
   );
 }
 
@@ -61,6 +68,14 @@ export async function convertAndReport(
   report({ ...result, notes: [...notes, ...result.notes] }, json, (summary) => describeConversion(model, summary));
 }
 
+function describeFirmware({ modelBytes, arenaBytes, register }: FirmwareNeeds): string[] {
+  return [
+    `It takes ${formatBytes(modelBytes)} of flash, and an arena of about ${formatBytes(arenaBytes)}.`,
+    `Register ${formatCount(register.length, "op")}:`,
+    ...wrap(register),
+  ];
+}
+
 function describeConversion(model: string, result: ConvertResult): string[] {
   const { output, files, verification } = result;
   const from = formatNamed(result.from);
@@ -75,6 +90,7 @@ function describeConversion(model: string, result: ConvertResult): string[] {
     `${paint("green", "Converted")} ${safe(`${model} (${from.label}) to ${output || "nothing on disk"} (${to.label})`)}`,
     ...describePorts(result),
     `  ${figures.join(", ")}`,
+    ...(result.firmware ? describeFirmware(result.firmware) : []),
     ...sideFiles,
     ...noteLines(result.notes),
     ...(verification ? ["", ...describeVerification(verification)] : []),

@@ -20,7 +20,7 @@ import {
 export function registerInspect(program: Command): void {
   const command = program
     .command("inspect")
-    .description("show what a model holds, and which targets it converts to")
+    .description("show what a model holds, and which targets and devices it converts to")
     .argument("<model>", "a model file or SavedModel folder")
     .option("--graph", "print the graph too");
   addReadOptions(command).action(async (model: string, flags: ReadFlags & InspectOptions) => {
@@ -32,15 +32,21 @@ export function registerInspect(program: Command): void {
 
 const describeOps = (ops: readonly OpCount[]) => wrap(ops.map(({ name, count }) => `${name}×${count}`));
 
+/** A row for each kind of blocker, or one that says `otherwise`. */
+function rowsOf(heading: string, blockers: readonly Blocker[], otherwise: string): string[][] {
+  const lines = blockers.length > 0 ? new UnsupportedError(blockers).message.split("\n").slice(1) : [otherwise];
+  return lines.map((line, index) => [index === 0 ? heading : "", line.trim()]);
+}
+
 function describeInspection(model: string, result: Inspection): string[] {
   const { operators = [] } = result;
   const section = (title: string, lines: string[]) => (lines.length > 0 ? ["", paint("bold", title), ...lines] : []);
   const counts =
     result.nodes > 0 ? [formatCount(result.nodes, "node"), formatCount(result.parameters, "parameter")] : [];
-  const verdict = (blockers: readonly Blocker[]) =>
-    blockers.length > 0 ? new UnsupportedError(blockers).message.split("\n").slice(1) : ["converts"];
-  const targets = result.targets.flatMap(({ format, blockers }) =>
-    verdict(blockers).map((line, index) => [index === 0 ? format : "", line.trim()]),
+  const targets = result.targets.flatMap(({ format, blockers }) => rowsOf(format, blockers, "converts"));
+  const devices = result.devices.flatMap(({ name, blockers }) => rowsOf(name, blockers, "converts"));
+  const turnedDown = result.devices.flatMap(({ name, turnsDown }) =>
+    turnsDown ? rowsOf(name, turnsDown, "none") : [],
   );
   return [
     `${paint("bold", model)}: ${[formatNamed(result.format).label, formatBytes(result.bytes), ...counts].join(", ")}`,
@@ -57,6 +63,8 @@ function describeInspection(model: string, result: Inspection): string[] {
     ...section("Ops", describeOps(result.ops)),
     ...section(`Operators in the file (${totalCount(operators)})`, describeOps(operators)),
     ...section("Targets", table(targets)),
+    ...section("Devices", table(devices)),
+    ...section("Operators that a device would turn down in this file", table(turnedDown)),
     ...section("Graph", result.graph ? [safeLines(result.graph)] : []),
     ...noteLines(result.notes),
   ];

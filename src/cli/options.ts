@@ -1,5 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ReadOptions } from "../formats/format.js";
+import { devices } from "../formats/registry.js";
+import { type InterfaceOptions, inputTypes } from "../tasks/interface/options.js";
 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text.trim())) throw new InvalidArgumentError("Expected a whole number.");
@@ -40,15 +42,27 @@ function shape(text: string, earlier: Record<string, number[]> = {}): Record<str
   return { ...earlier, [name]: sizes(value) };
 }
 
-/** What `addReadOptions` parses into: the library's options, with two of them in the singular. */
+function inputType(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  return { ...earlier, ...Object.fromEntries(names(text).map((pair) => assignment(pair, "image=uint8"))) };
+}
+
+function numbers(text: string): number[] {
+  const list = text.split(",").map((item) => (item.trim() === "" ? Number.NaN : Number(item)));
+  if (!list.every(Number.isFinite))
+    throw new InvalidArgumentError("Expected a number, or one for each channel, as in 123.7,116.3,103.5.");
+  return list;
+}
+
+/** What the flags are parsed into: the library's options, with three of them in the singular. */
 export type ReadFlags = Omit<ReadOptions, "dims" | "shapes"> & {
   dim?: ReadOptions["dims"];
   shape?: ReadOptions["shapes"];
+  inputType?: InterfaceOptions["inputTypes"];
   json?: boolean;
 };
 
-export function libraryOptions<Flags extends ReadFlags>({ dim, shape, json: _, ...rest }: Flags) {
-  return { ...rest, dims: dim, shapes: shape };
+export function libraryOptions<Flags extends ReadFlags>({ dim, shape, inputType, json: _, ...rest }: Flags) {
+  return { ...rest, dims: dim, shapes: shape, inputTypes: inputType };
 }
 
 export function addReadOptions(command: Command): Command {
@@ -62,6 +76,19 @@ export function addReadOptions(command: Command): Command {
     .option("--custom-ops <ops>", "let these ops through, each as NAME or NAME:DOMAIN", names)
     .option("--force-custom-ops", "let them through even where they have a standard form")
     .option("--json", "print the result as JSON");
+}
+
+export function addDeviceOption(command: Command, description: string): Command {
+  return command.addOption(new Option("--device <name>", description).choices(devices.map(({ name }) => name)));
+}
+
+export function addInterfaceOptions(command: Command): Command {
+  return command
+    .option("--channels-last <names>", "these inputs and outputs have their channels last, not first", names)
+    .option("--channels-first <names>", "these inputs and outputs have their channels first, not last", names)
+    .option("--input-type <name=type>", `take a float input as ${inputTypes.join(", ")}; repeatable`, inputType)
+    .option("--mean <numbers>", "what to subtract from such an input, for all channels or for each", numbers)
+    .option("--std <numbers>", "what to divide it by after that", numbers);
 }
 
 export function addEngineOptions(command: Command): Command {

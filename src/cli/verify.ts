@@ -1,7 +1,15 @@
 import { type Command, Option } from "commander";
 import { weightTypes } from "../formats/write-options.js";
 import { type Verification, type VerifyOptions, verify } from "../index.js";
-import { addExamples, addReadOptions, addVerifyOptions, libraryOptions, type ReadFlags } from "./options.js";
+import {
+  addDeviceOption,
+  addExamples,
+  addInterfaceOptions,
+  addReadOptions,
+  addVerifyOptions,
+  libraryOptions,
+  type ReadFlags,
+} from "./options.js";
 import { formatCount, noteLines, paint, report, safe, showProgress, table } from "./terminal.js";
 
 export function registerVerify(program: Command): void {
@@ -11,7 +19,8 @@ export function registerVerify(program: Command): void {
     .argument("<source>", "the original model, to which the flags that choose a signature or cut the graph apply")
     .argument("<converted>", "the model to check")
     .addOption(new Option("--weights <type>", "the converted model was made with this --weights").choices(weightTypes));
-  addReadOptions(addVerifyOptions(command)).action(
+  addDeviceOption(command, "the converted model was made with this --device");
+  addReadOptions(addVerifyOptions(addInterfaceOptions(command))).action(
     async (source: string, converted: string, flags: ReadFlags & VerifyOptions) => {
       const result = await verify(source, converted, { ...libraryOptions(flags), onProgress: showProgress });
       report(result, flags.json, describeVerification);

@@ -2,7 +2,8 @@
  * What the rest of the program knows about a format. A descriptor is loaded by every command, so it imports its
  * format's code only inside the functions that load it.
  */
-import type { DeviceName, Reader, Source, Target, WriteOptions } from "./format.js";
+import type { Blocker } from "../graph/errors.js";
+import type { DeviceName, FileContents, FirmwareNeeds, Reader, Source, Target, WriteOptions } from "./format.js";
 import type { OpCount } from "./op-counts.js";
 
 export interface Format<Name extends string = string> {
@@ -62,6 +63,18 @@ export interface Device {
   /** As `--device` takes it. */
   readonly name: DeviceName;
   readonly label: string;
+  /** For any file of the format: the operators that the runtime would turn down, or get wrong. */
+  objections?(source: Source): Promise<Blocker[]>;
+  readonly embedding?: Embedding;
+}
+
+/** Gives the source files that hold a model, of which the one at `path` is first. */
+export type Embedder = (path: string, model: Uint8Array, needs: FirmwareNeeds) => FileContents[];
+
+/** For a device whose programs compile the model in. An output with one of the extensions is for that device. */
+export interface Embedding {
+  readonly extensions: readonly string[];
+  embedder(): Promise<Embedder>;
 }
 
 export interface Output {

@@ -63,6 +63,14 @@ export interface OutputFile {
   readonly chunks: Iterable<Chunk>;
 }
 
+export interface FileContents {
+  /** Relative to the folder that holds the output. */
+  readonly path: string;
+  readonly chunks: Iterable<Uint8Array>;
+  /** For a file that the user did not name: one that is in its place has to start with this text, or is not ours. */
+  readonly replacesOnly?: string;
+}
+
 export interface Written {
   /** The main file is first. */
   readonly files: OutputFile[];
@@ -77,6 +85,8 @@ export interface Written {
 export interface FirmwareNeeds {
   /** The methods to call on a `MicroMutableOpResolver`. */
   readonly register: readonly string[];
+  /** The size of the model, which lies in flash. */
+  readonly modelBytes: number;
   /** An estimate of the memory that the interpreter needs, which errs towards too much. */
   readonly arenaBytes: number;
 }

@@ -44,21 +44,11 @@ export async function convertFile(
     const bytes = [...gather(conversion.files).values()].reduce((sum, file) => sum + file.length, 0);
     return { ...conversion.summarize(bytes), output: "", files: [] };
   }
-  let { files } = conversion;
-  let verification: ConvertResult["verification"];
-  if (verify) {
-    options.onPhase?.("verify");
-    const [{ verifyConversion }, { engines }] = await Promise.all([
-      import("../tasks/verify.js"),
-      import("./engines.js"),
-    ]);
-    const whole = gather(files);
-    verification = await verifyConversion(source.file, whole, name, engines(options), settings);
-    files = [...whole].map(([path, bytes]) => ({ path, chunks: [bytes] }));
-  }
+  const verified = verify ? await conversion.verify((await import("./engines.js")).engines(options)) : undefined;
+  const { files } = verified ?? conversion;
   options.onPhase?.("write");
   beginStep(options, "Writing");
   const written = await writeOutput(place, files, source.inputs(), options.signal);
   const bytes = written.reduce((sum, file) => sum + file.bytes, 0);
-  return { ...conversion.summarize(bytes, verification), output, files: written };
+  return { ...conversion.summarize(bytes, verified?.verification), output, files: written };
 }

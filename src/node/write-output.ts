@@ -1,9 +1,19 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import type { FolderLayout, Format } from "../formats/descriptor.js";
+import type { FileContents } from "../formats/format.js";
 import { OutputError, UsageError } from "../graph/errors.js";
-import type { FileContents } from "../tasks/convert.js";
 import { isWithin } from "./disk-folder.js";
 import { systemReason } from "./system-error.js";
 
@@ -73,6 +83,7 @@ export async function writeOutput(
     spareInputs(label, replaced, inputs);
     const folder = replaced.find((entry) => !isFolder && statSync(entry).isDirectory());
     if (folder) throw new UsageError(`${label} needs the name ${folder}, which is a folder: choose another output`);
+    for (const file of files) spareOthersFile(label, join(parent, file.path), file.replacesOnly);
 
     mkdirSync(parent, { recursive: true });
     staging = mkdtempSync(join(intoFolder ? path : parent, stagingPrefix));
@@ -105,6 +116,13 @@ function spareInputs(output: string, replaced: readonly string[], inputs: readon
     const input = inputs.find((file) => isWithin(file, real));
     if (input) throw new UsageError(`Writing ${output} would overwrite the input ${input}: choose another output`);
   }
+}
+
+function spareOthersFile(output: string, path: string, ours: string | undefined): void {
+  if (ours === undefined || !existsSync(path) || readFileSync(path, "utf8").startsWith(ours)) return;
+  throw new UsageError(
+    `Writing ${output} would overwrite ${path}, which is not an earlier output: choose another name`,
+  );
 }
 
 async function writeFile(path: string, chunks: Iterable<Uint8Array>, signal?: AbortSignal): Promise<number> {

@@ -4,6 +4,7 @@ import { compressWeights } from "./compress-weights.js";
 import { removeDeadCode } from "./dead-code.js";
 import { featurePasses } from "./features/index.js";
 import { foldFills } from "./fold-fills.js";
+import { foldInputScaling } from "./fold-input-scaling.js";
 import { foldShapes } from "./fold-shapes.js";
 import { formLinear } from "./form-linear.js";
 import { fuseWeights } from "./fuse-weights.js";
@@ -69,6 +70,7 @@ export const simplifyingPasses: readonly Pass[] = [
   ...featurePasses,
   recognize,
   simplifyProducts,
+  foldInputScaling,
   fuseWeights,
   ...speedingLoops,
   recognize,

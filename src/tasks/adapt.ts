@@ -1,6 +1,6 @@
 /** Changes to a model's interface and packaging that the command lines of other converters ask for. */
 import { Zip, ZipPassThrough } from "fflate";
-import type { ReadOptions } from "../formats/format.js";
+import type { FileContents, ReadOptions } from "../formats/format.js";
 import type { ModelFile } from "../formats/model-file.js";
 import { didYouMean } from "../formats/suggest.js";
 import { nameOf } from "../graph/dim.js";
@@ -11,7 +11,6 @@ import { permute } from "../graph/shape.js";
 import { Builder } from "../ops/builder/builder.js";
 import { definitionOf } from "../ops/index.js";
 import type { Rule } from "../passes/rewrite.js";
-import type { FileContents } from "./convert.js";
 
 /** An input or output, by its name or position. */
 type Choice = string | number;

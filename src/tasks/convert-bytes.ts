@@ -29,14 +29,9 @@ export async function convertBytes(
 ): Promise<ConvertResult> {
   const output = outputName(options);
   const conversion = await convertModel(source, chooseTarget(options, output), output, options, adaptations);
-  const files = gather(conversion.files);
+  const engines = options.verify && (await import("../engines/shipped.js")).shippedEngines(options);
+  const verified = engines ? await conversion.verify(engines) : undefined;
+  const files = gather((verified ?? conversion).files);
   const bytes = [...files.values()].reduce((sum, file) => sum + file.length, 0);
-  let verification: Summary["verification"];
-  if (options.verify) {
-    options.onPhase?.("verify");
-    const { verifyConversion } = await import("./verify.js");
-    const { shippedEngines } = await import("../engines/shipped.js");
-    verification = await verifyConversion(source, files, output, shippedEngines(options), options);
-  }
-  return { ...conversion.summarize(bytes, verification), output, files };
+  return { ...conversion.summarize(bytes, verified?.verification), output, files };
 }

@@ -1,21 +1,33 @@
+import type { Engine } from "../engines/engine.js";
 import type { WritableFormat } from "../formats/descriptor.js";
-import type { Chunk, ReadOptions, WriteOptions } from "../formats/format.js";
+import type {
+  Chunk,
+  DeviceName,
+  FileContents,
+  FirmwareNeeds,
+  ReadOptions,
+  Target,
+  WriteOptions,
+} from "../formats/format.js";
 import type { ModelFile } from "../formats/model-file.js";
 import { type OpCount, totalCount } from "../formats/op-counts.js";
 import type { SourceFormat, TargetFormat } from "../formats/registry.js";
 import { MAX_INT32 } from "../formats/size-limits.js";
-import { InvalidModelError, UsageError } from "../graph/errors.js";
+import { InvalidModelError, UnsupportedError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
-import { changeInterface } from "../passes/interface/change.js";
 import { prepare } from "../passes/pipeline.js";
+import { embeddingDevice } from "./choose-target.js";
+import { refit } from "./interface/index.js";
+import type { InterfaceOptions } from "./interface/options.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
+import { withTailRemedy } from "./tail.js";
 import { beginStep, type TaskOptions } from "./task.js";
 import type { CheckOptions, Verification } from "./verify.js";
 
 /** The phases of a conversion, in order. Only `verify` runs models, and only `write` touches the output's place on disk. */
 export type Phase = "read" | "optimize" | "serialize" | "verify" | "write";
 
-export interface ConversionOptions extends TaskOptions, WriteOptions, CheckOptions {
+export interface ConversionOptions extends TaskOptions, WriteOptions, InterfaceOptions, CheckOptions {
   to?: TargetFormat;
   /** Compares the result with the source, and throws a `VerificationError` unless they agree. */
   verify?: boolean;
@@ -26,22 +38,19 @@ export interface ConversionOptions extends TaskOptions, WriteOptions, CheckOptio
 export interface Summary extends ModelInterface {
   from: SourceFormat;
   to: TargetFormat;
+  device?: DeviceName;
   sourceBytes: number;
   bytes: number;
   /** How many operators the written file holds, with those of a loop counted once. */
   nodes: number;
   /** Those operators by the target's own names, the most frequent first. */
   operators: OpCount[];
+  /** For a microcontroller. */
+  firmware?: FirmwareNeeds;
   seconds: number;
   /** Whatever the user has to know. */
   notes: string[];
   verification?: Verification;
-}
-
-export interface FileContents {
-  /** Relative to the folder that holds the output. */
-  readonly path: string;
-  readonly chunks: Iterable<Uint8Array>;
 }
 
 /** Where the command lines of other converters, and the web page, step into a conversion. */
@@ -54,6 +63,8 @@ export interface Adaptations {
 export interface Conversion {
   /** The main file is first. Weights are computed as the chunks are taken, which can be done once. */
   readonly files: FileContents[];
+  /** Throws unless the files give the source's answers. Gives them anew, as it has taken their chunks. */
+  verify(engines: readonly Engine[]): Promise<{ files: FileContents[]; verification: Verification }>;
   summarize(bytes: number, verification?: Verification): Summary;
 }
 
@@ -79,40 +90,69 @@ function blameLongAxis(error: InvalidModelError, { dims = {}, shapes = {} }: Rea
   return new UsageError(`With the size ${size}, which does not fit in 32 bits, the model fails: ${error.message}`);
 }
 
-async function runPhases(
-  source: ModelFile,
-  to: WritableFormat<TargetFormat>,
-  name: string,
-  options: ConversionOptions,
-  adaptations: Adaptations,
-): Promise<Conversion> {
-  const start = performance.now();
-  const target = await to.output.target(options);
-  const capabilities = target.capabilities(options);
-  options.onPhase?.("read");
-  beginStep(options, `Reading the ${source.descriptor.label} model`);
-  const model = await (adaptations.read?.(source, options) ?? source.model());
+/** Takes a model as it was read to the target's files. */
+async function compile(model: Model, to: WritableFormat, target: Target, name: string, options: ConversionOptions) {
   options.onPhase?.("optimize");
   const step = `Optimising for ${to.label}`;
   beginStep(options, step);
   const onPass = (pass: string) => beginStep(options, `${step}: after ${pass}`);
-  const fitted = target.fitInterface ? changeInterface(model, target.fitInterface(model)) : model;
-  const lowered = prepare(fitted, capabilities, { ...options, onPass });
-  adaptations.lowered?.(lowered);
+  const lowered = prepare(refit(model, options, target).model, target.capabilities(options), { ...options, onPass });
   options.onPhase?.("serialize");
   beginStep(options, "Serialising");
-  const written = await target.write(lowered, name, options);
-  const files = written.files.map(({ path, chunks }) => ({ path, chunks: bytesOf(chunks) }));
+  return { lowered, written: await target.write(lowered, name, options) };
+}
+
+async function runPhases(
+  source: ModelFile,
+  to: WritableFormat<TargetFormat>,
+  output: string,
+  given: ConversionOptions,
+  adaptations: Adaptations,
+): Promise<Conversion> {
+  const start = performance.now();
+  const host = embeddingDevice(output);
+  const options = host ? { ...given, device: host.name } : given;
+  const name = host ? `model.${to.extensions[0]}` : output;
+  const target = await to.output.target(options);
+  // This checks the target's own options before the model is read.
+  target.capabilities(options);
+  options.onPhase?.("read");
+  beginStep(options, `Reading the ${source.descriptor.label} model`);
+  const model = await (adaptations.read?.(source, options) ?? source.model());
+  const { lowered, written } = await compile(model, to, target, name, options).catch(async (error) => {
+    if (!options.device || !(error instanceof UnsupportedError)) throw error;
+    throw await withTailRemedy(error, source, (head) =>
+      compile(head, to, target, name, { ...options, onPhase: undefined }),
+    );
+  });
+  adaptations.lowered?.(lowered);
+
+  const { firmware } = written;
+  const embed = await host?.embedding?.embedder();
+  const packed = (files: FileContents[]) =>
+    embed && firmware
+      ? embed(output, concatenate([...files[0].chunks]), firmware)
+      : (adaptations.pack?.(files, name) ?? files);
+  const plain = () => written.files.map(({ path, chunks }) => ({ path, chunks: bytesOf(chunks) }));
   return {
-    files: adaptations.pack?.(files, name) ?? files,
+    files: packed(plain()),
+    async verify(engines) {
+      options.onPhase?.("verify");
+      const { verifyConversion } = await import("./verify.js");
+      const whole = gather(plain());
+      const verification = await verifyConversion(source, whole, name, engines, options);
+      return { files: packed([...whole].map(([path, bytes]) => ({ path, chunks: [bytes] }))), verification };
+    },
     summarize: (bytes, verification) => ({
       from: source.format,
       to: to.name,
+      ...(options.device && { device: options.device }),
       ...interfaceOf(lowered),
       sourceBytes: source.bytes,
       bytes,
       nodes: totalCount(written.operators),
       operators: written.operators,
+      ...(firmware && { firmware }),
       seconds: (performance.now() - start) / 1000,
       notes: [...lowered.notes, ...(written.notes ?? []), ...(target.notes?.(bytes) ?? [])],
       ...(verification && { verification }),

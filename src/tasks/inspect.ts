@@ -1,18 +1,29 @@
 import type { Output } from "../formats/descriptor.js";
+import type { DeviceName, WriteOptions } from "../formats/format.js";
 import type { ModelFile } from "../formats/model-file.js";
 import type { OpCount } from "../formats/op-counts.js";
-import { type SourceFormat, type TargetFormat, writableFormats } from "../formats/registry.js";
+import { devices, type SourceFormat, type TargetFormat, writableFormats } from "../formats/registry.js";
 import { type Blocker, UnsupportedError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
 import { printGraph } from "../ops/printer.js";
 import { prepare } from "../passes/pipeline.js";
 import { type Census, census } from "./census.js";
+import { refit } from "./interface/index.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
 import { beginStep, type TaskOptions } from "./task.js";
 
 export interface InspectOptions extends TaskOptions {
   /** Adds the graph as text. */
   graph?: boolean;
+}
+
+export interface DeviceVerdict {
+  name: DeviceName;
+  /** Whether the model converts with this `--device`. */
+  converts: boolean;
+  blockers: readonly Blocker[];
+  /** For a file that is already in the device's format: its operators that the device would turn down, or get wrong. */
+  turnsDown?: readonly Blocker[];
 }
 
 export interface Inspection extends ModelInterface, Census {
@@ -23,6 +34,7 @@ export interface Inspection extends ModelInterface, Census {
   /** For a TFLite or Circle file: its own operators, of all subgraphs. `ops` are those of the graph that it is read into. */
   operators?: OpCount[];
   targets: { format: TargetFormat; converts: boolean; blockers: readonly Blocker[] }[];
+  devices: DeviceVerdict[];
   graph?: string;
   notes: string[];
 }
@@ -45,6 +57,13 @@ export async function inspectModel(file: ModelFile, options: InspectOptions): Pr
     const blockers = model ? await tryTarget(model, output).catch(blockersOf) : unread;
     verdicts.push({ format: name, converts: !blockers, blockers: blockers ?? [] });
   }
+  const onDevices: DeviceVerdict[] = [];
+  for (const { name, label, format, objections } of devices) {
+    beginStep(options, `Trying ${label}`);
+    const blockers = model ? await tryTarget(model, format.output, { device: name }).catch(blockersOf) : unread;
+    const turnsDown = format.name === file.format ? await objections?.(file.source) : undefined;
+    onDevices.push({ name, converts: !blockers, blockers: blockers ?? [], ...(turnsDown && { turnsDown }) });
+  }
   const graphs = (await file.descriptor.signatures?.(file.source)) ?? [];
   const operators = await file.descriptor.operators?.(file.source);
   return {
@@ -55,12 +74,13 @@ export async function inspectModel(file: ModelFile, options: InspectOptions): Pr
     ...(model ? census(model.graph) : { nodes: 0, ops: [], parameters: 0, tables: [] }),
     ...(operators && { operators }),
     targets: verdicts,
+    devices: onDevices,
     ...(model && options.graph && { graph: printGraph(model.graph) }),
     notes: [...(model?.notes ?? [])],
   };
 }
 
-async function tryTarget(model: Model, output: Output): Promise<undefined> {
-  const target = await output.target({});
-  await target.write(prepare(model, target.capabilities({}), {}), "model", {});
+async function tryTarget(model: Model, output: Output, options: WriteOptions = {}): Promise<undefined> {
+  const target = await output.target(options);
+  await target.write(prepare(refit(model, {}, target).model, target.capabilities(options), {}), "model", options);
 }

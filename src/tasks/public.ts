@@ -1,6 +1,7 @@
 /** What the library on files and the library on bytes both export. */
 import type { OpSupport } from "./ops.js";
 
+export type { DeviceName, FirmwareNeeds } from "../formats/format.js";
 export type { OpCount } from "../formats/op-counts.js";
 export type { SourceFormat, TargetFormat } from "../formats/registry.js";
 export type { DType } from "../graph/dtype.js";

@@ -4,9 +4,13 @@ import type { WriteOptions } from "../formats/format.js";
 import type { ModelFile } from "../formats/model-file.js";
 import { EvaluationError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
+import { deviceNamed } from "./choose-target.js";
 import { bindInputs, type DataFile, type Inputs } from "./data/inputs.js";
 import { VerificationError } from "./errors.js";
 import { type FirstDifference, firstDifference } from "./first-difference.js";
+import { refit } from "./interface/index.js";
+import { checkInterfaceOptions, type InterfaceOptions } from "./interface/options.js";
+import { behind, inDeclaredShapes } from "./interface/sessions.js";
 import type { Difference } from "./judging/compare.js";
 import { Panel } from "./judging/panel.js";
 import { narrowedWeights } from "./judging/stored-weights.js";
@@ -32,6 +36,9 @@ export interface CheckOptions {
 /** For a converted model that was made with `weights`. */
 export type WeightsOption = Pick<WriteOptions, "weights">;
 
+/** The options that the converted model was made with, where they change its interface or its precision. */
+export type MadeWith = WeightsOption & InterfaceOptions & Pick<WriteOptions, "device">;
+
 export interface Verification {
   ok: boolean;
   engines: { source: string; converted: string };
@@ -50,7 +57,7 @@ export interface Verification {
   notes: string[];
 }
 
-type Options = TaskOptions & CheckOptions & WeightsOption;
+type Options = TaskOptions & CheckOptions & MadeWith;
 
 /** Multiplications to spend on each kind of sample: a few seconds of each kind of engine. */
 const BUDGETS = { interpreter: 1e9, runtime: 2e10 };
@@ -83,6 +90,7 @@ export async function verifyModels(
   if (options.weights && !["float16", "int8"].includes(options.weights)) {
     throw new UsageError(`--weights takes float16 or int8, not "${options.weights}"`);
   }
+  checkInterfaceOptions(options);
   return check(source, converted, engines, options, options.weights ? () => undefined : narrowedWeights);
 }
 
@@ -94,12 +102,19 @@ async function check(
   findWeights: typeof narrowedWeights,
 ): Promise<Verification> {
   beginStep(options, "Loading the models to verify");
-  const model = await sourceFile.model();
+  const device = options.device && deviceNamed(options.device);
+  const target = await device?.format.output.target({ device: device.name });
+  const { model, changes } = refit(await sourceFile.model(), options, target);
   const partner = await convertedFile.modelIfSupported();
   const given = options.data && (await bindInputs(model, options.data));
   const panel = new Panel(model, options, partner && findWeights(model, partner));
 
-  return withSessions(sourceFile, convertedFile, engines, async (source, converted, notes) => {
+  return withSessions(sourceFile, convertedFile, engines, async (original, result, notes) => {
+    const source = changes.reduce(behind, original);
+    const converted = device ? inDeclaredShapes(result, model) : result;
+    const standIn = device
+      ? [`The converted model ran in ${converted.engine}, and not in ${device.label} itself.`]
+      : [];
     const interpreted = source.engine === INTERPRETER || converted.engine === INTERPRETER;
     const trial = new Trial(model, source, converted, panel.judges, options);
     if (given) {
@@ -123,7 +138,7 @@ async function check(
       outputs,
       problems,
       ...whereItDiffers(trial, model, partner, panel.tolerance),
-      notes: [...new Set([...notes, ...panel.notes(), ...(interpreted ? [WEAKER_CHECK] : [])])],
+      notes: [...new Set([...notes, ...standIn, ...panel.notes(), ...(interpreted ? [WEAKER_CHECK] : [])])],
     };
   });
 }

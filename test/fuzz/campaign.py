@@ -52,8 +52,9 @@ class Campaign:
 
     def judge(self, program: Program, case: Case, target: str, options: dict) -> Verdict:
         verdict = self.worker.judge(case, target, options)
-        if verdict.failed and TARGETS[target].narrows and self.worker.ask_oracle("oracle.needs_int64", program):
-            return Verdict("past int32")
+        test = TARGETS[target].out_of_range
+        if verdict.kind == "wrong" and test and self.worker.ask_oracle(test, program):
+            return Verdict("out of range")
         return verdict
 
     def generate(self, seed: int) -> tuple[Program, Case]:

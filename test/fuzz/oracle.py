@@ -47,6 +47,12 @@ def needs_int64(program: Program) -> bool:
     return any((x != x.astype(np.int32)).any() for x in wide)
 
 
+def needs_int64_or_infinity(program: Program) -> bool:
+    """A shader's arithmetic on infinity and NaN is the driver's choice."""
+    floats = (x for values in all_values(program) for x in values.values() if x.dtype.kind == "f")
+    return needs_int64(program) or not all(np.isfinite(x).all() for x in floats)
+
+
 def outputs(program: Program) -> list[list[np.ndarray]]:
     return [[values[name] for name in program.main.results] for values in all_values(program)]
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from program import Program
 from worker import FAILURES, Verdict
 
-KINDS = ("pass", "refused", "past int32", *FAILURES)
+KINDS = ("pass", "refused", "out of range", *FAILURES)
 REASONS_SHOWN = 12
 
 

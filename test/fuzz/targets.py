@@ -16,6 +16,8 @@ class Target:
     runner: str = "runtimes.run"
     # It holds int64 in 32 bits and float16 in float32, and gives its outputs so.
     narrows: bool = False
+    # The oracle's test for the programs whose values the runtime is not meant to hold.
+    out_of_range: str | None = None
     # What an element may be off by besides, as a share of its tensor's typical size.
     slack: float = 0
 
@@ -32,9 +34,23 @@ TARGETS = {
     "tflite": Target("model.tflite", {"to": "tflite"}, {"unroll": [True]}),
     "circle": Target("model.circle", {"to": "circle"}, {"unroll": [True]}, takes_empty_inputs=False),
     "tensorrt": Target("tensorrt.onnx", {"device": "tensorrt"}, runner="devices.run_for_tensorrt"),
-    "micro": Target("micro.tflite", {"device": "micro"}, {"unroll": [True]}, runner="devices.run_on_micro", narrows=True),
-    # Vulkan allows a sine an error of 2^-11, and a hyperbolic tangent that of the exponentials which it is made of.
-    "gpu": Target("gpu.tflite", {"device": "gpu"}, runner="devices.run_on_gpu", narrows=True, slack=2**-11),
+    "micro": Target(
+        "micro.tflite",
+        {"device": "micro"},
+        {"unroll": [True]},
+        runner="devices.run_on_micro",
+        narrows=True,
+        out_of_range="oracle.needs_int64",
+    ),
+    "gpu": Target(
+        "gpu.tflite",
+        {"device": "gpu"},
+        runner="devices.run_on_gpu",
+        narrows=True,
+        out_of_range="oracle.needs_int64_or_infinity",
+        # What Vulkan allows a sine.
+        slack=2**-11,
+    ),
 }
 
 # Those that are tried unless others are named. The devices have a script of their own.

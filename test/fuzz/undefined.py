@@ -104,6 +104,14 @@ def locates_infinite_maximum(step, operands):
     return step.op == "MaxPool" and len(step.results) > 1 and np.isinf(operands[0]).any()
 
 
+def multiplies_past_range(step, operands):
+    """Whether a part of the product overflows before it meets a 0 depends on the order."""
+    if step.op != "ReduceProd" or operands[0].dtype.kind != "f":
+        return False
+    axes = tuple(step.attributes["axes"]) if step.attributes.get("axes") else None
+    return np.isinf(np.maximum(np.abs(operands[0]), 1).prod(axes)).any() and (operands[0] == 0).any()
+
+
 def pools_negative_infinity(step, operands):
     """For a window of nothing else, TensorFlow's oneDNN kernel gives an element from outside it."""
     return step.op in ("nn.max_pool", "nn.pool") and np.isneginf(operands[0]).any()
@@ -124,6 +132,7 @@ RULES_FOR_OPERANDS = {
     "a negative axis in a reduction of an empty tensor": reduces_empty_from_the_end,
     "the position of an infinite maximum": locates_infinite_maximum,
     "a maximum of negative infinities in TensorFlow": pools_negative_infinity,
+    "a product that overflows and has a factor of 0": multiplies_past_range,
     "a local response norm of large values": swamps_running_sum,
     "a choice or a mean among no elements": reduces_nothing,
 }

@@ -27,7 +27,7 @@ class Case:
 
 @dataclass
 class Verdict:
-    # "pass", "refused", "past int32", or one of FAILURES.
+    # "pass", "refused", "out of range", or one of FAILURES.
     kind: str
     detail: str = ""
     elements: Counter = field(default_factory=Counter)

@@ -36,7 +36,10 @@ export async function writeModel(
   options: WriteOptions = {},
 ): Promise<string> {
   const fitted = target.fitInterface ? changeInterface(model, target.fitInterface(model)) : model;
-  const lowered = prepare(fitted, target.capabilities(options), { ...options, onPass: (_, graph) => checkGraph(graph) });
+  const lowered = prepare(fitted, target.capabilities(options), {
+    ...options,
+    onPass: (_, graph) => checkGraph(graph),
+  });
   const folder = scratch();
   const { files } = await target.write(lowered, name, options);
   for (const file of files) {

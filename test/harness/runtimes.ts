@@ -19,7 +19,11 @@ export interface Run {
  * Runs each feed in the runtime that suits the file's name, and again, to see that no call depends on an earlier one.
  * An ONNX file also has to pass the full checker, unless it is a `source`. A `runner` names another Python function.
  */
-export async function runFile(path: string, feeds: readonly Feed[], { source = false, runner = "runtimes.run" } = {}): Promise<Run> {
+export async function runFile(
+  path: string,
+  feeds: readonly Feed[],
+  { source = false, runner = "runtimes.run" } = {},
+): Promise<Run> {
   const run = await python(runner, path, feeds, !source);
   if (!source) expectOutputs(run.again, run.results, "second call,", 1e-6);
   return run;

@@ -93,7 +93,13 @@ export async function failures(cases: readonly Case[], setting: Setting): Promis
   try {
     return await mismatches(cases, setting);
   } catch (error) {
-    if (cases.length === 1) return [`${cases[0].name}: ${error.message.replace(/^[IW](NFO|0000|ARNING).*/gm, "").replace(/\s+/g, " ").slice(-400)}`];
+    if (cases.length === 1)
+      return [
+        `${cases[0].name}: ${error.message
+          .replace(/^[IW](NFO|0000|ARNING).*/gm, "")
+          .replace(/\s+/g, " ")
+          .slice(-400)}`,
+      ];
     const half = Math.floor(cases.length / 2);
     return [...(await failures(cases.slice(0, half), setting)), ...(await failures(cases.slice(half), setting))];
   }

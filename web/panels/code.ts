@@ -1,4 +1,5 @@
 // The command line that a user copies. Names from a model are quoted in it.
+import { shellWord } from "../../src/formats/shell.js";
 import type { Files } from "../files.js";
 import type { Options } from "../worker.js";
 
@@ -12,8 +13,6 @@ export function outputName(source: string, suffix: string): string {
   const stem = source.replace(/(\.[a-z]\w*)?(\.zip)?$/i, "").replaceAll(/[^\w-]/g, "_") || "model";
   return stem + suffix === source ? `${stem}_converted${suffix}` : stem + suffix;
 }
-
-const shellWord = (word: string) => (/^[\w.,:=/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 export function commandLine(
   source: string,

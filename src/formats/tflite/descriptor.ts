@@ -1,6 +1,7 @@
 import type { WritableFormat } from "../descriptor.js";
 
 const reading = () => import("./read/index.js");
+const looking = () => import("./file-operators.js");
 
 export const tflite: WritableFormat<"tflite"> = {
   name: "tflite",
@@ -10,12 +11,24 @@ export const tflite: WritableFormat<"tflite"> = {
   reader: async () => (await reading()).readTflite,
   sourceOps: { name: "TFLite", list: async () => (await reading()).supportedOps },
   signatures: async (source) => (await reading()).listSignatures(source),
-  operators: async (source) => (await import("./operator-counts.js")).countOperators(source),
+  operators: async (source) => (await looking()).countOperators(source),
   output: {
     options: ["unroll", "weights"],
     devices: [
-      { name: "gpu", label: "LiteRT's GPU accelerator" },
-      { name: "micro", label: "TFLite Micro" },
+      {
+        name: "gpu",
+        label: "LiteRT's GPU accelerator",
+        objections: async (source) => (await looking()).objectionsOfGpu(source),
+      },
+      {
+        name: "micro",
+        label: "TFLite Micro",
+        objections: async (source) => (await looking()).objectionsOfMicro(source),
+        embedding: {
+          extensions: ["cc", "cpp"],
+          embedder: async () => (await import("./profiles/micro/c-array.js")).asCArray,
+        },
+      },
     ],
     target: async (options) => (await import("./write/index.js")).targetFor(options),
     python: {

@@ -57,7 +57,8 @@ export function resize(
   if (alignCorners && halfPixelCenters) refuse("corners cannot be aligned where pixels are centred");
   const sizes = b.dims(eachSize(b, size, 2));
   const uncentred = alignCorners ? "align_corners" : "asymmetric";
-  if (mode === "nearest") return resizeNearest(b, x, [1, 2], sizes, halfPixelCenters ? "tf_half_pixel_for_nn" : uncentred);
+  if (mode === "nearest")
+    return resizeNearest(b, x, [1, 2], sizes, halfPixelCenters ? "tf_half_pixel_for_nn" : uncentred);
   return b.op("resize", [x, sizes], {
     axes: [1, 2],
     mode,

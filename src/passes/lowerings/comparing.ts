@@ -12,6 +12,7 @@ import { computableDType } from "./small-integers.js";
 /** A tensor of 64 MB. */
 const MOST_COMPARISONS = 2 ** 24;
 const MOST_ROUNDS = 128;
+const LOWEST_FLOAT = -(2 - 2 ** -23) * 2 ** 127;
 
 /** The targets that need this hold an int64 in 32 bits. */
 const lowestOf = ({ dtype }: Value) => extremes(dtype === "int64" ? "int32" : dtype)[0];
@@ -43,11 +44,14 @@ function nextLargest(b: Builder, x: Value, positions: Value, taken: Value) {
 
 /** Takes the largest element k times over. */
 export const topKByRounds: Lowering = (b, call, { outputs: [y] }, { name }) => {
-  if (call.op !== "top_k" || !call.attrs.largest || call.attrs.axis !== y.rank - 1 || !isStatic(y.shape)) return undefined;
+  if (call.op !== "top_k" || !call.attrs.largest || call.attrs.axis !== y.rank - 1 || !isStatic(y.shape))
+    return undefined;
   const [given] = call.inputs;
   const k = y.shape[y.rank - 1];
   if (k > MOST_ROUNDS) refuse(`${name} finds no more than the top ${MOST_ROUNDS}, and this asks for ${k}`);
-  const x = b.cast(given, computableDType(given.dtype));
+  const wide = b.cast(given, computableDType(given.dtype));
+  // A kernel's maximum starts from the lowest finite float, so -∞ would never equal it.
+  const x = wide.dtype === "float32" ? b.max(wide, LOWEST_FLOAT) : wide;
   const positions = b.cast(b.range(x.shape[x.rank - 1]), "float32");
   let taken = b.scalar(false, "bool");
   const found = indices(k).map(() => {

@@ -1,5 +1,5 @@
 /** Ops of fixed sizes as several smaller ones, for targets that lack the whole. */
-import { type OpName, type Value } from "../../graph/graph.js";
+import type { OpName, Value } from "../../graph/graph.js";
 import { indices, isStatic } from "../../graph/shape.js";
 import { countOf } from "../../graph/tensor.js";
 import type { Builder, PlainOp } from "../../ops/builder/builder.js";

@@ -22,7 +22,11 @@ const HALF = 2 ** 16;
  *
  *   move(x)   →   int(move(float(x / 65536)))·65536 + int(move(float(x rem 65536)))
  */
-export function movedAsFloats(b: Builder, data: readonly Value[], move: (floats: Value[]) => readonly Value[]): Value[] {
+export function movedAsFloats(
+  b: Builder,
+  data: readonly Value[],
+  move: (floats: Value[]) => readonly Value[],
+): Value[] {
   const [{ dtype }] = data;
   const moved = (parts: readonly Value[]) => move(parts.map((x) => b.cast(x, "float32"))).map((y) => b.cast(y, dtype));
   if (data.every((x) => liesWithin(x, -EXACT, EXACT))) return moved(data);

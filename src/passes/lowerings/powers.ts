@@ -13,11 +13,17 @@ function wholePower(b: Builder, x: Value, exponent: number): Value {
   return exponent % 2 === 0 ? b.mul(root, root) : b.mul(b.mul(root, root), x);
 }
 
+/** A GPU may give a finite number for the logarithm of 0. */
+function byLogarithm(b: Builder, x: Value, y: Value): Value {
+  const ofZero = b.select(b.less(y, 0), b.scalar(Infinity, x.dtype), 0);
+  return b.select(b.equal(x, 0), ofZero, b.exp(b.mul(b.log(x), y)));
+}
+
 function anyPower(b: Builder, x: Value, y: Value): Value {
   const isWhole = b.equal(b.floor(y), y);
   const isOdd = b.and(isWhole, b.less(b.mul(b.floor(b.mul(y, 0.5)), 2), y));
   // The logarithm of a negative number is NaN, as is its power unless that is whole.
-  const size = b.exp(b.mul(b.log(b.select(isWhole, b.abs(x), x)), y));
+  const size = byLogarithm(b, b.select(isWhole, b.abs(x), x), y);
   const signed = b.select(b.and(isOdd, b.less(x, 0)), b.neg(size), size);
   return b.select(b.or(b.equal(y, 0), b.equal(x, 1)), 1, signed);
 }
@@ -31,5 +37,5 @@ export const powByExp: Lowering = (b, { op, inputs: [x, y] }, { outputs: [{ shap
     return Math.abs(exponent) <= MOST_MULTIPLIED ? wholePower(b, base, exponent) : anyPower(b, x, y);
   }
   if (Math.abs(exponent) === 0.5) return b.op(exponent > 0 ? "sqrt" : "rsqrt", [base]);
-  return b.exp(b.mul(b.log(base), exponent));
+  return byLogarithm(b, base, b.scalar(exponent, x.dtype));
 };

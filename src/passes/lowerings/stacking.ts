@@ -101,7 +101,14 @@ function fill(
       return b.op("update_slice", [buffer, b.unsqueeze(row, [0]), b.dim(index)], { axis: 0 });
     });
     const next = b.add(index, 1);
-    return { progress, extras: [next, ...stored], more: b.less(next, b.outside(() => b.cast(size, "int32"))) };
+    return {
+      progress,
+      extras: [next, ...stored],
+      more: b.less(
+        next,
+        b.outside(() => b.cast(size, "int32")),
+      ),
+    };
   });
   return { progress, rows: extras.slice(1) };
 }

@@ -81,7 +81,12 @@ export const volumesAsImages: Lowering = (b, call, { outputs: [y] }) => {
   if (pads === "same" || !isStatic(y.shape)) return undefined;
   const deep = padSpatial(b, x, [pads[0], 0, 0, pads[3], 0, 0], "channels_last");
   const reach = (y.shape[1] - 1) * strides[0] + 1;
-  const attrs = { ...call.attrs, strides: strides.slice(1), dilations: dilations.slice(1), pads: withoutAxes(pads, [0, 3]) };
+  const attrs = {
+    ...call.attrs,
+    strides: strides.slice(1),
+    dilations: dilations.slice(1),
+    pads: withoutAxes(pads, [0, 3]),
+  };
   const terms = indices(Number(w.shape[1])).map((depth) => {
     const start = depth * dilations[0];
     const images = b.reshape(b.slice(deep, 1, start, start + reach, strides[0]), [-1, ...x.shape.slice(2)]);

@@ -1,10 +1,10 @@
 /** Circle's operator passes, each with a near miss. */
 import { expect, it } from "vitest";
 import { copyConstantFactors } from "../../../src/formats/circle/passes/copy-constant-factors.js";
-import { copyReadOutputs } from "../../../src/formats/tflite/write/passes/copy-read-outputs.js";
 import { copyRegionOperands } from "../../../src/formats/circle/passes/copy-region-operands.js";
 import { feedBranches } from "../../../src/formats/circle/passes/feed-branches.js";
 import { spreadOperands } from "../../../src/formats/circle/passes/spread-operands.js";
+import { copyReadOutputs } from "../../../src/formats/tflite/write/passes/copy-read-outputs.js";
 import { applied, filled, subgraph } from "../tflite/operators.js";
 
 const BRANCHES = { thenSubgraphIndex: 1, elseSubgraphIndex: 1 };

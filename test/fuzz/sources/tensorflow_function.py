@@ -38,11 +38,11 @@ def write(program: Program, path: str) -> list:
     try:
         traced = tf.function(function, autograph=False).get_concrete_function(**specs)
         answers = [traced(**{name: tf.constant(x) for name, x in feed.items()}) for feed in program.feeds]
+        shutil.rmtree(path, ignore_errors=True)
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(module, path, signatures=traced, options=options)
     except REJECTIONS as error:
-        raise Invalid("TensorFlow cannot trace or run it") from error
-    shutil.rmtree(path, ignore_errors=True)
-    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(module, path, signatures=traced, options=options)
+        raise Invalid("TensorFlow cannot trace, run or save it") from error
     return [[np.asarray(answer[name]) for name in names] for answer in answers]
 
 

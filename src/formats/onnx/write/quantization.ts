@@ -37,7 +37,8 @@ function expand(w: GraphWriter, { inputs: [stored, scale, zero], outputs: [y], a
 }
 
 /** Only where activations have fixed scales do a model's `dequantize` ops stand for integer kernels. */
-const isCalibrated = (graph: Graph) => allNodes(graph).some(({ op, inputs }) => op === "quantize" && inputs[1].constant);
+const isCalibrated = (graph: Graph) =>
+  allNodes(graph).some(({ op, inputs }) => op === "quantize" && inputs[1].constant);
 
 /** The same floats from uint8. On x86 without VNNI, ONNX Runtime's products of uint8 and int8 saturate. */
 function unsigned(w: GraphWriter, node: Node<"dequantize">): Node<"dequantize"> {

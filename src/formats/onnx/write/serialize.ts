@@ -66,7 +66,8 @@ function prune(graph: GraphWriter, needed: Set<string>): void {
       return false;
     }
     if (OPTIONAL_RESULTS.has(opType)) {
-      for (const name of output.splice(output.findLastIndex((each) => needed.has(each)) + 1)) graph.computed.delete(name);
+      for (const name of output.splice(output.findLastIndex((each) => needed.has(each)) + 1))
+        graph.computed.delete(name);
     }
     for (const name of input) needed.add(name);
     for (const value of Object.values(attributes)) if (value instanceof GraphWriter) prune(value, needed);

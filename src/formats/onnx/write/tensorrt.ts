@@ -4,12 +4,14 @@
  */
 import type { DType } from "../../../graph/dtype.js";
 import { refuse, UsageError } from "../../../graph/errors.js";
-import { type Node, type OpName, producedBy, splatOf } from "../../../graph/graph.js";
+import { allNodes, type Node, type OpName, producedBy, splatOf } from "../../../graph/graph.js";
 import { sameShape } from "../../../graph/shape.js";
+import { definitionOf } from "../../../ops/index.js";
 import type { RecurrentOp } from "../../../ops/recurrent.js";
 import type { Lowering, Support } from "../../../passes/capabilities.js";
 import { requireInterfaceOf } from "../../../passes/lowerings/interface.js";
 import { holdInInt32, isChainedCast } from "../../../passes/lowerings/small-integers.js";
+import { rulePass } from "../../../passes/rewrite.js";
 import type { WriteOptions } from "../../format.js";
 import type { Entry, OnnxCapabilities, Table } from "./graph-writer.js";
 import { isStandard, standard } from "./quantization.js";
@@ -75,19 +77,40 @@ function narrowed(op: OpName, entry: Entry): Entry {
   };
 }
 
-/** It quantises only to int8 around zero, and has such integers only between a rounding and its way back. */
+type Scaling = Node<"quantize" | "dequantize">;
+
+const isScaling = (node: Node): node is Scaling => node.op === "quantize" || node.op === "dequantize";
+
+/** It quantises only to int8 around zero. */
+const isSymmetric = (node: Scaling, opset: number) =>
+  isStandard(node, opset) && node.inputs[2].dtype === "int8" && splatOf(node.inputs[2]) === 0;
+
+/** It has such integers only as weights, and between a rounding and its way back. */
 function quantizationOps(opset: number): Table {
-  const isSymmetric = (node: Node<"quantize" | "dequantize">) =>
-    isStandard(node, opset) && node.inputs[2].dtype === "int8" && splatOf(node.inputs[2]) === 0;
-  const isStoredOrRounded = ({ inputs: [q] }: Node<"dequantize">) => !!q.constant || !!producedBy(q, "quantize");
+  const isStoredOrRounded = ({ inputs: [q] }: Scaling) => !!q.constant || !!producedBy(q, "quantize");
   return {
-    quantize: { dtypes: ["float32"], when: isSymmetric, write: (w, node) => standard(w, "QuantizeLinear", node) },
+    quantize: {
+      dtypes: ["float32"],
+      when: (node) => isSymmetric(node, opset),
+      write: (w, node) => standard(w, "QuantizeLinear", node),
+    },
     dequantize: {
-      when: (node) => isSymmetric(node) && isStoredOrRounded(node),
+      when: (node) => isSymmetric(node, opset) && isStoredOrRounded(node),
       write: (w, node) => standard(w, "DequantizeLinear", node),
     },
   };
 }
+
+/** Small weights serve only its integer kernels, which need all activations quantised its way. Otherwise they are floats. */
+const restoreWeights = (opset: number) =>
+  rulePass("restore weights", isScaling, (graph) => {
+    const roundings = allNodes(graph).filter((node) => node.op === "quantize");
+    const hasIntegerKernels = roundings.length > 0 && roundings.every((node) => isSymmetric(node, opset));
+    return (b, call) => {
+      const isStored = call.op === "dequantize" && call.inputs[0].constant;
+      return isStored && !hasIntegerKernels ? definitionOf(call).decompose?.(b, call.inputs, call.attrs) : undefined;
+    };
+  });
 
 /** Gives the reasons that a missing op would not. */
 const refuseByName: Lowering = (_, call, node) => {
@@ -117,7 +140,11 @@ export function forTensorRt(stock: OnnxCapabilities, opset: number, { weights }:
     ...stock,
     name: "TensorRT",
     ops: { ...Object.fromEntries(kept), ...quantizationOps(opset) },
-    beforeLowering: [requireInterfaceOf("TensorRT", [...HELD, "uint8"]), ...(stock.beforeLowering ?? [])],
+    beforeLowering: [
+      requireInterfaceOf("TensorRT", [...HELD, "uint8"]),
+      restoreWeights(opset),
+      ...(stock.beforeLowering ?? []),
+    ],
     lowerings: [refuseByName, holdInInt32, ...(stock.lowerings ?? [])],
   };
 }

@@ -28,7 +28,7 @@ export interface Profile extends Omit<Capabilities, "layout"> {
   /** Run last, when sizes, versions and names stand. They add and change no operator. */
   readonly closingPasses?: readonly OperatorPass[];
   readonly fitInterface?: Target["fitInterface"];
-  firmwareNeeds?(graph: OperatorGraph): FirmwareNeeds;
+  firmwareNeeds?(graph: OperatorGraph): Omit<FirmwareNeeds, "modelBytes">;
 }
 
 /** These fill in what follows from the operators, and so come after every pass that changes any. */
@@ -60,10 +60,12 @@ export function targetOf(profile: Profile): Target {
     capabilities: () => ({ ...profile, layout: "channels_last" }),
     write(model, path) {
       const graph = operatorGraphOf(model, profile);
+      const chunks = encodeOperatorGraph(graph);
+      const needs = profile.firmwareNeeds?.(graph);
       return {
-        files: [{ path, chunks: encodeOperatorGraph(graph) }],
+        files: [{ path, chunks }],
         operators: countOps(allOperators(graph).map(labelOf)),
-        firmware: profile.firmwareNeeds?.(graph),
+        firmware: needs && { ...needs, modelBytes: chunks.reduce((sum, { byteLength }) => sum + byteLength, 0) },
       };
     },
   };

@@ -53,8 +53,16 @@ const STEPS: { readonly [Name in Builtin]?: readonly Step<Name>[] } = {
     [2, "2.7", fromOrTo("UINT32")],
   ],
   CONCATENATION: [int8()],
-  CONV_2D: [[6, "2.9", ({ inputs: [x, weights] }) => x?.shape[3] !== weights?.shape[3]], [5, "2.4", hasScales], int8("1.14", 1)],
-  DEPTHWISE_CONV_2D: [[6, "2.3", hasScales], [4, "2.2", of("INT8", 1)], [2, "1.12", ({ options }) => (options.dilationHFactor ?? 1) * (options.dilationWFactor ?? 1) > 1]],
+  CONV_2D: [
+    [6, "2.9", ({ inputs: [x, weights] }) => x?.shape[3] !== weights?.shape[3]],
+    [5, "2.4", hasScales],
+    int8("1.14", 1),
+  ],
+  DEPTHWISE_CONV_2D: [
+    [6, "2.3", hasScales],
+    [4, "2.2", of("INT8", 1)],
+    [2, "1.12", ({ options }) => (options.dilationHFactor ?? 1) * (options.dilationWFactor ?? 1) > 1],
+  ],
   DEQUANTIZE: [
     [5, "2.7", ({ inputs: [q] }) => (q?.quantization?.scale.length ?? 0) > 1],
     [3, "1.15", of("FLOAT16")],
@@ -66,7 +74,11 @@ const STEPS: { readonly [Name in Builtin]?: readonly Step<Name>[] } = {
     [3, "2.5", of("INT8", 1)],
     [2, "2.3", of("BOOL", 1)],
   ],
-  FULLY_CONNECTED: [[12, "2.17", hasScales], [5, "2.0", ({ options }) => !!options.keepNumDims], [3, "1.14", of("INT8", 1)]],
+  FULLY_CONNECTED: [
+    [12, "2.17", hasScales],
+    [5, "2.0", ({ options }) => !!options.keepNumDims],
+    [3, "1.14", of("INT8", 1)],
+  ],
   GATHER: [[3, "1.15", of("BOOL")], int8()],
   GATHER_ND: [[5, "2.16", of("BOOL")]],
   MAXIMUM: extremum,
@@ -127,6 +139,7 @@ const firstReleases = new Map(
 
 export function versionOf<Name extends Builtin>(operator: Operator<Name>): Version {
   const steps: readonly Step<Name>[] = STEPS[operator.name] ?? [];
-  const [version = 1, release = firstReleases.get(operator.name) ?? OTHERS] = steps.find((step) => step[2](operator)) ?? [];
+  const [version = 1, release = firstReleases.get(operator.name) ?? OTHERS] =
+    steps.find((step) => step[2](operator)) ?? [];
   return { version, release };
 }

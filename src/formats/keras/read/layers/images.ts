@@ -4,12 +4,12 @@ import { refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import type { Shape } from "../../../../graph/shape.js";
 import type { Sizes } from "../../../../ops/builder/builder.js";
+import { resizeNearest } from "../../../../ops/recipes/nearest.js";
 import { ensureRank } from "../../../../ops/recipes/operands.js";
 import { resampleImages } from "../../../../ops/recipes/resampling.js";
 import { layoutPerm, padSpatial, spatialAxes, spatialOf } from "../../../../ops/windows.js";
 import type { Call } from "../call.js";
 import { type Definitions, sinceKeras3 } from "../layer.js";
-import { resizeNearest } from "../../../../ops/recipes/nearest.js";
 import { trainingOnly } from "./core.js";
 import { forEach } from "./families.js";
 

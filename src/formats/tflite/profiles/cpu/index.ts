@@ -1,5 +1,6 @@
 /** LiteRT on a CPU: its builtin kernels, and XNNPACK, the delegate that it applies by default. */
 import { shareHashes } from "../../../../passes/features/share-hashes.js";
+import { gatherAsSlice } from "../../../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../../../passes/lowerings/division.js";
 import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
 import { lowerRank } from "../../../../passes/lowerings/ranks.js";
@@ -8,11 +9,10 @@ import { countInInt32, stackInBlocks } from "../../../../passes/lowerings/stacki
 import { cropTransposed, signalsAsImages } from "../../../../passes/lowerings/windows.js";
 import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
-import { fuseActivations } from "../../write/passes/fuse-activations.js";
-import { separateResults } from "../../write/passes/separate-results.js";
-import { gatherAsSlice } from "../../../../passes/lowerings/constant-indices.js";
 import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
 import { dropUnread } from "../../write/passes/drop-unread.js";
+import { fuseActivations } from "../../write/passes/fuse-activations.js";
+import { separateResults } from "../../write/passes/separate-results.js";
 import { shareScales } from "../../write/passes/share-scales.js";
 import { stateRuntime } from "../../write/passes/state-runtime.js";
 import type { Profile } from "../../write/profile.js";

@@ -7,6 +7,7 @@ import { countOf } from "../../../../graph/tensor.js";
 import type { Conversion, InputChange, InterfaceChange } from "../../../../passes/interface/change.js";
 import { refuseNamedSizes } from "../../../../passes/lowerings/interface.js";
 import { isSmallInteger } from "../../../../passes/lowerings/small-integers.js";
+import { isHalf } from "./half-floats.js";
 
 export interface InterfaceLimits {
   readonly runtime: string;
@@ -15,8 +16,6 @@ export interface InterfaceLimits {
   /** Of an input. */
   readonly maxRank: number;
 }
-
-const isHalf = (dtype: DType) => dtype === "float16" || dtype === "bfloat16";
 
 function standInFor(name: string, { dtype, list }: Value, held: readonly DType[], runtime: string): DType {
   if (list) return refuse(`${runtime} has no lists, and ${name} is one`);
@@ -33,12 +32,18 @@ export const mergedShape = (shape: readonly number[], rank: number): readonly nu
 function arithmeticNotes({ graph }: Model, runtime: string): string[] {
   const nodes = allNodes(graph);
   const ends = [...graph.inputs, ...graph.outputs];
-  const truncatesToInt64 = nodes.some((node) => node.op === "cast" && node.attrs.to === "int64" && isFloat(node.inputs[0].dtype));
+  const truncatesToInt64 = nodes.some(
+    (node) => node.op === "cast" && node.attrs.to === "int64" && isFloat(node.inputs[0].dtype),
+  );
   const hasInt64 = truncatesToInt64 || ends.some(({ dtype }) => dtype === "int64");
   const hasHalves = [...ends, ...nodes.flatMap(({ outputs }) => outputs)].some(({ dtype }) => isHalf(dtype));
   return [
-    ...(hasInt64 ? [`${runtime} has no int64, so it computes in int32. Values, sums and products have to fit in that.`] : []),
-    ...(hasHalves ? [`${runtime} computes the model's 16-bit floats in float32, and does not round them.`] : []),
+    ...(hasInt64
+      ? [`${runtime} has no int64, so it computes in int32. Values, sums and products have to fit in that.`]
+      : []),
+    ...(hasHalves
+      ? [`${runtime} computes the model's 16-bit floats in float32, and does not round between two ops.`]
+      : []),
   ];
 }
 
@@ -59,7 +64,9 @@ export const fitInterface =
       const shape = mergedShape(x.shape, limits.maxRank);
       if (dtype === x.dtype && shape === x.shape) continue;
       inputs.set(name, { type: { dtype, shape }, restore: (b, given) => b.reshape(b.cast(given, x.dtype), x.shape) });
-      notes.push(`The input ${name} is ${dtype}[${shape.join(", ")}], as ${runtime} takes no ${x.dtype}[${x.shape.join(", ")}].`);
+      notes.push(
+        `The input ${name} is ${dtype}[${shape.join(", ")}], as ${runtime} takes no ${x.dtype}[${x.shape.join(", ")}].`,
+      );
     }
     const outputs = new Map<string, Conversion>();
     for (const [i, y] of graph.outputs.entries()) {

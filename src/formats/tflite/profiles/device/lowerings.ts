@@ -1,6 +1,6 @@
 /** The lowerings of devices that have fixed sizes, float32 and int32, and little else. */
 import { refuse } from "../../../../graph/errors.js";
-import { isControl, type Node, producedBy, splatOf, type Value } from "../../../../graph/graph.js";
+import { isControl, type Node, splatOf, type Value } from "../../../../graph/graph.js";
 import { isStatic } from "../../../../graph/shape.js";
 import type { Lowering, Pass } from "../../../../passes/capabilities.js";
 import { lowerWith } from "../../../../passes/lower.js";
@@ -13,7 +13,8 @@ const makesDynamicSize = ({ inputs, outputs }: Node) =>
 const LARGEST_FACTOR = 2 ** 24;
 
 function overflowsInt32({ op, inputs, outputs: [y] }: Node): boolean {
-  const isHashing = op === "shift_left" || (op === "mul" && inputs.some((x) => Math.abs(splatOf(x) ?? 0) > LARGEST_FACTOR));
+  const isHashing =
+    op === "shift_left" || (op === "mul" && inputs.some((x) => Math.abs(splatOf(x) ?? 0) > LARGEST_FACTOR));
   return isHashing && y.dtype === "int64";
 }
 
@@ -34,14 +35,6 @@ export const requireFixedSizes = (runtime: string): Pass => ({
     );
   },
 });
-
-/** float32(float16(x))   →   x. A device has no 16-bit floats to round to. */
-export const skipRounding: Lowering = (b, call) => {
-  if (call.op !== "cast") return undefined;
-  const [half] = call.inputs;
-  const source = half.dtype === "float16" || half.dtype === "bfloat16" ? producedBy(half, "cast")?.inputs[0] : undefined;
-  return source && b.cast(b.cast(source, "float32"), call.attrs.to);
-};
 
 const isNarrow = ({ dtype }: Value) => dtype !== "bool" && computableDType(dtype) !== dtype;
 

@@ -25,7 +25,9 @@ export const narrowIntegers = (runtime: string): OperatorPass => ({
   name: "narrow integers",
   run(graph) {
     const narrow = (tensor: OperatorTensor): OperatorTensor =>
-      tensor.type === "INT64" ? { ...tensor, type: "INT32", data: tensor.data && narrowData(tensor.data, runtime) } : tensor;
+      tensor.type === "INT64"
+        ? { ...tensor, type: "INT32", data: tensor.data && narrowData(tensor.data, runtime) }
+        : tensor;
     const subgraphs = graph.subgraphs.map((subgraph) => mapTensors(subgraph, narrow));
     return editSubgraphs({ ...graph, subgraphs }, (editor) => {
       for (const operator of editor.operators) {
@@ -36,7 +38,9 @@ export const narrowIntegers = (runtime: string): OperatorPass => ({
           editor.replace(operator, [x]);
         } else if (operator.name === "CAST") {
           const { inDataType, outDataType } = operator.options;
-          editor.update(operator, { options: { inDataType: narrowType(inDataType), outDataType: narrowType(outDataType) } });
+          editor.update(operator, {
+            options: { inDataType: narrowType(inDataType), outDataType: narrowType(outDataType) },
+          });
         }
       }
     });

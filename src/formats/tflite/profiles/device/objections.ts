@@ -19,7 +19,9 @@ export const hasDynamicSize = (operator: Operator): boolean =>
 export function objectionsTo(graph: OperatorGraph, objection: Objection): Blocker[] {
   return allOperators(graph).flatMap((operator) => {
     const reason = objection(operator);
-    return reason ? [{ op: labelOf(operator), node: operator.outputs[0]?.name.replace(/;\d+$/, "") ?? "", reason }] : [];
+    return reason
+      ? [{ op: labelOf(operator), node: operator.outputs[0]?.name.replace(/;\d+$/, "") ?? "", reason }]
+      : [];
   });
 }
 

@@ -19,8 +19,9 @@ import { fuseActivationsExcept } from "../../write/passes/fuse-activations.js";
 import { separateResults } from "../../write/passes/separate-results.js";
 import { stateRuntime } from "../../write/passes/state-runtime.js";
 import type { Profile } from "../../write/profile.js";
+import { skipRounding, spellRoundings } from "../device/half-floats.js";
 import { fitInterface } from "../device/interface.js";
-import { refuseOtherDTypes, requireFixedSizes, skipRounding } from "../device/lowerings.js";
+import { refuseOtherDTypes, requireFixedSizes } from "../device/lowerings.js";
 import { narrowIntegers } from "../device/narrow-integers.js";
 import { requireNoObjection } from "../device/objections.js";
 import { inFourAxes } from "./in-four-axes.js";
@@ -31,6 +32,7 @@ import { awayFromChannels, poolBySlices, spreadChoices } from "./lowerings/movem
 import { addBiasAfter, plainProducts, repeatChannels, splitOddGroups } from "./lowerings/products.js";
 import { exactRemainder } from "./lowerings/remainders.js";
 import { gpuOps, MAX_RANK } from "./ops.js";
+import { clearLanes } from "./passes/clear-lanes.js";
 import { computeConstants } from "./passes/compute-constants.js";
 import { placeStoredWeights } from "./passes/place-stored-weights.js";
 import { separateOperands } from "./passes/separate-operands.js";
@@ -45,7 +47,7 @@ export const gpuProfile: Profile = {
   fitInterface: fitInterface({ runtime, inputs: held, outputs: held, maxRank: MAX_RANK }),
   ops: gpuOps,
   unrolls: true,
-  beforeLowering: [requireFixedSizes(runtime), foldEmptyReductions],
+  beforeLowering: [requireFixedSizes(runtime), foldEmptyReductions, spellRoundings],
   lowerings: [
     refuseFeatures,
     flattenControl,
@@ -86,6 +88,7 @@ export const gpuProfile: Profile = {
     copyReadOutputs,
     // With an activation, TRANSPOSE_CONV has a version that the accelerator turns down.
     fuseActivationsExcept("TRANSPOSE_CONV"),
+    clearLanes,
     computeConstants,
     separateOperands,
     shapeOutputs,

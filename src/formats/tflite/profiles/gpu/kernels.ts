@@ -60,7 +60,11 @@ function misreadsInBinary(operator: Operator, constant: OperatorTensor, slot: nu
 }
 
 /** It takes zeros for padding, which is wrong along the channels. */
-function misreadsInConcatenation({ inputs, options }: Operator<"CONCATENATION">, constant: OperatorTensor, slot: number): boolean {
+function misreadsInConcatenation(
+  { inputs, options }: Operator<"CONCATENATION">,
+  constant: OperatorTensor,
+  slot: number,
+): boolean {
   if (inputs.every((part) => part?.data)) return slot === 0;
   const isSpatial = constant.shape.length === MAX_RANK && (options.axis === 1 || options.axis === 2);
   return !isSpatial && !!constant.data?.numbers().every((element) => element === 0);
@@ -115,7 +119,9 @@ function objectionToForm({ name, inputs: [x, y], options, version }: Operator): 
       return version > 3 ? "it takes no version above 3" : undefined;
     case "STRIDED_SLICE":
       if (version > 2) return "it takes no version above 2";
-      return options.shrinkAxisMask || options.newAxisMask || options.ellipsisMask ? "it adds and drops no axes" : undefined;
+      return options.shrinkAxisMask || options.newAxisMask || options.ellipsisMask
+        ? "it adds and drops no axes"
+        : undefined;
     case "MIRROR_PAD":
       return options.mode === "SYMMETRIC" ? "it only reflects" : undefined;
     case "BATCH_MATMUL":
@@ -126,7 +132,9 @@ function objectionToForm({ name, inputs: [x, y], options, version }: Operator): 
       return options.exclusive || options.reverse ? `${WRONG} unless it is inclusive and runs forward` : undefined;
     case "ARG_MAX":
     case "REVERSE_V2":
-      return hasSpareLanes && isAlongChannels() ? `${WRONG} along channels that are no multiple of ${LANES}` : undefined;
+      return hasSpareLanes && isAlongChannels()
+        ? `${WRONG} along channels that are no multiple of ${LANES}`
+        : undefined;
     default:
       return undefined;
   }

@@ -99,7 +99,9 @@ export const gpuOps = {
   or: within(builtins.or, ["bool"]),
   xor: within(builtins.xor, ["bool"]),
   not: within(builtins.not, ["bool"]),
-  select: within(builtins.select, HELD, ({ inputs, outputs: [y] }) => inputs.slice(1).every((x) => isSpreadOrScalar(x, y))),
+  select: within(builtins.select, HELD, ({ inputs, outputs: [y] }) =>
+    inputs.slice(1).every((x) => isSpreadOrScalar(x, y)),
+  ),
 
   neg: within(builtins.neg, NUMBERS),
   abs: within(builtins.abs, FLOAT),
@@ -149,7 +151,11 @@ export const gpuOps = {
   matmul: within(builtins.matmul, FLOAT, isPlainProduct),
   linear: within(builtins.linear, FLOAT, hasFixedWeights),
   dequantize: builtins.dequantize,
-  conv: within(builtins.conv, FLOAT, (node) => hasFixedWeights(node) && hasWholeGroups(node) && multiplierOf(node) === 1),
+  conv: within(
+    builtins.conv,
+    FLOAT,
+    (node) => hasFixedWeights(node) && hasWholeGroups(node) && multiplierOf(node) === 1,
+  ),
   conv_transpose: within(builtins.conv_transpose, FLOAT, (node) => hasFixedWeights(node) && cutsEvenly(node)),
   max_pool: within(builtins.max_pool, FLOAT, staysAboveFloor),
   average_pool: within(builtins.average_pool, FLOAT),

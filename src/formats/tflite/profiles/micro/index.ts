@@ -20,8 +20,9 @@ import { separateResults } from "../../write/passes/separate-results.js";
 import { shareScales } from "../../write/passes/share-scales.js";
 import { stateRuntime } from "../../write/passes/state-runtime.js";
 import type { Profile } from "../../write/profile.js";
+import { skipRounding, spellRoundings } from "../device/half-floats.js";
 import { fitInterface } from "../device/interface.js";
-import { refuseOtherDTypes, requireFixedSizes, skipRounding, widenAtBorders } from "../device/lowerings.js";
+import { refuseOtherDTypes, requireFixedSizes, widenAtBorders } from "../device/lowerings.js";
 import { narrowIntegers } from "../device/narrow-integers.js";
 import { requireNoObjection } from "../device/objections.js";
 import { estimateArena } from "./arena.js";
@@ -37,7 +38,7 @@ export const microProfile: Profile = {
   header: { identifier: "TFL3", version: 3 },
   fitInterface: fitInterface({ runtime, inputs: [...outputs, "uint8"], outputs, maxRank: Infinity }),
   ops: microOps,
-  beforeLowering: [requireFixedSizes(runtime), foldEmptyReductions],
+  beforeLowering: [requireFixedSizes(runtime), foldEmptyReductions, spellRoundings],
   lowerings: [
     refuseFeatures,
     skipRounding,

@@ -98,4 +98,5 @@ const ODD_METHODS: Partial<Record<Builtin, string>> = {
 const capitalized = (word: string) => (/^\d/.test(word) ? word : word[0] + word.slice(1).toLowerCase());
 
 /** The method of `MicroMutableOpResolver` that registers a builtin. */
-export const methodFor = (name: Builtin): string => ODD_METHODS[name] ?? `Add${name.split("_").map(capitalized).join("")}`;
+export const methodFor = (name: Builtin): string =>
+  ODD_METHODS[name] ?? `Add${name.split("_").map(capitalized).join("")}`;

@@ -22,7 +22,8 @@ export const readBytes: OperatorPass = {
         if (x?.type !== "UINT8") continue;
         const list = editor.before(cast);
         const floats = list.op("DEQUANTIZE", [x], { type: "FLOAT32", shape: x.shape });
-        editor.replace(cast, [outDataType === "FLOAT32" ? floats : list.cast(floats, outDataType)]);
+        // A cast to int8 wraps an integer, and not a float.
+        editor.replace(cast, [outDataType === "FLOAT32" ? floats : list.cast(list.cast(floats, "INT32"), outDataType)]);
       }
     });
   },

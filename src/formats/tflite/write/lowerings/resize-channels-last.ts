@@ -8,7 +8,8 @@ import type { Lowering } from "../../../../passes/capabilities.js";
 import { isLegal } from "../../../../passes/lower.js";
 
 export const resizeChannelsLast: Lowering = (b, call, _, capabilities) => {
-  if (call.op !== "resize" || call.inputs[0].rank !== 4 || !call.attrs.axes.every((axis) => axis >= 2)) return undefined;
+  if (call.op !== "resize" || call.inputs[0].rank !== 4 || !call.attrs.axes.every((axis) => axis >= 2))
+    return undefined;
   const [x, sizes] = call.inputs;
   const axes = call.attrs.axes.map((axis) => axis - 1);
   const resized = b.op("resize", [b.transpose(x, [0, 2, 3, 1]), sizes], { ...call.attrs, axes });

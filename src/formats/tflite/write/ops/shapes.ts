@@ -51,7 +51,8 @@ export function slice(s: Selector, node: Node<"slice">): Value {
   const begin = fixedStarts(node);
   const size = outputs[0].shape;
   if (!begin || !isStatic(size) || size.includes(0)) return stridedSlice(s, node);
-  if (attrs.steps.every((step) => step === 1)) return s.op("SLICE", [inputs[0], s.ints(begin), s.ints(size)], outputs[0]);
+  if (attrs.steps.every((step) => step === 1))
+    return s.op("SLICE", [inputs[0], s.ints(begin), s.ints(size)], outputs[0]);
   // The GPU accelerator takes only bounds that lie inside the axes.
   const strides = indices(size.length).map((axis) => attrs.steps[attrs.axes.indexOf(axis)] ?? 1);
   const end = begin.map((first, axis) => first + (size[axis] - 1) * strides[axis] + 1);

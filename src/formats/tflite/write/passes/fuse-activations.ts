@@ -17,16 +17,17 @@ const canFuse = isOneOf(
   "MAX_POOL_2D", "AVERAGE_POOL_2D",
 );
 
-export const fuseActivationsExcept = (...spared: Builtin[]): OperatorPass => subgraphPass("fuse activations", (editor) => {
-  for (const activation of editor.operators.filter(isActivation)) {
-    const producer = editor.producer(activation.inputs[0]);
-    if (!canFuse(producer) || (producer.options.fusedActivationFunction ?? "NONE") !== "NONE") continue;
-    if (spared.includes(producer.name)) continue;
-    const [result] = producer.outputs;
-    if (result.type !== "FLOAT32" || editor.uses(result) > 1) continue;
-    editor.update(producer, { options: { ...producer.options, fusedActivationFunction: activation.name } });
-    editor.replace(activation, [result]);
-  }
-});
+export const fuseActivationsExcept = (...spared: Builtin[]): OperatorPass =>
+  subgraphPass("fuse activations", (editor) => {
+    for (const activation of editor.operators.filter(isActivation)) {
+      const producer = editor.producer(activation.inputs[0]);
+      if (!canFuse(producer) || (producer.options.fusedActivationFunction ?? "NONE") !== "NONE") continue;
+      if (spared.includes(producer.name)) continue;
+      const [result] = producer.outputs;
+      if (result.type !== "FLOAT32" || editor.uses(result) > 1) continue;
+      editor.update(producer, { options: { ...producer.options, fusedActivationFunction: activation.name } });
+      editor.replace(activation, [result]);
+    }
+  });
 
 export const fuseActivations = fuseActivationsExcept();

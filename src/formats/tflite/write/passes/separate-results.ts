@@ -36,7 +36,8 @@ export const separateResults: OperatorPass = {
       const { inputs, outputs } = editor.subgraph;
       const taken = new Set(inputs);
       for (const [position, output] of outputs.entries()) {
-        const isShared = output.data !== undefined || taken.has(output);
+        const isStored = output.data !== undefined || editor.producer(output)?.name === "DEQUANTIZE";
+        const isShared = isStored || taken.has(output);
         taken.add(output);
         if (!isShared || output === inputs[twinOf(index, position) ?? -1]) continue;
         editor.setOutput(position, editor.atEnd().copy(output));

@@ -5,9 +5,10 @@
  *
  *   SIN(x)   →   RESHAPE(SIN(RESHAPE(x, [1, 1, 1, 1, 1, 1, -1])), SHAPE(x))
  */
+
+import { UNKNOWN } from "../../../../../graph/dim.js";
 import { isStatic, repeated } from "../../../../../graph/shape.js";
 import { countOf } from "../../../../../graph/tensor.js";
-import { UNKNOWN } from "../../../../../graph/dim.js";
 import { type Editor, subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, type Operator, type OperatorTensor } from "../../../operators/graph.js";
 import { int32Vector } from "../../../operators/list.js";
@@ -15,7 +16,14 @@ import { int32Vector } from "../../../operators/list.js";
 const UNIT_AXES = repeated(1, 6);
 
 const isApproximated = isOneOf("SIN", "COS", "SQRT");
-const hasWeights = isOneOf("FULLY_CONNECTED", "CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D", "TRANSPOSE_CONV", "DEQUANTIZE");
+const hasWeights = isOneOf(
+  "FULLY_CONNECTED",
+  "CONV_2D",
+  "DEPTHWISE_CONV_2D",
+  "CONV_3D",
+  "TRANSPOSE_CONV",
+  "DEQUANTIZE",
+);
 const isEmbedding = ({ name, inputs: [table] }: Operator) => name === "GATHER" && table?.data?.dtype === "float32";
 
 function atRank7(editor: Editor, operator: Operator): void {
@@ -26,7 +34,10 @@ function atRank7(editor: Editor, operator: Operator): void {
   const angles = list.op("RESHAPE", [x, int32Vector([...UNIT_AXES, -1])], flat);
   const values = list.op(operator.name, [angles], flat);
   if (y.shape.length === 0) editor.replace(operator, [list.op("SQUEEZE", [values], y)]);
-  else editor.replace(operator, [list.op("RESHAPE", [values, isStatic(y.shape) ? int32Vector(y.shape) : list.shape(x)], y)]);
+  else
+    editor.replace(operator, [
+      list.op("RESHAPE", [values, isStatic(y.shape) ? int32Vector(y.shape) : list.shape(x)], y),
+    ]);
 }
 
 export const isolateRawFunctions = subgraphPass("isolate raw functions", (editor) => {

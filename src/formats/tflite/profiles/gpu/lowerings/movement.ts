@@ -9,7 +9,9 @@ import { fillsLanes, isSpreadOrScalar, staysAboveFloor } from "../ops.js";
 /** SELECT_V2 broadcasts only its condition, and constants of one element. */
 export const spreadChoices: Lowering = (b, { op, inputs: [condition, ...choices] }, { outputs: [result] }) => {
   if (op !== "select" || !HELD.includes(result.dtype)) return undefined;
-  const [x, y] = choices.map((choice) => (isSpreadOrScalar(choice, result) ? choice : b.broadcast(choice, result.shape)));
+  const [x, y] = choices.map((choice) =>
+    isSpreadOrScalar(choice, result) ? choice : b.broadcast(choice, result.shape),
+  );
   return b.select(condition, x, y);
 };
 

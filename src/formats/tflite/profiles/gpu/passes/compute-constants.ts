@@ -23,7 +23,8 @@ function anyCondition(editor: Editor): OperatorTensor | undefined {
   const { type } = input;
   const shape = inFourAxes(input);
   const one = repeated(1, MAX_RANK);
-  const whole = input.shape.length === MAX_RANK ? input : list.op("RESHAPE", [input, int32Vector(shape)], { type, shape });
+  const whole =
+    input.shape.length === MAX_RANK ? input : list.op("RESHAPE", [input, int32Vector(shape)], { type, shape });
   const first = list.op("SLICE", [whole, int32Vector(repeated(0, MAX_RANK)), int32Vector(one)], { type, shape: one });
   return list.cast(first, "BOOL");
 }

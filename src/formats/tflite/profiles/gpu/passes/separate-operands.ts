@@ -21,7 +21,9 @@ function mergesWrongly(editor: Editor, operator: Operator, slot: number): boolea
 export const separateOperands = subgraphPass("separate operands", (editor) => {
   for (const operator of editor.operators) {
     const inputs = operator.inputs.map((x, slot) =>
-      x && (repeatsOperand(operator, slot) || mergesWrongly(editor, operator, slot)) ? editor.before(operator).copy(x) : x,
+      x && (repeatsOperand(operator, slot) || mergesWrongly(editor, operator, slot))
+        ? editor.before(operator).copy(x)
+        : x,
     );
     if (inputs.some((x, slot) => x !== operator.inputs[slot])) editor.update(operator, { inputs });
   }
