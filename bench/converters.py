@@ -56,7 +56,7 @@ class Converter:
     def result(self, source: Path, target: str) -> Path:
         """A peer's result is kept with the model. Ours is made again in every run."""
         folder = source.parent / f"{source.name} to {target} by {self.name}"
-        if self is OURS:
+        if self in (OURS, OURS_FOR_GPU):
             return self.convert(source, target, CACHE / "output" / folder.relative_to(CACHE / "models")).path
         command, path = self.command(source, target, folder)
         pins = [file.read_text() for file in sorted((BENCH / "peers").glob("*.txt"))]
@@ -65,9 +65,12 @@ class Converter:
         return path
 
 
-def tensorferry(source, target, folder):
-    path = folder / OUTPUTS[target]
-    return ["node", PROJECT / "dist/cli/main.js", "convert", source, "--to", target, "-o", path], path
+def tensorferry(*flags):
+    def command(source, target, folder):
+        path = folder / OUTPUTS[target]
+        return ["node", PROJECT / "dist/cli/main.js", "convert", source, "--to", target, "-o", path, *flags], path
+
+    return command
 
 
 def tf2onnx(*flags):
@@ -92,7 +95,8 @@ def script(text: str):
     return command
 
 
-OURS = Converter("tensorferry", tensorferry)
+OURS = Converter("tensorferry", tensorferry())
+OURS_FOR_GPU = Converter("tensorferry for the GPU", tensorferry("--device", "gpu"))
 TF2ONNX = Converter("tf2onnx", tf2onnx())
 TF2ONNX_NCHW = Converter("tf2onnx NCHW", tf2onnx("--inputs-as-nchw", "image"))
 ONNX2TF = Converter("onnx2tf", onnx2tf)

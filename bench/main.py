@@ -9,6 +9,7 @@ from fnmatch import fnmatch
 from importlib.metadata import version
 from pathlib import Path
 
+import gpu
 from measure import start_races
 from report import HEADER, chart, table_row
 from rows import SECTIONS
@@ -28,7 +29,7 @@ def machine() -> str:
 
 
 def main() -> None:
-    names = [name for rows in SECTIONS.values() for name in rows]
+    names = [name for rows in SECTIONS.values() for name in rows] + list(gpu.ROWS)
     parser = argparse.ArgumentParser("npm run bench --", description=__doc__, epilog=f"rows: {', '.join(names)}")
     parser.add_argument("rows", nargs="*", help="run only these rows; a name may hold *")
     patterns = parser.parse_args().rows
@@ -42,10 +43,13 @@ def main() -> None:
         print(text, flush=True)
         lines.append(text)
 
+    def chosen_of(rows) -> list[str]:
+        return [name for name in rows if not patterns or any(fnmatch(name, pattern) for pattern in patterns)]
+
     start_races()
     show(machine())
     for title, rows in SECTIONS.items():
-        chosen = [name for name in rows if not patterns or any(fnmatch(name, pattern) for pattern in patterns)]
+        chosen = chosen_of(rows)
         if chosen:
             show(f"\n### {title}\n\n{HEADER}")
         for name in chosen:
@@ -55,6 +59,13 @@ def main() -> None:
                     show(table_row(result))
             except Failure as failure:
                 show(f"| {name} | | the peer that makes its source fails: `{failure}` | none | | not compared |")
+    if chosen := chosen_of(gpu.ROWS):
+        show(f"\n### {gpu.TITLE}\n\n{gpu.HEADER}")
+        try:
+            for name in chosen:
+                show(gpu.table_row(name))
+        except Failure as failure:
+            show(f"| | not compared | `{failure}` |")
 
     if not patterns:
         page = DOCS / "benchmarks.md"

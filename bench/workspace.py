@@ -12,6 +12,7 @@ from pathlib import Path
 BENCH = Path(__file__).parent
 PROJECT = BENCH.parent
 CACHE = PROJECT / ".cache" / "bench"
+TORCH_PACKAGES = ["python=3.13", "pytorch-cpu=2.10", "timm=1.0.27", "transformers=5.9", "onnx", "onnxscript", "pip"]
 
 
 class Failure(Exception):
@@ -50,14 +51,31 @@ def peer_python(peer: str) -> Path:
     return python
 
 
-def model(family: str, name: str) -> Path:
+def torch_python() -> Path:
+    """PyTorch comes from conda-forge, since PyPI's brings gigabytes of CUDA. litert-torch installs on top of it."""
+    folder, requirements = CACHE / "envs" / "litert-torch", BENCH / "peers" / "litert-torch.txt"
+    python = folder / "conda" / "bin" / "python"
+
+    def install():
+        if not shutil.which("micromamba"):
+            raise Failure("needs micromamba on PATH")
+        create = ["micromamba", "create", "--quiet", "-y", "-p", folder / "conda", "-c", "conda-forge", *TORCH_PACKAGES]
+        for command in (create, [python, "-m", "pip", "install", "--quiet", "-r", requirements]):
+            if subprocess.run(command).returncode:
+                raise Failure("does not install")
+
+    cached(folder, f"{TORCH_PACKAGES} {requirements.read_text()}", install)
+    return python
+
+
+def model(family: str, name: str, python: Path | str = sys.executable) -> Path:
     """The folder that the function `name` of models/`family`.py fills with a model and its samples."""
     folder = CACHE / "models" / name
     recipe = ast.dump(ast.parse((BENCH / "models" / f"{family}.py").read_text()))
     program = f"import pathlib, sys, models.{family} as family; family.{name}(pathlib.Path(sys.argv[1]))"
 
     def build():
-        done = subprocess.run([sys.executable, "-c", program, folder], cwd=BENCH, capture_output=True, text=True)
+        done = subprocess.run([python, "-c", program, folder], cwd=BENCH, capture_output=True, text=True)
         if done.returncode:
             sys.exit(done.stderr)
 

@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-// These need a Vulkan driver, and the older runtimes of test/devices/old-requirements.txt.
+// These need a Vulkan driver, and the older runtimes of test/python/old-requirements.txt.
 export default defineConfig({
   test: {
     include: ["test/devices/*.device.ts"],

@@ -33,7 +33,7 @@ import saved_case  # noqa: E402
 from campaign import Campaign  # noqa: E402
 from sandbox import Failed  # noqa: E402
 from tally import Tally  # noqa: E402
-from targets import FORMATS, TARGETS  # noqa: E402
+from targets import DEVICES, FORMATS, TARGETS  # noqa: E402
 from worker import MODEL_FILES, Worker  # noqa: E402
 
 
@@ -44,6 +44,7 @@ def parse_arguments():
     parser.add_argument("--seeds", type=int, nargs="+", help="these seeds, in place of a range")
     parser.add_argument("--source", choices=MODEL_FILES, help="only this source")
     parser.add_argument("--target", choices=TARGETS, action="append", help="these targets, in place of the four formats")
+    parser.add_argument("--devices", action="store_true", help="the devices, in place of the four formats")
     parser.add_argument("--jobs", type=int, default=2, help="how many workers (default: 2)")
     parser.add_argument("--build", type=Path, default=ROOT / "dist", help="the built library (default: dist)")
     parser.add_argument("--save", type=Path, default=ROOT / ".cache/fuzz", help="the folder for shrunk failures")
@@ -57,7 +58,7 @@ def seeds_of(options):
         return options.seeds
     if options.first or options.count:
         return range(options.first, options.first + (options.count or ci_seeds.COUNT))
-    return ci_seeds.SEEDS
+    return ci_seeds.DEVICE_SEEDS if options.devices else ci_seeds.SEEDS
 
 
 def run_campaign(options) -> int:
@@ -65,11 +66,12 @@ def run_campaign(options) -> int:
     seeds = iter(seeds_of(options))
     stopping = threading.Event()
     folder = None if options.no_shrink else options.save
+    targets = options.target or (DEVICES if options.devices else FORMATS)
     tally = Tally()
 
     def work(_):
         with closing(Worker(options.build)) as worker:
-            campaign = Campaign(worker, tally, options.source, options.target or FORMATS, folder)
+            campaign = Campaign(worker, tally, options.source, targets, folder)
             for seed in itertools.takewhile(lambda _: not stopping.is_set(), seeds):
                 try:
                     campaign.try_seed(seed)

@@ -53,5 +53,5 @@ TARGETS = {
     ),
 }
 
-# Those that are tried unless others are named. The devices have a script of their own.
 FORMATS = ["onnx", "savedmodel", "tflite", "circle"]
+DEVICES = ["gpu", "micro", "tensorrt"]

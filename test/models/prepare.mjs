@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 
 const environment = ".cache/env";
-const packages = ["python=3.12", "pytorch-cpu=2.14", "timm=1.0.27", "transformers=5.17", "onnx", "onnxscript"];
+const packages = ["python=3.13", "pytorch-cpu=2.10", "timm=1.0.27", "transformers=5.9", "onnx", "onnxscript"];
 const run = (command, ...args) => execFileSync(command, args, { stdio: "inherit" });
 
 if (!existsSync(`${environment}/bin/python`))

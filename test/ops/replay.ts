@@ -18,6 +18,8 @@ export interface Setting {
   readonly dynamic: boolean;
   /** The Python function that runs the file, if it is not the format's usual runtime. */
   readonly runner?: string;
+  /** The cases whose values are outside what the runtime is meant to hold. */
+  readonly leftOut?: RegExp;
   /** For a case whose kernel a runtime's specification lets be less exact. */
   tolerance?(item: Case): number | undefined;
 }

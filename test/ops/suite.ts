@@ -22,7 +22,8 @@ export const FAMILIES = {
 
 /** Adds a test for each family. The cases whose names match `refused` have to be refused, and all others to be right. */
 export function replayAll(title: string, setting: Setting, refused?: RegExp): void {
-  for (const [family, cases] of Object.entries(FAMILIES)) {
+  for (const [family, all] of Object.entries(FAMILIES)) {
+    const cases = all.filter(({ name }) => !setting.leftOut?.test(name));
     test(`${family} on ${title}`, async () => {
       const problems = await failures(
         cases.filter(({ name }) => !refused?.test(name)),

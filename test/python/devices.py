@@ -1,5 +1,6 @@
 """Runs a model file as a device would: whole, in the device's own runtime, with nothing to fall back on."""
 
+import bisect
 import math
 import os
 from pathlib import Path
@@ -83,3 +84,20 @@ def run_for_tensorrt(path, feeds, check=False):
     if found := tensorrt_parser.breaches(path):
         raise ValueError(f"TensorRT's parser would turn down: {'; '.join(found)}")
     return runtimes.run(path, feeds, check)
+
+
+def least_arena(path):
+    """The smallest arena, to 64 bytes, in which TFLite Micro loads the file."""
+    from tflite_micro import runtime
+
+    def fits(size):
+        # With far too little, the runtime may end the process.
+        if not (child := os.fork()):
+            try:
+                runtime.Interpreter.from_file(str(path), arena_size=size)
+            except RuntimeError:
+                os._exit(1)
+            os._exit(0)
+        return os.waitpid(child, 0)[1] == 0
+
+    return 64 * bisect.bisect_left(range(LARGEST_ARENA // 64), True, key=lambda units: fits(64 * units))

@@ -8,7 +8,7 @@ import { sipAbsorb, sipFinish, sipStart } from "./siphash.js";
 import { shiftLeft, type Words } from "./words.js";
 
 export interface Texts {
-  /** uint64 [N, width]. Each row has zeros behind its text, as far as any hash reads. */
+  /** int64 [N, width]. Each row has zeros behind its text, as far as any hash reads. */
   readonly bytes: Value;
   /** int64 [N] */
   readonly length: Value;
@@ -28,19 +28,18 @@ const DECIMAL_WIDTH = 24;
 const MINUS = 45;
 const ZERO = 48;
 
-/** The decimal text of integers [N]. Its byte i is |x| / divisor[i] mod 10 + base[i], by sign and digit count. */
+/** The decimal text of integers [N]. Its byte i is |x| / divisor[i] mod radix[i] + base[i], by sign and digit count. */
 export function decimalTexts(b: Builder, x: Value): Texts {
   const wide = b.cast(x, "int64");
   const negative = b.less(wide, 0);
-  // Older runtimes compare no uint64. In int64, only the negative of the magnitude always fits.
+  // Older runtimes neither compare nor divide uint64. In int64, only the negative of the magnitude always fits.
   const negated = b.select(negative, wide, b.neg(wide));
-  const magnitude = b.cast(b.neg(negated), "uint64");
   const nines = b.vector(indices(MAX_DIGITS - 1).map((i) => 1n - 10n ** BigInt(i + 1)));
   const moreDigits = b.sum(b.cast(b.less(negated, b.unsqueeze(nines, [1])), "int64"), [0]);
   const sign = b.cast(negative, "int64");
   const form = b.add(moreDigits, b.mul(sign, MAX_DIGITS));
   const byForm = (atDigit: (power: number) => bigint | number, atSign: bigint | number, behind: bigint | number) => {
-    const table = Tensor.generate("uint64", [2 * MAX_DIGITS, DECIMAL_WIDTH], (i) => {
+    const table = Tensor.generate("int64", [2 * MAX_DIGITS, DECIMAL_WIDTH], (i) => {
       const row = Math.floor(i / DECIMAL_WIDTH);
       const top = row % MAX_DIGITS;
       const place = (i % DECIMAL_WIDTH) - Math.floor(row / MAX_DIGITS);
@@ -49,14 +48,13 @@ export function decimalTexts(b: Builder, x: Value): Texts {
     });
     return b.gather(b.constant(table), form);
   };
-  // The largest word exceeds every magnitude, so it gives the digit 0.
-  const divisors = byForm((power) => 10n ** BigInt(power), -1n, -1n);
-  const digits = b.op("mod", [b.div(b.unsqueeze(magnitude, [1]), divisors), b.scalar(10, "uint64")]);
+  const divisors = byForm((power) => 10n ** BigInt(power), 1, 1);
+  // A radix of 1 leaves no digit.
+  const radixes = byForm(() => -10, 1, 1);
+  const bases = byForm(() => ZERO, MINUS, 0);
+  const negatedDigits = b.mod(b.div(b.unsqueeze(negated, [1]), divisors), radixes);
   return {
-    bytes: b.add(
-      digits,
-      byForm(() => ZERO, MINUS, 0),
-    ),
+    bytes: b.sub(bases, negatedDigits),
     length: b.add(b.add(moreDigits, sign), 1),
     longest: MAX_DIGITS + 1,
   };
@@ -69,7 +67,7 @@ export function stringTexts(b: Builder, x: Value): Texts {
   const spread = (updates: Value) =>
     b.op("scatter_nd", [b.full(padded, 0, "int64"), positions, updates], { reduction: "replace", negative: false });
   const length = b.sum(spread(b.full(values.shape, 1, "int64")), [1]);
-  return { bytes: b.cast(spread(values), "uint64"), length, longest: Infinity };
+  return { bytes: spread(values), length, longest: Infinity };
 }
 
 const BLOCK = 64;
@@ -84,8 +82,8 @@ const bytesAt = (b: Builder, { bytes }: Texts, positions: Value) =>
   b.op("gather_elements", [bytes, positions], { axis: 1, negative: false });
 
 function wordsIn(b: Builder, bytes: Value, count: number): Value {
-  const weights = Tensor.generate("uint64", [count], (i) => 1n << BigInt(8 * i));
-  return count === 1 ? b.squeeze(bytes, [1]) : b.matmul(bytes, b.constant(weights));
+  const weights = Tensor.generate("int64", [count], (i) => 1n << BigInt(8 * i));
+  return b.cast(count === 1 ? b.squeeze(bytes, [1]) : b.matmul(bytes, b.constant(weights)), "uint64");
 }
 
 /** `select`, which runtimes lack for uint64. */

@@ -15,11 +15,12 @@ function extremum<K extends "max" | "min">(type: string, opset: number): Entry<K
 export function elementwiseOps(opset: number): Table {
   const numbers = [...REAL, ...INTEGERS];
   const arithmetic: readonly DType[] = opset >= 14 ? numbers : [...COMMON, "uint32", "uint64"];
+  const lessUint64 = (dtypes: readonly DType[]) => dtypes.filter((dtype) => dtype !== "uint64");
   const shiftable: readonly DType[] = ["uint8", "uint32", "uint64"];
   return {
-    add: direct("Add", arithmetic),
-    sub: direct("Sub", arithmetic),
-    mul: direct("Mul", arithmetic),
+    add: direct("Add", lessUint64(arithmetic)),
+    sub: direct("Sub", lessUint64(arithmetic)),
+    mul: direct("Mul", lessUint64(arithmetic)),
     div: direct("Div", arithmetic),
     mod: direct("Mod", INTEGERS),
     // With `fmod`, integers go through doubles.
@@ -76,7 +77,8 @@ export function elementwiseOps(opset: number): Table {
     bit_not: since(18, opset, direct("BitwiseNot", INTEGERS)),
     bit_and: since(18, opset, direct("BitwiseAnd", INTEGERS)),
     bit_or: since(18, opset, direct("BitwiseOr", INTEGERS)),
-    bit_xor: since(18, opset, direct("BitwiseXor", INTEGERS)),
+    // It mostly stands between sums and products, and spares their casts.
+    bit_xor: since(18, opset, direct("BitwiseXor", lessUint64(INTEGERS))),
     shift_left: direct("BitShift", shiftable, () => ({ direction: "LEFT" })),
     shift_right: direct("BitShift", shiftable, () => ({ direction: "RIGHT" })),
 

@@ -152,7 +152,7 @@ export function featureLowering(opset: number, { contribOps }: WriteOptions): Lo
       case "equal":
         return x.dtype === "string" ? equalByLookup(b, call.inputs) : undefined;
       case "bit_xor":
-        return x.dtype === "uint64" && call.inputs.some(({ rank }) => rank > 0)
+        return opset < 18 && x.dtype === "uint64" && call.inputs.some(({ rank }) => rank > 0)
           ? xorByBytes(b, call.inputs)
           : undefined;
       case "bincount":

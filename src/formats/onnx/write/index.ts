@@ -11,7 +11,7 @@ import { featureLowering, featureOps, featureSharing } from "./features.js";
 import { fillBatches } from "./fill-batches.js";
 import { GraphWriter, ModelWriter, type OnnxCapabilities } from "./graph-writer.js";
 import { imageOps } from "./images.js";
-import { broadcastBatches, extremeByTopK, gatherSingleStrings, refuseNewRandom, selectAsSigned } from "./lowerings.js";
+import { broadcastBatches, computeAsSigned, extremeByTopK, gatherSingleStrings, refuseNewRandom } from "./lowerings.js";
 import { movementOps } from "./movement.js";
 import { asDeclared } from "./protos.js";
 import { quantizationOps } from "./quantization.js";
@@ -52,7 +52,7 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
     lowerings: [
       featureLowering(opset, options),
       packValidSteps,
-      selectAsSigned,
+      computeAsSigned,
       gatherSingleStrings,
       extremeByTopK,
       broadcastBatches,

@@ -2,14 +2,17 @@
 import * as D from "../../../graph/dim.js";
 import { extremes } from "../../../graph/dtype.js";
 import { refuse } from "../../../graph/errors.js";
-import type { Call, Value } from "../../../graph/graph.js";
+import type { Call, OpName, Value } from "../../../graph/graph.js";
 import { broadcastShapes, repeated } from "../../../graph/shape.js";
 import type { Lowering } from "../../../passes/capabilities.js";
 
-/** `Where` has no kernel for uint64, whose bits an int64 holds just as well. */
-export const selectAsSigned: Lowering = (b, { op, inputs: [condition, x, y] }) => {
-  if (op !== "select" || x.dtype !== "uint64") return undefined;
-  return b.cast(b.select(condition, b.cast(x, "int64"), b.cast(y, "int64")), "uint64");
+const SAME_BITS = new Set<OpName>(["select", "add", "sub", "mul", "bit_xor"]);
+
+/** `Where` has no kernel for uint64, nor has the arithmetic of older releases. An int64 gives the same bits. */
+export const computeAsSigned: Lowering = (b, call, { outputs: [y] }) => {
+  if (!SAME_BITS.has(call.op) || y.dtype !== "uint64") return undefined;
+  const inputs = call.inputs.map((x) => (x.dtype === "uint64" ? b.cast(x, "int64") : x));
+  return b.cast(b.emit({ ...call, inputs })[0], "uint64");
 };
 
 /** `Gather` copies only the first string of each row, so strings are gathered one by one. */

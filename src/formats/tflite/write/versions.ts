@@ -79,7 +79,8 @@ const STEPS: { readonly [Name in Builtin]?: readonly Step<Name>[] } = {
     [5, "2.0", ({ options }) => !!options.keepNumDims],
     [3, "1.14", of("INT8", 1)],
   ],
-  GATHER: [[3, "1.15", of("BOOL")], int8()],
+  // No version marks float16. Release 2.14 lacks it, and 2.19 is the first that was seen to have it.
+  GATHER: [[3, "1.15", of("BOOL")], int8(), [1, "2.19", of("FLOAT16")]],
   GATHER_ND: [[5, "2.16", of("BOOL")]],
   MAXIMUM: extremum,
   MINIMUM: extremum,

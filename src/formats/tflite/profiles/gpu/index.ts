@@ -32,6 +32,7 @@ import { awayFromChannels, poolBySlices, spreadChoices } from "./lowerings/movem
 import { addBiasAfter, plainProducts, repeatChannels, splitOddGroups } from "./lowerings/products.js";
 import { exactRemainder } from "./lowerings/remainders.js";
 import { gpuOps, MAX_RANK } from "./ops.js";
+import { breakChains } from "./passes/break-chains.js";
 import { clearLanes } from "./passes/clear-lanes.js";
 import { computeConstants } from "./passes/compute-constants.js";
 import { placeStoredWeights } from "./passes/place-stored-weights.js";
@@ -91,6 +92,7 @@ export const gpuProfile: Profile = {
     clearLanes,
     computeConstants,
     separateOperands,
+    breakChains,
     shapeOutputs,
   ],
   closingPasses: [requireNoObjection(runtime, gpuObjection), stateRuntime],

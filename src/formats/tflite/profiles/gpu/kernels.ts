@@ -31,6 +31,17 @@ const FLOAT_ONLY = new Set<Builtin>([
 const CUSTOM = new Set(["Convolution2DTransposeBias", "MaxPoolingWithArgmax2D", "MaxUnpooling2D", "Resampler"]);
 
 const isBinary = isOneOf(...BINARY);
+
+/** How many tensors one kernel may read. WebGPU promises 8 buffers, and one of them takes the result. */
+export const MOST_READ = 7;
+
+/** Whether it may become a part of the kernel that computes an operand. */
+// biome-ignore format: one list
+export const isMerged: (operator: Operator) => boolean = isOneOf(
+  ...BINARY, "ABS", "CAST", "CEIL", "COS", "ELU", "EXP", "FLOOR", "GELU", "HARD_SWISH", "LEAKY_RELU", "LOG", "LOGICAL_NOT",
+  "LOGISTIC", "NEG", "PRELU", "RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1", "ROUND", "RSQRT", "SIGN", "SIN", "SQRT", "SQUARE", "TANH",
+);
+
 const isOrdered = isOneOf("SUB", "DIV", "FLOOR_DIV", "FLOOR_MOD", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL");
 const takesTwins = isOneOf("ADD", "MUL", "CONCATENATION");
 const takesAnyConstant = isOneOf("SELECT_V2", "SELECT", "DEQUANTIZE", "DENSIFY", "PACK");

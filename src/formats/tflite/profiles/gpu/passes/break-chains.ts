@@ -1,0 +1,46 @@
+/**
+ * The accelerator merges elementwise operators into the kernel before them, with no regard for how many tensors one
+ * kernel may bind. Past that limit the kernel does not run, and its result is whatever the memory held. So a long
+ * chain is broken, by an operator that is neither merged nor dropped.
+ *
+ *   ADD(ADD(… 7 tensors …), x)   →   ADD(TILE(ADD(… 7 tensors …), ones), x)
+ */
+import { repeated } from "../../../../../graph/shape.js";
+import { subgraphPass } from "../../../operators/edit.js";
+import { type Operator, type OperatorTensor, operandsOf } from "../../../operators/graph.js";
+import { int32Vector } from "../../../operators/list.js";
+import { isMerged, MOST_READ } from "../kernels.js";
+
+/** What a kernel of its own reads at most: an image, weights and a bias, or the parts that are joined in one go. */
+const READ_BY_ONE = 4;
+
+const isBound = ({ data }: OperatorTensor) => data?.size !== 1;
+
+function readAlone(operator: Operator): OperatorTensor[] {
+  const tensors = operandsOf(operator).filter((x) => (x.data ? x.type !== "INT32" : true));
+  return tensors.slice(0, READ_BY_ONE);
+}
+
+export const breakChains = subgraphPass("break chains", (editor) => {
+  /** For a result that may never be stored: what the kernel that computes it reads. */
+  const behind = new Map<OperatorTensor, readonly OperatorTensor[]>();
+  const readFor = (operands: readonly OperatorTensor[]) => [...new Set(operands.flatMap((x) => behind.get(x) ?? [x]))];
+
+  for (const operator of editor.operators) {
+    const [y] = operator.outputs;
+    if (!isMerged(operator)) {
+      if (editor.uses(y) === 1) behind.set(y, readAlone(operator));
+      continue;
+    }
+    let operands = operandsOf(operator);
+    const read = () => readFor(operands.filter(isBound));
+    const longestFirst = operands.toSorted((p, q) => readFor([q]).length - readFor([p]).length);
+    for (const x of longestFirst) {
+      if (read().length <= MOST_READ) break;
+      const stored = editor.before(operator).op("TILE", [x, int32Vector(repeated(1, x.shape.length))], x);
+      operands = operands.map((each) => (each === x ? stored : each));
+      editor.update(operator, { inputs: operands });
+    }
+    behind.set(y, read());
+  }
+});

@@ -1,0 +1,95 @@
+/** Small networks with the forms that real ones have, and graphs on which the GPU accelerator is wrong if they are written plainly. */
+import { Tensor } from "../../src/graph/tensor.js";
+import { type Case, graph, weights } from "../ops/case.js";
+
+const window = (pads: number[], strides = [1, 1]) => ({ layout: "channels_last", strides, dilations: [1, 1], pads });
+const conv = (b, x, channels: number, kernel = 3, groups = 1) =>
+  b.op("conv", [x, weights(b, [channels, kernel, kernel, x.shape[3] / groups]), weights(b, [channels])], {
+    ...window(Array(4).fill(kernel >> 1)),
+    groups,
+  });
+const dense = (b, x, width: number) => b.matmul(x, b.mul(weights(b, [x.shape.at(-1), width]), 0.2));
+
+function attend(b, q, k, v) {
+  const scores = b.op("matmul", [q, k], { transposeA: false, transposeB: true });
+  return b.matmul(b.op("softmax", [scores], { axis: scores.rank - 1 }), v);
+}
+
+export const lstm = (b, x, hidden = 32) => {
+  const zeros = b.zeros([x.shape[1], hidden], "float32");
+  const matrices = [x.shape[2], hidden].map((rows) => b.mul(weights(b, [rows, 4 * hidden]), 0.3));
+  const activations = [{ kind: "sigmoid" }, { kind: "tanh" }, { kind: "tanh" }];
+  const attrs = { reverse: false, masking: "none", activations, peepholes: false, coupled: false };
+  return b.ops("lstm", [x, ...matrices, weights(b, [4 * hidden]), zeros, zeros], attrs);
+};
+
+export const NETWORKS: Case[] = [
+  graph("attention whose q, k and v are split at rank 5", ["float32[2, 7, 12]"], (b, x) => {
+    const heads = b.transpose(b.reshape(dense(b, x, 36), [2, 7, 3, 2, 6]), [2, 0, 3, 1, 4]);
+    return attend(b, b.gather(heads, 0), b.gather(heads, 1), b.gather(heads, 2));
+  }),
+  graph("attention in shifted windows", ["float32[1, 4, 6, 8]"], (b, x) => {
+    const shifted = b.gather(x, b.vector([1, 2, 3, 0]), 1);
+    const windows = b.reshape(b.transpose(b.reshape(shifted, [1, 2, 2, 3, 2, 8]), [0, 1, 3, 2, 4, 5]), [6, 4, 8]);
+    return attend(b, windows, dense(b, windows, 8), windows);
+  }),
+  graph("grouped queries", ["float32[1, 4, 5, 6]", "float32[1, 2, 5, 6]"], (b, q, kv) => {
+    const repeated = b.reshape(b.broadcast(b.unsqueeze(kv, [2]), [1, 2, 2, 5, 6]), q.shape);
+    return attend(b, q, repeated, repeated);
+  }),
+  graph("a channel shuffle", ["float32[1, 6, 6, 6]"], (b, x) =>
+    conv(b, b.reshape(b.transpose(b.reshape(conv(b, x, 6, 1, 2), [1, 6, 6, 2, 3]), [0, 1, 2, 4, 3]), x.shape), 64),
+  ),
+  graph("an embedding and an LSTM", [["int64[40, 2]", 0, 49]], (b, ids) =>
+    lstm(b, b.gather(weights(b, [50, 32]), ids)),
+  ),
+  graph("a resize at the end, with the channels first", ["float32[1, 3, 4, 5]"], (b, x) =>
+    b.op("resize", [x, b.vector([8, 9])], {
+      axes: [2, 3],
+      mode: "linear",
+      coordinates: "half_pixel",
+      rounding: "floor",
+    }),
+  ),
+  graph("an output of rank 5", ["float32[1, 2, 4, 4, 3]"], (b, x) => b.tanh(dense(b, x, 2))),
+];
+
+const integers = (b, ...values: number[]) => b.vector(values, "int32");
+
+export const HAZARDS: Case[] = [
+  graph("a division before a sum over five channels", ["float32[6, 5]", ["float32[6, 5]", 1, 2]], (b, x, y) => [
+    dense(b, b.div(x, y), 8),
+    b.mean(b.log(y), [1]),
+  ]),
+  graph("zeros before a pool", ["float32[1, 5, 5, 3]"], (b, x) => {
+    const padded = b.pad(b.tanh(x), [0, 1, 1, 0], [0, 1, 1, 0]);
+    const pool = { ...window([0, 0, 0, 0]), kernel: [2, 2], ceil: false };
+    return [b.op("average_pool", [padded], { ...pool, includePad: false }), b.op("max_pool", [padded], pool)];
+  }),
+  graph("a maximum of very low values", [["float32[1, 4, 4, 2]", -9e5, -1e5]], (b, x) =>
+    b.op("max_pool", [x], { ...window([1, 1, 1, 1]), kernel: [3, 3], ceil: false }),
+  ),
+  graph("zeros behind five channels", ["float32[3, 5]"], (b, x) => b.pad(b.sigmoid(x), [0, 0], [0, 2])),
+  graph("a sum of two halves", ["float32[1, 32]"], (b, x) => b.add(...b.split(x, 1, 2))),
+  graph("parts in another order", ["float32[16, 4]"], (b, x) => b.concat(b.split(x, 0, 4).toReversed(), 0)),
+  graph("an output that is read", ["float32[2, 3]"], (b, x) => [b.exp(x), b.neg(b.exp(x))]),
+  graph("integer constants", ["int32[3]"], (b, x) => [b.sub(integers(b, 1, 2, 3), x), b.add(x, 2 ** 24 + 3)]),
+  graph("a constant with the larger batch", ["float32[1, 1, 5, 6]"], (b, x) => b.add(x, weights(b, [2, 1, 1, 1]))),
+  graph("a depthwise convolution that multiplies", ["float32[5, 1, 1, 5]"], (b, x) => conv(b, x, 20, 1, 5)),
+  graph("a remainder beside a multiple", [Tensor.of("float32", [4], [1, -1, 0.3, 7.7])], (b, x) => b.mod(x, 0.1)),
+  graph("a remainder of large numbers", [Tensor.of("float32", [4], [2 ** 24, -65504, 3e30, -1e12])], (b, x) => [
+    b.mod(x, 0.7),
+    b.mod(x, b.vector([3, -0.001, 1e20, 6.28], "float32")),
+  ]),
+  graph("a sum of twenty tensors", Array(20).fill("float32[3, 8]"), (b, ...parts) =>
+    parts.reduce((y, x) => b.add(y, x)),
+  ),
+  graph("twenty constants in a row", ["float32[3, 8]"], (b, x) =>
+    Array.from({ length: 20 }).reduce((y, _, i) => b.tanh(b.add(y, b.mul(weights(b, [3, 8]), i + 1))), x),
+  ),
+  graph("powers of negative numbers and of 0", [Tensor.of("float32", [3], [-2, 0, 3])], (b, x) => [
+    b.pow(x, b.vector([3, 0.1, -1], "float32")),
+    b.pow(b.abs(x), 0.1),
+  ]),
+  graph("a constant output", ["float32[2]"], (b, x) => [b.neg(x), weights(b, [2, 3])]),
+];
