@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from converters import LIMIT_SECONDS, OURS_FOR_GPU
@@ -24,19 +25,30 @@ ROWS = {
 
 def outcome(path: Path, sample: Path) -> str:
     """Runs the file in a process of its own, whose log alone says which operators were turned down."""
-    program = f"import sys; sys.path.append({str(PROJECT / 'test/python')!r}); import gpu; gpu.run(*sys.argv[1:])"
+    program = "import gpu, sys; gpu.run(*sys.argv[1:])"
     command = [sys.executable, "-B", "-c", program, path, sample]
     try:
         done = subprocess.run(command, cwd=BENCH, capture_output=True, text=True, timeout=LIMIT_SECONDS)
     except subprocess.TimeoutExpired:
         return f"takes over {LIMIT_SECONDS} s"
     if done.returncode == 0:
-        return done.stdout.strip()
+        return done.stdout.splitlines()[-1]
     names = sorted(set(re.findall(r"^(?!INFO|ERROR|WARNING)([A-Z][A-Z_0-9]+): ", done.stderr, re.MULTILINE)))
     return f"**turned down**: {', '.join(f'`{name}`' for name in names)}" if names else "**fails to run**"
 
 
+def until_idle() -> None:
+    """Reading a result times out after some seconds, and a software driver takes longer over a large model."""
+    used = -1.0
+    while time.process_time() - used > 0.1:
+        used = time.process_time()
+        time.sleep(1)
+
+
 def run(path: str, sample: str) -> None:
+    # The tests have a module `runtimes` too.
+    sys.path.insert(0, str(PROJECT / "test/python"))
+    sys.modules.pop("runtimes", None)
     import devices
     import numpy as np
 
@@ -44,7 +56,7 @@ def run(path: str, sample: str) -> None:
         inputs = [file[key] for key in file.files if key.startswith("in:")]
         want = file["out:y"]
     gpu = devices.Gpu(path)
-    [got] = gpu.run(dict(zip(gpu.inputs, inputs, strict=True))).values()
+    [got] = gpu.run(dict(zip(gpu.inputs, inputs, strict=True)), until_idle).values()
     error = np.abs(got - want).max() / np.abs(want).max()
     verdict = "whole" if error <= TOLERANCE else "**wrong**"
     print(f"{verdict}, {gpu.ops.total():,} operators, error {error:.0e}")

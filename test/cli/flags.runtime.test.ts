@@ -22,12 +22,29 @@ interface Use {
   args: string[];
   source?: string;
   tolerance?: number;
+  /** The targets that take it, if not all do. */
+  only?: string[];
+  /** What the result takes in place of `features`, and gives in place of `scores`. */
+  fed?: Tensor;
+  restore?(scores: Tensor): Tensor;
   check?(summary, path: string): void | Promise<void>;
 }
 
 const verified = (...args: string[]): Use => ({
   args: [...SIZES, "--verify", ...args],
   check: ({ verification }) => expect(verification.ok).toBe(true),
+});
+
+/** `[time, 1, n]` and `[time, n, 1]` have their elements in one order. */
+const moved = (flag: string): Use => ({
+  args: [...SIZES, flag, "features,scores"],
+  fed: features.reshape([3, 8, 1]),
+  restore: (scores) => scores.reshape([3, 1, scores.shape[1]]),
+});
+
+const scaled = (mean: number, std: number, ...args: string[]): Use => ({
+  args: [...SIZES, "--input-type", "features=float32", ...args],
+  fed: Tensor.generate("float32", features.shape, (i) => features.numeric[i] * std + mean),
 });
 
 const USES: Record<string, Use> = {
@@ -60,6 +77,16 @@ const USES: Record<string, Use> = {
       expect(bytes).toBeLessThan(plain.bytes);
     },
   },
+  "--device": {
+    args: [...SIZES, "--device", "micro"],
+    only: ["tflite"],
+    check: ({ firmware }) => expect(firmware.register).toContain("AddWhile"),
+  },
+  "--channels-last": moved("--channels-last"),
+  "--channels-first": moved("--channels-first"),
+  "--input-type": scaled(0, 1),
+  "--mean": scaled(0.5, 1, "--mean", "0.5"),
+  "--std": scaled(0, 4, "--std", "4"),
   "--verify": verified(),
   "--python": verified("--python", PYTHON),
   "--interpreter": verified("--interpreter"),
@@ -74,8 +101,8 @@ const USES: Record<string, Use> = {
   },
 };
 
-async function scoresOf(path: string): Promise<Tensor> {
-  const { outputs } = await run(path, { features }, { interpreter: true });
+async function scoresOf(path: string, fed = features): Promise<Tensor> {
+  const { outputs } = await run(path, { features: fed }, { interpreter: true });
   return Tensor.of("float32", outputs.scores.shape, outputs.scores.data);
 }
 
@@ -105,17 +132,18 @@ test("each flag has a use here", () => {
 describe.each(writableFormats)("to $label", ({ name, output }) => {
   const refused = [...writeFlags].filter(([option]) => !output.options.includes(option)).map(([, flag]) => flag);
 
-  test.each(Object.entries(USES))("%s", async (flag, { args, source = example, tolerance, check }) => {
+  test.each(Object.entries(USES))("%s", async (flag, use) => {
+    const { args, source = example, tolerance, only = [name], fed, restore = (scores) => scores, check } = use;
     const path = join(scratch(), flag === "--to" ? "out.bin" : FILE_NAMES[name]);
     const line = ["convert", source, "-o", path, ...args, ...(flag === "--to" ? ["--to", name] : [])];
-    if (refused.includes(flag)) {
+    if (refused.includes(flag) || !only.includes(name)) {
       await expect(command(line)).rejects.toThrow(UsageError);
       expect(existsSync(path)).toBe(false);
       return;
     }
     const summary = await command(line);
     expect((await inspect(path)).format).toBe(name);
-    expectClose(await scoresOf(path), expected, flag, tolerance);
+    expectClose(restore(await scoresOf(path, fed)), expected, flag, tolerance);
     await check?.(summary, path);
   });
 });

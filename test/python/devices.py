@@ -46,11 +46,12 @@ class Gpu(Flatbuffer):
         self.model = CompiledModel.from_file(str(path), hardware_accel=HardwareAccelerator.GPU)
         self.buffers = self.model.create_input_buffers(0), self.model.create_output_buffers(0)
 
-    def run(self, feed):
+    def run(self, feed, wait=lambda: None):
         inputs, outputs = self.buffers
         for buffer, x in zip(inputs, self.operands(feed), strict=True):
             buffer.write(x.reshape(-1).view(carrier(x.dtype)))
         self.model.run_by_index(0, inputs, outputs)
+        wait()
         return {
             name: np.array(buffer.read(math.prod(shape), carrier(dtype))).view(dtype).reshape(shape)
             for name, buffer, (dtype, shape) in zip(self.outputs, outputs, self.output_types, strict=True)

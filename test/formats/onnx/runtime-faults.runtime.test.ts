@@ -3,11 +3,12 @@ import { onnxTarget } from "../../../src/formats/onnx/write/index.js";
 import { Tensor } from "../../../src/graph/tensor.js";
 import { writeModel } from "../../harness/files.js";
 import { buildModel, randomFeed } from "../../harness/models.js";
-import { runFile } from "../../harness/runtimes.js";
+import { expectSameAnswers, runFile } from "../../harness/runtimes.js";
 import { expectClose, expectOutputs, random } from "../../harness/tensors.js";
 import { weights } from "../../ops/case.js";
 import { counting, type Fault, prepareFault } from "../runtime-faults.js";
 import { expectInterpreterAnswers } from "../written.js";
+import { writeText } from "./read/text.js";
 
 const padded = (amount: number, nodes: string, inputs = "float[1,16,6,6] x"): Fault => ({
   inputs,
@@ -29,6 +30,21 @@ const FAULTS: Record<string, Fault> = {
     1,
     "p = Pad(x, pads); y = AveragePool<kernel_shape=[3,3], strides=[2,2], ceil_mode=1>(p)",
   ),
+  "zeros twice before an average": padded(
+    1,
+    "p = Pad(x, pads); q = Pad(p, pads); y = AveragePool<kernel_shape=[2,2], count_include_pad=1>(q)",
+  ),
+  "a cast between a transpose and a product of another rank": {
+    inputs: "float16[3,2,4] x, float[3,5] z",
+    nodes: "t = Transpose<perm=[1,2,0]>(x); c = Cast<to=1>(t); y = MatMul(c, z)",
+  },
+  "a product of symmetric int8": {
+    inputs: "float[4,64] x",
+    constants: `int8[64,1] k = {${Array(64).fill(127)}}, float scale = {0.01}, int8 zero = {0}`,
+    nodes: `q = QuantizeLinear(x, scale, zero); d = DequantizeLinear(q, scale, zero);
+      e = DequantizeLinear(k, scale, zero); y = MatMul(d, e)`,
+    calls: [{ x: [1.27, 1.2] }],
+  },
   "padded weights": padded(1, "p = Pad(k, pads); y = Conv(x, p)", "float[1,2,6,6] x, float[2,2,1,1] k"),
   "an integer's reciprocal": {
     inputs: "int32[3] x, int32[3] z",
@@ -198,4 +214,15 @@ describe("layer normalisation", () => {
     const { ops } = await expectInterpreterAnswers(path, model, [randomFeed(model)]);
     expect(ops).toEqual({ MatMul: 1, Add: 1, LayerNormalization: 1 });
   });
+});
+
+test("an LSTM and a GRU take an empty batch in ONNX Runtime, and then a full one", async () => {
+  const source = await writeText({
+    inputs: "float[3, N, 2] x, float[1, 16, 2] w1, float[1, 16, 4] w2, float[1, 12, 2] w3, float[1, 12, 4] w4",
+    nodes: "y1 = LSTM<hidden_size=4>(x, w1, w2) \n y2 = GRU<hidden_size=4>(x, w3, w4)",
+  });
+  const [empty, full] = [0, 2].map((batch) => ({ x: random().uniform([3, batch, 2]) }));
+  const nothing = random().uniform([3, 1, 0, 4]);
+  const { results } = await runFile(source, [full], { source: true });
+  await expectSameAnswers(source, "onnx", [empty, full], { expected: [{ y1: nothing, y2: nothing }, ...results] });
 });

@@ -4,6 +4,7 @@ import { alignRanks } from "../../../src/formats/tflite/profiles/cpu/passes/alig
 import { copyLateOutputs } from "../../../src/formats/tflite/profiles/cpu/passes/copy-late-outputs.js";
 import { deferBranches } from "../../../src/formats/tflite/profiles/cpu/passes/defer-branches.js";
 import { halveBiases } from "../../../src/formats/tflite/profiles/cpu/passes/halve-biases.js";
+import { isolateRawFunctions } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-raw-functions.js";
 import { isolateSums } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-sums.js";
 import { isolateZeros } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-zeros.js";
 import { pinBoundedWindows } from "../../../src/formats/tflite/profiles/cpu/passes/pin-bounded-windows.js";
@@ -126,4 +127,13 @@ it("halves the bias beside float16 weights, if it fits", () => {
   );
   expect(applied(halveBiases, dense("float16", 1e5))).toBe("unchanged");
   expect(applied(halveBiases, dense("int8", 0.5))).toBe("unchanged");
+});
+
+it("keeps XNNPACK from a sine of an input, and not from one behind a layer", () => {
+  const sine = (before) =>
+    subgraph({ x: "FLOAT32[1, 2]" }, (list, { x }) => [
+      list.op("SIN", [list.op(before, [x, filled("float32", [2, 2])], x)], x),
+    ]);
+  expect(applied(isolateRawFunctions, sine("MUL"))).toMatch(/RESHAPE\(%0, const\); %2 = SIN\(%1\); %3 = RESHAPE/);
+  expect(applied(isolateRawFunctions, sine("FULLY_CONNECTED"))).toBe("unchanged");
 });

@@ -13,6 +13,7 @@ const window = (strides: number[], dilations: number[], pads) => ({
   dilations,
   pads,
 });
+const SUMMING = { axis: 2, exclusive: false, reverse: false };
 const product = (b, x, y, transposeA = false, transposeB = false) => b.op("matmul", [x, y], { transposeA, transposeB });
 
 /** Runs the graph once for each set of sizes, in one loaded model. */
@@ -36,6 +37,16 @@ describe("LiteRT", () => {
       { n: 2, d: 5 },
       { n: 1, d: 2 },
     ]);
+  });
+
+  it("takes the sine and the root of huge inputs", async () => {
+    const model = buildModel({ x: "float32[n]" }, (b, { x }) => ({ sine: b.op("sin", [x]), root: b.sqrt(x) }));
+    await expectRuns(model, "tflite", [{ x: Tensor.of("float32", [3], [1.7e9, 3e38, 4]) }]);
+  });
+
+  it("hands a reshape out of XNNPACK in the call after an empty one", async () => {
+    const body = (b, { x }) => ({ y: b.op("cum_sum", [b.reshape(b.tanh(x), [-1, 2, 3])], SUMMING) });
+    await runs("tflite", { x: "float32[n, 6]" }, body, [{ n: 2 }, { n: 0 }, { n: 3 }]);
   });
 
   it("keeps the shape of zeros that meet a bound", async () => {
@@ -182,6 +193,11 @@ describe("onert", () => {
       { n: 3, m: 3, k: 1 },
     ];
     await runs("circle", { x: "float32[2, 3, 3]", y: "float32[n, m]", z: "float32[k]" }, body, sizes);
+  });
+
+  it("leaves nothing of a slice that starts past the end", async () => {
+    const body = (b, { x }) => ({ y: b.concat([x, b.slice(x, 1, 2, 9)], 1) });
+    await runs("circle", { x: "float32[2, n]" }, body, [{ n: 4 }, { n: 2 }, { n: 1 }]);
   });
 
   const strided = window([2, 2], [1, 1], "same");

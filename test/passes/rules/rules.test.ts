@@ -6,11 +6,12 @@ import { patternPass } from "../../../src/passes/match/rule.js";
 import { buildModel, countOps, interpretModel, randomFeed } from "../../harness/models.js";
 import { expectOutputs } from "../../harness/tensors.js";
 import type { Example } from "./example.js";
+import { inputExamples } from "./inputs.js";
 import { loopExamples } from "./loops.js";
 import { recognizeExamples } from "./recognize.js";
 import { weightExamples } from "./weights.js";
 
-const EXAMPLES = { ...recognizeExamples, ...weightExamples, ...loopExamples };
+const EXAMPLES = { ...recognizeExamples, ...weightExamples, ...inputExamples, ...loopExamples };
 
 const exported = Object.values(import.meta.glob("../../../src/passes/**/*.ts", { eager: true })).flatMap(Object.values);
 const passes = [

@@ -17,6 +17,8 @@ def resizing(t):
     for convention in CONVENTIONS[:2]:
         yield f"ResizeArea {list(convention)}", [op("ResizeArea", image, size, **convention) for image, size in sizes]
     pixels = t.ints("n", "h", "w", 3, low=0, high=256, dtype="uint8")
+    wide, tied = t.floats(1, 26, 14, 1), [[22, 46], [46, 82], [74, 22]]
+    yield "nearest on the border of two pixels", [op("ResizeNearestNeighbor", wide, size) for size in tied]
     yield "resize of bytes", [op("ResizeBilinear", pixels, [5, 5]), op("ResizeNearestNeighbor", pixels, [5, 5])]
     for method in "bilinear", "bicubic", "lanczos3", "lanczos5", "gaussian", "mitchellcubic":
         yield f"antialiased {method}", tf.image.resize(x, [5, 17], method, antialias=True)

@@ -24,6 +24,16 @@ export interface Surroundings {
   isNeeded(slot: Slot): boolean;
   note(sentence: string): void;
   readBody(body: Body, parameters: readonly Operand[]): Operand[];
+  captured(body: Body): Operand[];
+}
+
+export interface Subgraph {
+  /** Gives its outputs for these parameters. */
+  read(parameters: readonly Operand[]): Operand[];
+  /** What it takes from the graphs around it, less stored tensors. */
+  captured(): Operand[];
+  /** Those that it declares for its parameters. */
+  readonly ranks: readonly (number | undefined)[];
 }
 
 /** A source node as its translator sees it. It keeps track of what is read, so that nothing can be ignored. */
@@ -228,12 +238,12 @@ export class OnnxNode {
     return this.ints("axes") ?? this.fixed(1, "the list of axes");
   }
 
-  /** A subgraph, as a function from its parameters to its outputs, and the ranks that it declares for the parameters. */
-  body(name: string): { read(parameters: readonly Operand[]): Operand[]; ranks: (number | undefined)[] } {
+  body(name: string): Subgraph {
     this.#attributes.ignore(name);
     const body = this.step.bodies.get(name) ?? missing(name);
     return {
       read: (parameters) => this.surroundings.readBody(body, parameters),
+      captured: () => this.surroundings.captured(body),
       ranks: body.inputs.map(({ declared }) =>
         declared?.value.case === "tensorType" ? declared.value.value.shape?.dim.length : undefined,
       ),

@@ -83,6 +83,10 @@ export class Walk extends Reading implements Surroundings {
     }
   }
 
+  captured(body: Body): Operand[] {
+    return this.scheduler.plan(body).captured.map((slot) => this.operand(slot));
+  }
+
   /** Reads the main graph, and throws one error for all that stands in the way of its outputs. */
   readMain(body: Body): Operand[] {
     try {

@@ -19,6 +19,25 @@ const squeezeLast = (result: string, x: string) => `
   ${result} = If(${result}_single) <then_branch = g () => (r) { r = Squeeze(${x}, last) }, else_branch = g () => (r) { r = Identity(${x}) }>`;
 
 replay({
+  "a loop over sizes whose positions gain an axis in each step": {
+    inputs: "float[N, 3] x",
+    constants: `${scalars}, int64 two = {2}, int64[2] strides = {1, 3}`,
+    sizes: counts,
+    nodes: `
+      sizes = Shape(x)
+      positions = Loop(two, , zero) <body = g (int64 i, bool c, sofar) => (bool go, next) {
+        go = Identity(c)
+        axis = Sub(one, i)
+        size = Gather(sizes, axis)
+        stride = Gather(strides, i)
+        steps = Range(zero, size, one)
+        offsets = Mul(steps, stride)
+        wider = Unsqueeze(sofar, last)
+        next = Add(wider, offsets)
+      }>
+      flat = Reshape(x, last)
+      y = Gather(flat, positions)`,
+  },
   "a loop with a count, an early end, carried and stacked values, and a branch inside": {
     inputs: "float[N, 3] x, float[3, 3] w, int64 count",
     constants: `${scalars}, float limit = {9}, int64 two = {2}`,

@@ -1,21 +1,51 @@
 import { ensure, refuse } from "../../../../graph/errors.js";
-import type { Value } from "../../../../graph/graph.js";
+import { splatOf, type Value } from "../../../../graph/graph.js";
+import { MAX_RANK } from "../../../../graph/limits.js";
 import { movingAxis, repeated, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import { loopValues } from "../../../../ops/builder/regions.js";
-import type { OnnxNode, Translators } from "../node.js";
+import type { OnnxNode, Subgraph, Translators } from "../node.js";
 import { contentOf, type Operand, Optional, plain, presenceOf } from "../operand.js";
 import { scalarOf } from "./elementwise.js";
 
 /** Exporters write the largest integer for a loop that only its condition ends. */
 const ENDLESS = 2 ** 31 - 1;
 
+const isEmptyList = ({ list }: Value) => list?.length === 0;
+const isSizes = (operand: Operand) =>
+  !(operand instanceof Optional) && operand.dtype === "int64" && !!(operand.constant ?? operand.symbolic);
+
+/** Whether a loop only works on sizes, as PyTorch's export of `as_strided` does, with a step for each axis. */
+function isShapeArithmetic(limit: number, initial: readonly Operand[], body: Subgraph): boolean {
+  const startsKnown = initial.every((x) => isSizes(x) || (!(x instanceof Optional) && isEmptyList(x)));
+  const isKnown = (x: Operand) => isSizes(x) || (!(x instanceof Optional) && !!x.constant);
+  return limit <= MAX_RANK && startsKnown && body.captured().every(isKnown);
+}
+
+const countersOf = (b: Builder, index: Value, { ranks }: Subgraph) =>
+  [index, b.scalar(true, "bool")].map((value, i) => b.reshape(value, repeated(1, ranks[i] ?? 0)));
+
+/** Reads each step on its own, so that ranks may change. Gives nothing if the loop might end early. */
+function writtenOut(b: Builder, limit: number, initial: Operand[], body: Subgraph): Operand[] | undefined {
+  let state = initial;
+  for (let index = 0; index < limit; index++) {
+    const [again, ...results] = body.read([...countersOf(b, b.scalar(index), body), ...state]);
+    if (!again || !splatOf(plain(again)) || results.length !== state.length) return undefined;
+    state = results;
+  }
+  return state;
+}
+
 function loop(b: Builder, node: OnnxNode): Operand[] {
   const [given, first] = [node.optional(0), node.optional(1)].map((value) => value && scalarOf(b, value));
   const limit = given?.constant && given.constant.numeric[0] >= ENDLESS ? undefined : given;
   const initial = node.operands(2);
-  const { read, ranks } = node.body("body");
+  const body = node.body("body");
   const yes = b.scalar(true, "bool");
+  const steps = splatOf(first ?? yes) ? limit && splatOf(limit) : undefined;
+  const direct = steps && isShapeArithmetic(steps, initial, body) && writtenOut(b, steps, initial, body);
+  if (direct && node.outputCount <= initial.length) return direct;
+
   const goesOn = (index: Value, condition: Value) => (limit ? b.and(b.less(index, limit), condition) : condition);
 
   // An optional is carried as its content, with its presence behind all the contents.
@@ -31,8 +61,7 @@ function loop(b: Builder, node: OnnxNode): Operand[] {
 
   const start = b.scalar(0);
   const { carried, stacked } = b.while(goesOn(start, first ?? yes), [start, ...pack(initial)], ([index, ...state]) => {
-    const counters = [index, yes].map((value, i) => b.reshape(value, repeated(1, ranks[i] ?? 0)));
-    const [again, ...results] = read([...counters, ...unpack(state)]);
+    const [again, ...results] = body.read([...countersOf(b, index, body), ...unpack(state)]);
     ensure(again && results.length >= initial.length, "the body gives too few values");
     const next = b.add(index, 1);
     return {

@@ -41,6 +41,6 @@ export const breakChains = subgraphPass("break chains", (editor) => {
       operands = operands.map((each) => (each === x ? stored : each));
       editor.update(operator, { inputs: operands });
     }
-    behind.set(y, read());
+    if (editor.readers(y).every(isMerged)) behind.set(y, read());
   }
 });
