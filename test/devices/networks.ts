@@ -76,6 +76,7 @@ export const HAZARDS: Case[] = [
   graph("integer constants", ["int32[3]"], (b, x) => [b.sub(integers(b, 1, 2, 3), x), b.add(x, 2 ** 24 + 3)]),
   graph("a constant with the larger batch", ["float32[1, 1, 5, 6]"], (b, x) => b.add(x, weights(b, [2, 1, 1, 1]))),
   graph("a depthwise convolution that multiplies", ["float32[5, 1, 1, 5]"], (b, x) => conv(b, x, 20, 1, 5)),
+  graph("groups of 1 × 1 over few pixels", ["float32[1, 2, 4, 16]"], (b, x) => conv(b, x, 16, 1, 4)),
   graph("a remainder beside a multiple", [Tensor.of("float32", [4], [1, -1, 0.3, 7.7])], (b, x) => b.mod(x, 0.1)),
   graph("a remainder of large numbers", [Tensor.of("float32", [4], [2 ** 24, -65504, 3e30, -1e12])], (b, x) => [
     b.mod(x, 0.7),

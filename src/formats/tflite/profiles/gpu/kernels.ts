@@ -3,7 +3,7 @@ import { countOf } from "../../../../graph/tensor.js";
 import { isOneOf, type Operator, type OperatorTensor, operandsOf } from "../../operators/graph.js";
 import type { Builtin } from "../../schema/builtins.js";
 import { hasDynamicSize, type Objection } from "../device/objections.js";
-import { LANES, MAX_RANK } from "./ops.js";
+import { FEW_PIXELS, LANES, MAX_RANK } from "./ops.js";
 
 // biome-ignore format: one list
 const BINARY = [
@@ -117,6 +117,11 @@ function objectionToTensors(operator: Operator): string | undefined {
 
 const WRONG = "it gives wrong values";
 
+function losesGroups(x: OperatorTensor | undefined, weights: OperatorTensor | undefined): boolean {
+  const area = (tensor: OperatorTensor) => Number(tensor.shape[1]) * Number(tensor.shape[2]);
+  return !!x && !!weights && x.shape[3] !== weights.shape[3] && area(weights) === 1 && area(x) <= FEW_PIXELS;
+}
+
 function objectionToForm({ name, inputs: [x, y], options, version }: Operator): string | undefined {
   const hasSpareLanes = Number(x?.shape.at(-1)) % LANES !== 0;
   const lastAxis = (x?.shape.length ?? 0) - 1;
@@ -124,8 +129,9 @@ function objectionToForm({ name, inputs: [x, y], options, version }: Operator): 
   switch (name) {
     case "GATHER":
       return y?.shape.length === 1 && sizeOf(y) === 1 ? undefined : "it takes only a vector of one index";
+    case "CONV_2D":
+      return losesGroups(x, y) ? `${WRONG} for 1 × 1 groups over up to ${FEW_PIXELS} pixels` : undefined;
     case "DEQUANTIZE":
-      return version > 3 ? "it takes no version above 3" : undefined;
     case "TRANSPOSE_CONV":
       return version > 3 ? "it takes no version above 3" : undefined;
     case "STRIDED_SLICE":

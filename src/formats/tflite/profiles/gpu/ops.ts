@@ -4,6 +4,7 @@
  */
 import { type Call, type Node, splatOf, type Value } from "../../../../graph/graph.js";
 import { sameShape } from "../../../../graph/shape.js";
+import { countOf } from "../../../../graph/tensor.js";
 import { kernelOf } from "../../../../ops/convolution.js";
 import { isUnpadded } from "../../../../ops/windows.js";
 import { liesWithin } from "../../../../passes/lowerings/bounds.js";
@@ -38,11 +39,20 @@ export const isPlainProduct = ({ inputs: [x, y], attrs }: Call<"matmul">): boole
 export const hasFixedWeights = ({ inputs: [, weights, bias] }: Call): boolean =>
   isWeight(weights) && (!bias || !!bias.constant);
 
-export function hasWholeGroups(call: Call<"conv">): boolean {
+/** A 1 × 1 convolution over so few pixels runs as a dense layer, which knows of no groups. */
+export const FEW_PIXELS = 8;
+
+function runsAsDense({ inputs: [x, weights], attrs }: Call<"conv">): boolean {
+  const pixels = countOf(x.shape.slice(1, -1).map(Number));
+  return pixels <= FEW_PIXELS && kernelOf(weights, attrs.layout).every((size) => size === 1);
+}
+
+export function keepsGroups(call: Call<"conv">): boolean {
   const [, weights] = call.inputs;
   const { groups } = call.attrs;
+  if (groups === 1 || isDepthwise(call)) return true;
   const perGroup = [Number(weights.shape[0]) / groups, Number(weights.shape.at(-1))];
-  return groups === 1 || isDepthwise(call) || perGroup.every((channels) => channels % LANES === 0);
+  return perGroup.every((channels) => channels % LANES === 0) && !runsAsDense(call);
 }
 
 /** How many channels a depthwise convolution makes of each. Its kernel mixes them up unless that is 1. */
@@ -151,11 +161,7 @@ export const gpuOps = {
   matmul: within(builtins.matmul, FLOAT, isPlainProduct),
   linear: within(builtins.linear, FLOAT, hasFixedWeights),
   dequantize: builtins.dequantize,
-  conv: within(
-    builtins.conv,
-    FLOAT,
-    (node) => hasFixedWeights(node) && hasWholeGroups(node) && multiplierOf(node) === 1,
-  ),
+  conv: within(builtins.conv, FLOAT, (node) => hasFixedWeights(node) && keepsGroups(node) && multiplierOf(node) === 1),
   conv_transpose: within(builtins.conv_transpose, FLOAT, (node) => hasFixedWeights(node) && cutsEvenly(node)),
   max_pool: within(builtins.max_pool, FLOAT, staysAboveFloor),
   average_pool: within(builtins.average_pool, FLOAT),

@@ -5,7 +5,7 @@ import type { Builder } from "../../../../../ops/builder/builder.js";
 import type { Lowering } from "../../../../../passes/capabilities.js";
 import { splitGroups } from "../../../../../passes/lowerings/windows.js";
 import { isWeight } from "../../../write/weights.js";
-import { hasWholeGroups, isPlainProduct, multiplierOf } from "../ops.js";
+import { isPlainProduct, keepsGroups, multiplierOf } from "../ops.js";
 
 const transposed = (b: Builder, x: Value) => b.transpose(x, movingAxis(x.rank, x.rank - 1, x.rank - 2));
 
@@ -37,7 +37,7 @@ export const addBiasAfter: Lowering = (b, call) => {
 };
 
 export const splitOddGroups: Lowering = (b, call, node, capabilities) =>
-  call.op === "conv" && !hasWholeGroups(call) ? splitGroups(b, call, node, capabilities) : undefined;
+  call.op === "conv" && !keepsGroups(call) ? splitGroups(b, call, node, capabilities) : undefined;
 
 /** Repeats each channel beforehand, so that a depthwise convolution gives one channel for each that it takes. */
 export const repeatChannels: Lowering = (b, call) => {
