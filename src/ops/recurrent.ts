@@ -65,6 +65,8 @@ declare module "../graph/graph.js" {
 
 export type RecurrentOp = keyof Attributes;
 
+const BOUNDED = new Set<Activation["kind"]>(["sigmoid", "tanh", "softsign", "scaled_tanh", "hard_sigmoid"]);
+
 export function activate(b: Builder, x: Value, { kind, alpha = 0, beta = 0 }: Activation): Value {
   switch (kind) {
     case "softsign":
@@ -227,7 +229,9 @@ export const recurrentOps: Family<RecurrentOp> = {
       const gates = (recurrence: Value) => b.split(gate(b, b.add(recurrence, pzr), 0, attrs), 1, 2);
       const blend = (z: Value, recurrence: Value) => {
         const n = gate(b, b.add(recurrence, pn), 1, attrs);
-        return [b.add(n, b.mul(z, b.sub(h, n)))];
+        // The shorter form would lose h beside a far larger n.
+        const isBounded = BOUNDED.has(attrs.activations[1].kind);
+        return [isBounded ? b.add(n, b.mul(z, b.sub(h, n))) : b.add(b.mul(b.sub(1, z), n), b.mul(z, h))];
       };
       if (attrs.resetAfter) {
         const [hzr, hn] = apart(affine(b, h, r, b.pad(recurrentBias, [2 * hidden], [0])));

@@ -117,6 +117,23 @@ def pools_negative_infinity(step, operands):
     return step.op in ("nn.max_pool", "nn.pool") and np.isneginf(operands[0]).any()
 
 
+def shifts_volume_windows(step, operands):
+    """Where SAME needs less than no padding, TensorFlow's CPU kernels for volumes move the windows, unlike its others."""
+    if not step.op.startswith("nn.") or step.attributes.get("padding") != "SAME" or operands[0].ndim != 5:
+        return False
+    kernel = step.attributes.get("ksize") or step.attributes.get("window_shape") or operands[1].shape[:3]
+    strides = step.attributes.get("strides") or [1, 1, 1]
+    return len(strides) == 3 and any(stride - size >= 2 for stride, size in zip(strides, kernel, strict=True))
+
+
+def overflows_in_products(step, operands):
+    """Terms that overflow both ways give NaN or an infinity, by the order and by whether a product is rounded."""
+    if step.op not in SUMS_OF_PRODUCTS and not is_named(step, "conv"):
+        return False
+    largest = [float(np.abs(x).max(initial=0)) for x in floats(operands)[:2]]
+    return np.prod(largest) > float(np.finfo(np.float32).max)
+
+
 def swamps_running_sum(step, operands):
     """Kernels slide the window by adding one square and subtracting another, the oracle's too."""
     return step.op in ("LRN", "nn.local_response_normalization") and (np.abs(operands[0]) > LARGEST_IN_LRN).any()
@@ -133,6 +150,8 @@ RULES_FOR_OPERANDS = {
     "the position of an infinite maximum": locates_infinite_maximum,
     "a maximum of negative infinities in TensorFlow": pools_negative_infinity,
     "a product that overflows and has a factor of 0": multiplies_past_range,
+    "a weighted sum whose terms overflow": overflows_in_products,
+    "SAME windows of a volume, far apart, in TensorFlow": shifts_volume_windows,
     "a local response norm of large values": swamps_running_sum,
     "a choice or a mean among no elements": reduces_nothing,
 }

@@ -113,6 +113,22 @@ def tagger(path):
     onnx.save(model, path, save_as_external_data=True, location="tagger.data")
 
 
+def classifier(path):
+    """An ONNX model with the channels first, as PyTorch exports one."""
+    tensors = {"kernel": weights(8, 3, 3, 3) / 4, "head": weights(8, 5, seed=1)}
+    nodes = [
+        helper.make_node("Conv", ["image", "kernel"], ["features"], pads=[1, 1, 1, 1]),
+        helper.make_node("Relu", ["features"], ["active"]),
+        helper.make_node("ReduceMean", ["active"], ["pooled"], axes=[2, 3], keepdims=0),
+        helper.make_node("MatMul", ["pooled", "head"], ["logits"]),
+    ]
+    image = helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, ["batch", 3, 16, 16])
+    logits = helper.make_tensor_value_info("logits", onnx.TensorProto.FLOAT, ["batch", 5])
+    constants = [numpy_helper.from_array(array, name) for name, array in tensors.items()]
+    graph = helper.make_graph(nodes, "classifier", [image], [logits], constants)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
+
+
 def arrays(path):
     """The ways in which NumPy stores an array."""
     counts = np.arange(6).reshape(2, 3)
@@ -137,6 +153,7 @@ def read_arrays(path):
 MODELS = {
     "lstm.onnx": lambda path: shutil.copy(Path(__file__).parents[2] / "examples/lstm.onnx", path),
     "tagger.onnx": tagger,
+    "classifier.onnx": classifier,
     "convlstm.keras": convlstm,
     "convlstm": lambda path: shutil.unpack_archive(f"{path}.keras", path, "zip"),
     "ranker": ranker,

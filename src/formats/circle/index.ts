@@ -19,18 +19,20 @@ import { refuseOtherDTypes, requireHeldInterface } from "./lowerings/dtypes.js";
 import { refuseDynamicSizes, requireFixedSizes } from "./lowerings/fixed-sizes.js";
 import { guardLoop } from "./lowerings/guard-loop.js";
 import { int64InHalves } from "./lowerings/integers.js";
+import { splitLongSums } from "./lowerings/long-sums.js";
 import { lengthenSlicedAxes } from "./lowerings/slice-past-end.js";
 import { circleOps } from "./ops.js";
 import { copyConstantFactors } from "./passes/copy-constant-factors.js";
 import { copyRegionOperands } from "./passes/copy-region-operands.js";
 import { feedBranches } from "./passes/feed-branches.js";
 import { spreadOperands } from "./passes/spread-operands.js";
+import { unshareConstants } from "./passes/unshare-constants.js";
 
 export const circleProfile: Profile = {
   name: "Circle",
   header: { identifier: "CIR0", version: 0 },
   ops: circleOps,
-  beforeLowering: [requireFixedSizes, foldEmptyReductions, lengthenSlicedAxes],
+  beforeLowering: [requireFixedSizes, foldEmptyReductions, lengthenSlicedAxes, splitLongSums],
   lowerings: [
     refuseFeatures,
     refuseDynamicSizes,
@@ -54,6 +56,7 @@ export const circleProfile: Profile = {
     spreadOperands,
     copyRegionOperands,
     feedBranches,
+    unshareConstants,
     separateResults,
     copyReadOutputs,
     fuseActivations,

@@ -4,8 +4,9 @@ import { copyConstantFactors } from "../../../src/formats/circle/passes/copy-con
 import { copyRegionOperands } from "../../../src/formats/circle/passes/copy-region-operands.js";
 import { feedBranches } from "../../../src/formats/circle/passes/feed-branches.js";
 import { spreadOperands } from "../../../src/formats/circle/passes/spread-operands.js";
+import { unshareConstants } from "../../../src/formats/circle/passes/unshare-constants.js";
 import { copyReadOutputs } from "../../../src/formats/tflite/write/passes/copy-read-outputs.js";
-import { applied, filled, subgraph } from "../tflite/operators.js";
+import { applied, filled, graphOf, subgraph } from "../tflite/operators.js";
 
 const BRANCHES = { thenSubgraphIndex: 1, elseSubgraphIndex: 1 };
 const negate = subgraph({ x: "FLOAT32[2]" }, (list, { x }) => [list.op("NEG", [x], x)]);
@@ -62,4 +63,18 @@ it("gives the condition to branches that take nothing", () => {
   const main = subgraph({ c: "BOOL[]" }, (list, { c }) => [list.op("IF", [c], c, BRANCHES)]);
   expect(applied(feedBranches, main, constant)).toBe("%0 = IF(c, c); return %0\nreturn const");
   expect(applied(feedBranches, branching(false), negate)).toBe("unchanged");
+});
+
+it("gives a loop its own tensor for a constant that a plain operator reads", () => {
+  const startOf = (isShared: boolean) => {
+    const zero = filled("int32", [], 0);
+    const main = subgraph({ x: "INT32[]" }, (list, { x }) => [
+      list.op("ADD", [x, isShared ? zero : x], x),
+      list.op("WHILE", [zero], x),
+    ]);
+    const [start] = unshareConstants.run(graphOf(main)).subgraphs[0].operators[1].inputs;
+    return { isOwn: start !== zero, hasSameBytes: start.data === zero.data };
+  };
+  expect(startOf(true)).toEqual({ isOwn: true, hasSameBytes: true });
+  expect(startOf(false).isOwn).toBe(false);
 });

@@ -125,6 +125,12 @@ const FAULTS: Record<string, Fault> = {
     nodes: `q = QuantizeLinear(x, scales, zeros); d = DequantizeLinear(q, scales, zeros);
       k = DequantizeLinear(w, scale); y = MatMul(d, k)`,
   },
+  "a rounded value that meets both float and quantised weights": {
+    inputs: "float[2,4,6] x, float[4,4,1] w1, int8[6,6] w2",
+    constants: "float scale = {0.05}, uint8 zero = {0}, float fine = {0.002}",
+    nodes: `q = QuantizeLinear(x, scale, zero); d = DequantizeLinear(q, scale, zero); k = DequantizeLinear(w2, fine);
+      p = MatMul(d, k); c = Conv(d, w1); y = Add(p, c)`,
+  },
   "a dilated average between two roundings": {
     inputs: "uint8[1,2,5,7] x",
     constants: "float scale = {0.5}, uint8 zero = {2}",

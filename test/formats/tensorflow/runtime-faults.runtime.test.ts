@@ -30,6 +30,12 @@ const ofTimes = (nodes: string): Fault => ({
 });
 
 const OPTIMIZER_FAULTS: Record<string, Fault> = {
+  "an unsigned integer taken from zero": {
+    inputs: "uint16[3] x",
+    constants: "uint16 zero = {0}",
+    nodes: "y = Sub(zero, x)",
+    gives: "uint16",
+  },
   "not greater": ofVector("float k = {0}", "g = Greater(x, k); y = Not(g)", [NaN, 1, -1], "bool"),
   "not at most": ofVector("float k = {0}", "g = LessOrEqual(x, k); y = Not(g)", [NaN, 1, -1], "bool"),
   "a sum in a branch": inBranch("float"),

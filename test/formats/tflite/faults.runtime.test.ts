@@ -195,6 +195,11 @@ describe("onert", () => {
     await runs("circle", { x: "float32[2, 3, 3]", y: "float32[n, m]", z: "float32[k]" }, body, sizes);
   });
 
+  it("keeps the digits of a long sum", async () => {
+    const model = buildModel({ x: "float32[1, 600, 600]" }, (b, { x }) => ({ y: b.sum(x, [1, 2]) }));
+    await expectRuns(model, "circle", [{ x: Tensor.generate("float32", [1, 600, 600], () => 0.1) }]);
+  });
+
   it("leaves nothing of a slice that starts past the end", async () => {
     const body = (b, { x }) => ({ y: b.concat([x, b.slice(x, 1, 2, 9)], 1) });
     await runs("circle", { x: "float32[2, n]" }, body, [{ n: 4 }, { n: 2 }, { n: 1 }]);

@@ -37,6 +37,17 @@ def by_float32_kernel(run, step, operands, opset):
     return run(step, [x.astype(np.float32), scale.astype(np.float32), zero], opset)
 
 
+def wraps_padding(step, _dtype, _opset):
+    """Where the padding is longer than the axis, the kernel reads past the tensor."""
+    return step.op == "Pad" and step.attributes.get("mode") == "wrap"
+
+
+def by_numpy_wrap(run, step, operands, opset):
+    x, pads, *rest = operands
+    is_plain = x.size > 0 and (pads >= 0).all() and all(operand is None for operand in rest)
+    return [np.pad(x, pads.reshape(2, -1).T, "wrap")] if is_plain else run(step, operands, opset)
+
+
 def reduction(function):
     return lambda x, axes=None, keepdims=1: function(x, axes and tuple(axes), keepdims=bool(keepdims), dtype=x.dtype)
 
@@ -67,6 +78,7 @@ def by_numpy(_run, step, operands, _opset):
 DEPARTURES = [
     Departure(counts_overhang, by_newer_kernel),
     Departure(truncates_float16, by_float32_kernel),
+    Departure(wraps_padding, by_numpy_wrap),
     Departure(loses_wide_integers, by_numpy),
 ]
 

@@ -56,31 +56,48 @@ function dequantizeBehind(x: Value): Node<"dequantize"> | undefined {
   return passed ? dequantizeBehind(passed.inputs[0]) : producedBy(x, "dequantize");
 }
 
-function hasFloatWeights({ op, inputs: [, weights] }: Node, opset: number): boolean {
+/** Finds the `DequantizeLinear` that an operand comes from, if it is written as one. */
+type Source = (x: Value) => Node<"dequantize"> | undefined;
+
+function hasFloatWeights({ op, inputs: [, weights] }: Node, sourceOf: Source): boolean {
   if (op !== "conv" && op !== "conv_transpose" && op !== "linear") return false;
-  const stored = dequantizeBehind(weights);
-  return stored ? !isStandard(stored, opset) : !!weights.constant;
+  return !sourceOf(weights) && !!(weights.constant ?? dequantizeBehind(weights));
 }
 
 /** The operands of a node that must not come from a `DequantizeLinear`. */
-function endangeredOperands(node: Node, opset: number): readonly Value[] {
+function endangeredOperands(node: Node, sourceOf: Source): readonly Value[] {
   // ONNX Runtime aborts when it follows one through other ops into a branch or a loop.
   if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED));
   // Between two roundings, it would round float weights to int8 too.
-  if (hasFloatWeights(node, opset)) return node.inputs.slice(0, 1);
+  if (hasFloatWeights(node, sourceOf)) return node.inputs.slice(0, 1);
   if (node.op !== "matmul" && node.op !== "linear") return [];
   const [x, weights] = node.inputs;
-  const scale = dequantizeBehind(x)?.inputs[1];
+  const scale = sourceOf(x)?.inputs[1];
   // It would round the left operand to int8, which the source has not.
   if (!scale) return [weights];
   // Its integer product fails unless the left operand has one scale.
   return scale.shape.every((size) => size === 1) ? [] : [x, weights];
 }
 
-/** The integers that are turned into floats by arithmetic, although the model quantises its activations. */
+/**
+ * The integers that are turned into floats by arithmetic, although the model quantises its activations. Each is a float
+ * operand to its other readers, which may endanger more.
+ */
 function endangeredIntegers(graph: Graph, opset: number): Set<Value> {
-  const operands = allNodes(graph).flatMap((node) => endangeredOperands(node, opset));
-  return new Set(operands.flatMap((x) => dequantizeBehind(x)?.inputs[0] ?? []));
+  const nodes = allNodes(graph);
+  const found = new Set<Value>();
+  const sourceOf: Source = (x) => {
+    const node = dequantizeBehind(x);
+    return node && isStandard(node, opset) && !found.has(node.inputs[0]) ? node : undefined;
+  };
+  for (let known = -1; known < found.size; ) {
+    known = found.size;
+    for (const x of nodes.flatMap((node) => endangeredOperands(node, sourceOf))) {
+      const source = dequantizeBehind(x);
+      if (source) found.add(source.inputs[0]);
+    }
+  }
+  return found;
 }
 
 /** `graph` is the one to be written, once that is known. */

@@ -1,4 +1,4 @@
-import { BYTES, type DType, FLOATS, INTEGERS, isFloat, NUMBERS, SIGNED } from "../../../graph/dtype.js";
+import { BYTES, type DType, FLOATS, INTEGERS, isFloat, isUnsigned, NUMBERS, SIGNED } from "../../../graph/dtype.js";
 import { type Node, type OpName, splatOf } from "../../../graph/graph.js";
 import { sameShape } from "../../../graph/shape.js";
 import { direct } from "./entries.js";
@@ -45,11 +45,17 @@ function power(w: FunctionWriter, { inputs: [x, y], outputs: [result] }: Node<"p
   return w.op("Pow", [x, y.constant && isHazard ? w.weight(y.constant) : y]);
 }
 
+/** The optimiser turns 0 - y into a negation, which unsigned integers lack. */
+function subtract(w: FunctionWriter, { inputs: [x, y] }: Node<"sub">): Ref {
+  const isHazard = isUnsigned(x.dtype) && splatOf(x) === 0;
+  return w.op("Sub", [x.constant && isHazard ? w.weight(x.constant) : x, y]);
+}
+
 const SIGNED_NUMBERS = [...FLOATS, ...SIGNED];
 
 export const elementwiseOps: Table = {
   add: binary("AddV2", NUMBERS),
-  sub: binary("Sub", NUMBERS),
+  sub: { dtypes: NUMBERS, maxRank: MAX_BROADCAST_RANK, write: subtract },
   mul: binary("Mul", NUMBERS),
   div: { maxRank: MAX_BROADCAST_RANK, write: divide },
   floor_div: binary("FloorDiv", INTEGERS),

@@ -6,6 +6,7 @@ import { scratch } from "../../../harness/files.js";
 import { python } from "../../../harness/python.js";
 import { expectSameAnswers } from "../../../harness/runtimes.js";
 import { random } from "../../../harness/tensors.js";
+import { replay } from "./text.js";
 
 const DIRECTIONS = ["forward", "reverse", "bidirectional"];
 const INPUTS = [[], ["B"], ["h"], ["lengths"], ["B", "lengths", "h"]];
@@ -88,4 +89,13 @@ describe.each(["LSTM", "GRU", "RNN"])("%s", (op) => {
     );
     await expectSameAnswers(await write(fullest, 1, ["time", "batch"]), target, feeds, { expected });
   });
+});
+
+replay({
+  "a GRU keeps its state beside a huge candidate": {
+    inputs: "float[1, 1, 1] x, float[1, 1, 1] h",
+    constants: "float[1, 3, 1] k = {1, 1, 1}, float[1, 3, 1] r = {0, 0, 0}",
+    nodes: `y = GRU <hidden_size = 1, activations = ["Sigmoid", "Relu"]> (x, k, r, , , h)`,
+    feed: () => ({ x: Tensor.of("float32", [1, 1, 1], [1e9]) }),
+  },
 });
