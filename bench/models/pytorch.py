@@ -23,8 +23,10 @@ def export(folder, model, **inputs):
     arguments = tuple(inputs.values())
     with torch.no_grad():
         result = model.eval()(*arguments)
-    np.savez(folder / "sample.npz", **{f"in:{name}": x.numpy() for name, x in inputs.items()}, **{"out:y": result.numpy()})
-    torch.onnx.export(model, arguments, folder / "model.onnx", input_names=list(inputs), output_names=["y"], verbose=False)
+    sample = {f"in:{name}": x.numpy() for name, x in inputs.items()} | {"out:y": result.numpy()}
+    np.savez(folder / "sample.npz", **sample)
+    names = {"input_names": list(inputs), "output_names": ["y"]}
+    torch.onnx.export(model, arguments, folder / "model.onnx", verbose=False, **names)
     # The GPU has no int64, which litert-torch would keep. So it is given int32.
     narrowed = tuple(x.int() if x.dtype == torch.int64 else x for x in arguments)
     litert_torch.convert(model, narrowed).export(str(folder / "litert-torch.tflite"))

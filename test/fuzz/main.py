@@ -43,7 +43,7 @@ def parse_arguments():
     parser.add_argument("--count", type=int, help="how many seeds from there on (default: the seeds of CI)")
     parser.add_argument("--seeds", type=int, nargs="+", help="these seeds, in place of a range")
     parser.add_argument("--source", choices=MODEL_FILES, help="only this source")
-    parser.add_argument("--target", choices=TARGETS, action="append", help="these targets, in place of the four formats")
+    parser.add_argument("--target", choices=TARGETS, action="append", help="these, in place of the four formats")
     parser.add_argument("--devices", action="store_true", help="the devices, in place of the four formats")
     parser.add_argument("--jobs", type=int, default=2, help="how many workers (default: 2)")
     parser.add_argument("--build", type=Path, default=ROOT / "dist", help="the built library (default: dist)")

@@ -118,7 +118,7 @@ def pools_negative_infinity(step, operands):
 
 
 def shifts_volume_windows(step, operands):
-    """Where SAME needs less than no padding, TensorFlow's CPU kernels for volumes move the windows, unlike its others."""
+    """Where SAME needs less than no padding, TensorFlow's CPU kernels for volumes alone move the windows."""
     if not step.op.startswith("nn.") or step.attributes.get("padding") != "SAME" or operands[0].ndim != 5:
         return False
     kernel = step.attributes.get("ksize") or step.attributes.get("window_shape") or operands[1].shape[:3]
