@@ -51,10 +51,7 @@ export function coshByExp(b: Builder, x: Value): Value {
 }
 
 /** From here on, asinh(x) and acosh(x) are log(2x) in the dtype. Below it, x² does not overflow. */
-function largeFor({ dtype }: Value): number {
-  if (dtype === "float64") return 2 ** 28;
-  return dtype === "float16" ? 2 ** 6 : 2 ** 13;
-}
+const largeFor = ({ dtype }: Value) => (dtype === "float64" ? 2 ** 28 : 2 ** 13);
 
 function logOfTwiceIfLarge(b: Builder, x: Value, otherwise: Value): Value {
   return b.select(b.greater(x, largeFor(x)), b.add(b.log(x), Math.LN2), otherwise);

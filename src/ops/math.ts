@@ -45,6 +45,10 @@ export function floatFunction<A = NoAttributes>(
   };
 }
 
+/** For a formula of so many steps that 16-bit floats would lose digits on the way. */
+const roundingOnce = (formula: (b: Builder, x: Value) => Value) => (b: Builder, x: Value) =>
+  x.dtype === "float64" ? formula(b, x) : b.cast(formula(b, b.cast(x, "float32")), x.dtype);
+
 function unary(
   accepts: (dtype: DType) => boolean,
   f: (x: number | bigint) => number | bigint | boolean,
@@ -128,9 +132,9 @@ export const mathOps: Family<Plain | "cast"> = {
   sinh: floatFunction(Math.sinh, (b, x) => b.mul(b.tanh(x), b.op("cosh", [x]))),
   cosh: floatFunction(Math.cosh, coshByExp),
   tanh: floatFunction(Math.tanh),
-  asinh: floatFunction(Math.asinh, asinhByLog),
-  acosh: floatFunction(Math.acosh, acoshByLog),
-  atanh: floatFunction(Math.atanh, atanhByLog),
+  asinh: floatFunction(Math.asinh, roundingOnce(asinhByLog)),
+  acosh: floatFunction(Math.acosh, roundingOnce(acoshByLog)),
+  atanh: floatFunction(Math.atanh, roundingOnce(atanhByLog)),
   is_nan: unary(isFloat, Number.isNaN, { decompose: (b, [x]) => b.not(b.equal(x, x)) }, "bool"),
   is_inf: unary(
     isFloat,

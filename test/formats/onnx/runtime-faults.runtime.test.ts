@@ -131,6 +131,12 @@ const FAULTS: Record<string, Fault> = {
     nodes: `q = QuantizeLinear(x, scale, zero); d = DequantizeLinear(q, scale, zero); k = DequantizeLinear(w2, fine);
       p = MatMul(d, k); c = Conv(d, w1); y = Add(p, c)`,
   },
+  "a float product and its bias between two roundings": {
+    inputs: "uint8[1,6,17] x, float[17,12] w1, float[12] w2",
+    constants: "float scale = {0.05}, float fine = {0.02}, uint8 zero = {128}",
+    nodes: "d = DequantizeLinear(x, scale); p = MatMul(d, w1); s = Add(p, w2); y = QuantizeLinear(s, fine, zero)",
+    gives: "uint8",
+  },
   "a dilated average between two roundings": {
     inputs: "uint8[1,2,5,7] x",
     constants: "float scale = {0.5}, uint8 zero = {2}",
@@ -191,6 +197,14 @@ test("a loop that never runs stacks no rows of a dynamic shape", async () => {
     "onnx",
   );
   expect((await runFile(path, feeds)).results[0].y.shape).toEqual([0, 1, 3]);
+});
+
+test("the larger of two sizes that are scaled past 32 bits", async () => {
+  const model = buildModel({ x: "float32[n, m]" }, (b, { x }) => ({
+    y: b.reduce("max", b.mul(b.shape(x), 2 ** 31), [0]),
+  }));
+  const feeds = [randomFeed(model, { n: 2, m: 3 }), randomFeed(model, { n: 3, m: 2 })];
+  await expectInterpreterAnswers(await writeModel(model, onnxTarget, "model.onnx"), model, feeds);
 });
 
 test("empty tensors pass a reshape, and a product that broadcasts", async () => {

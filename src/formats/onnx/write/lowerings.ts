@@ -4,6 +4,7 @@ import { extremes } from "../../../graph/dtype.js";
 import { refuse } from "../../../graph/errors.js";
 import type { Call, OpName, Value } from "../../../graph/graph.js";
 import { broadcastShapes, repeated } from "../../../graph/shape.js";
+import { Magnitudes } from "../../../ops/builder/magnitudes.js";
 import type { Lowering } from "../../../passes/capabilities.js";
 
 const SAME_BITS = new Set<OpName>(["select", "add", "sub", "mul", "bit_xor"]);
@@ -24,8 +25,11 @@ export const gatherSingleStrings: Lowering = (b, call) => {
 };
 
 /** Whether the elements are sizes or small constants, which the vector code for int64 orders rightly. */
-export const fitsInt32 = (x: Value): boolean =>
-  x.constant?.numbers().every((n) => n === (n | 0)) ?? !!x.symbolic?.every(D.isKnown);
+export function fitsInt32({ constant, shape, symbolic }: Value): boolean {
+  if (constant) return constant.numbers().every((n) => n === (n | 0));
+  const narrowed = new Magnitudes().fitted({ dtype: "int32", shape, symbolic }).symbolic;
+  return !!symbolic && !!narrowed?.every((size, i) => D.isKnown(size) && size === symbolic[i]);
+}
 
 /** `ReduceMax` and `ReduceMin` misorder int64 values that differ in bit 31, and `TopK` does not. */
 export const extremeByTopK: Lowering = (b, call) => {

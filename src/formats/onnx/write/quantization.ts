@@ -60,7 +60,7 @@ function dequantizeBehind(x: Value): Node<"dequantize"> | undefined {
 type Source = (x: Value) => Node<"dequantize"> | undefined;
 
 function hasFloatWeights({ op, inputs: [, weights] }: Node, sourceOf: Source): boolean {
-  if (op !== "conv" && op !== "conv_transpose" && op !== "linear") return false;
+  if (op !== "conv" && op !== "conv_transpose" && op !== "linear" && op !== "matmul") return false;
   return !sourceOf(weights) && !!(weights.constant ?? dequantizeBehind(weights));
 }
 
