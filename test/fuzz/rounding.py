@@ -50,7 +50,9 @@ class Perturbation:
         return [self.move(x, np.abs(x)) if is_float(x) else x for x in operands[:count]] + operands[count:]
 
     def results(self, step: Step, operands: list, results: list[np.ndarray]) -> list[np.ndarray]:
-        return [self.result(step, operands, y) if is_float(y) and step.op not in REARRANGING else y for y in results]
+        # ONNX Runtime's Where adds its two sides, and so loses the sign of a zero.
+        computes = step.op not in REARRANGING or step.op == "Where"
+        return [self.result(step, operands, y) if is_float(y) and computes else y for y in results]
 
     def result(self, step: Step, operands: list, y: np.ndarray) -> np.ndarray:
         if step.op not in NEVER_ROUND and not self.adds_large_constant(step):

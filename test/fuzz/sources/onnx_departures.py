@@ -48,14 +48,6 @@ def by_numpy_wrap(run, step, operands, opset):
     return [np.pad(x, pads.reshape(2, -1).T, "wrap")] if is_plain else run(step, operands, opset)
 
 
-def drops_sign_of_zero(step, _dtype, _opset):
-    return step.op == "Where"
-
-
-def by_numpy_where(_run, _step, operands, _opset):
-    return [np.where(*operands)]
-
-
 def reduction(function):
     return lambda x, axes=None, keepdims=1: function(x, axes and tuple(axes), keepdims=bool(keepdims), dtype=x.dtype)
 
@@ -87,7 +79,6 @@ DEPARTURES = [
     Departure(counts_overhang, by_newer_kernel),
     Departure(truncates_float16, by_float32_kernel),
     Departure(wraps_padding, by_numpy_wrap),
-    Departure(drops_sign_of_zero, by_numpy_where),
     Departure(loses_wide_integers, by_numpy),
 ]
 
