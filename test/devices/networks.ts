@@ -93,4 +93,5 @@ export const HAZARDS: Case[] = [
     b.pow(b.abs(x), 0.1),
   ]),
   graph("a constant output", ["float32[2]"], (b, x) => [b.neg(x), weights(b, [2, 3])]),
+  graph("a constant output of rank 5", ["float32[2]"], (b, x) => [b.neg(x), weights(b, [2, 3, 1, 2, 5])]),
 ];

@@ -9,10 +9,14 @@ import { countOf } from "../../../../../graph/tensor.js";
 import { type Editor, subgraphPass } from "../../../operators/edit.js";
 import type { OperatorTensor } from "../../../operators/graph.js";
 import { constantTensor, int32Vector } from "../../../operators/list.js";
+import { mergedShape } from "../../device/interface.js";
 import { misreadsConstant } from "../kernels.js";
 import { MAX_RANK } from "../ops.js";
 
-const inFourAxes = ({ shape }: OperatorTensor) => [...repeated(1, MAX_RANK - shape.length), ...shape.map(Number)];
+function inFourAxes({ shape }: OperatorTensor): number[] {
+  const merged = mergedShape(shape.map(Number), MAX_RANK);
+  return [...repeated(1, MAX_RANK - merged.length), ...merged];
+}
 
 /** A boolean that is known only when the model runs. */
 function anyCondition(editor: Editor): OperatorTensor | undefined {

@@ -16,7 +16,8 @@ export const shapeOutputs = subgraphPass("shape outputs", (editor) => {
   for (const operator of editor.operators) {
     const [x] = operator.inputs;
     const [y] = operator.outputs;
-    const isTooDeep = operator.name === "RESHAPE" && y.shape.length > MAX_RANK && editor.readers(y).length === 0;
+    const onlyCopies = operator.name === "RESHAPE" || (operator.name === "CAST" && x?.type === y.type);
+    const isTooDeep = onlyCopies && y.shape.length > MAX_RANK && editor.readers(y).length === 0;
     if (!isTooDeep && operator.name !== "SQUEEZE") continue;
     const newShape = mergedShape(y.shape.map(Number), MAX_RANK);
     // An empty list of sizes has no buffer, and would count as computed.
