@@ -8,6 +8,7 @@ import {
   addDeviceOption,
   addExamples,
   addInterfaceOptions,
+  addQuantizeOptions,
   addReadOptions,
   addVerifyOptions,
   libraryOptions,
@@ -15,6 +16,7 @@ import {
   wholeNumber,
 } from "./options.js";
 import { describePorts } from "./ports.js";
+import { describeQuantization } from "./quantization.js";
 import { formatBytes, formatCount, noteLines, paint, report, safe, showProgress, wrap } from "./terminal.js";
 import { describeVerification } from "./verify.js";
 
@@ -31,6 +33,11 @@ export function registerConvert(program: Command): void {
     .option("--unroll", "write out the steps of every loop whose length is known")
     .addOption(new Option("--weights <type>", "store large float weights in this type").choices(weightTypes))
     .option("--contrib-ops", "allow the ops of onnxruntime-extensions, which hash strings");
+  addQuantizeOptions(command, "compute in integers, within a measured error; int8 needs --calibrate").option(
+    "--calibrate <data>",
+    "sample inputs: an .npz or .npy whose first axis counts them, or a folder with a file for each; repeatable",
+    (path: string, earlier: readonly string[] = []) => [...earlier, path],
+  );
   addDeviceOption(command, "write a file that runs whole on this device, or say what is in the way");
   addReadOptions(addInterfaceOptions(command)).option(
     "--verify",
@@ -44,6 +51,7 @@ export function registerConvert(program: Command): void {
     "convert lstm.onnx -o lstm.tflite",
     "convert saved_model -o model.onnx --verify --python python3",
     "convert lstm.onnx -o lstm.circle --dim batch=1 --dim time=200",
+    "convert cnn.onnx -o cnn.tflite --quantize int8 --calibrate samples.npz",
     "convert vit.onnx -o vit.tflite --device gpu --dim batch=1 --channels-last image",
   );
 }
@@ -90,6 +98,7 @@ function describeConversion(model: string, result: ConvertResult): string[] {
     `${paint("green", "Converted")} ${safe(`${model} (${from.label}) to ${output || "nothing on disk"} (${to.label})`)}`,
     ...describePorts(result),
     `  ${figures.join(", ")}`,
+    ...(result.quantization ? describeQuantization(result.quantization) : []),
     ...(result.firmware ? describeFirmware(result.firmware) : []),
     ...sideFiles,
     ...noteLines(result.notes),

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ReadOptions } from "../formats/format.js";
 import { devices } from "../formats/registry.js";
+import { quantizeModes } from "../formats/write-options.js";
 import { type InterfaceOptions, inputTypes } from "../tasks/interface/options.js";
 
 export function wholeNumber(text: string): number {
@@ -89,6 +90,18 @@ export function addInterfaceOptions(command: Command): Command {
     .option("--input-type <name=type>", `take a float input as ${inputTypes.join(", ")}; repeatable`, inputType)
     .option("--mean <numbers>", "what to subtract from such an input, for all channels or for each", numbers)
     .option("--std <numbers>", "what to divide it by after that", numbers);
+}
+
+function decibels(text: string): number {
+  if (text.trim() === "" || !Number.isFinite(Number(text))) throw new InvalidArgumentError("Expected a number.");
+  return Number(text);
+}
+
+export function addQuantizeOptions(command: Command, description: string): Command {
+  return command
+    .addOption(new Option("--quantize <mode>", description).choices(quantizeModes))
+    .option("--min-snr <dB>", "the least signal to noise of each quantised output (default: 20)", decibels)
+    .option("--integer-io", "the quantised model takes and gives integers, in place of floats");
 }
 
 export function addEngineOptions(command: Command): Command {

@@ -5,6 +5,7 @@ import {
   addDeviceOption,
   addExamples,
   addInterfaceOptions,
+  addQuantizeOptions,
   addReadOptions,
   addVerifyOptions,
   libraryOptions,
@@ -20,6 +21,7 @@ export function registerVerify(program: Command): void {
     .argument("<converted>", "the model to check")
     .addOption(new Option("--weights <type>", "the converted model was made with this --weights").choices(weightTypes));
   addDeviceOption(command, "the converted model was made with this --device");
+  addQuantizeOptions(command, "the converted model was made with this --quantize");
   addReadOptions(addVerifyOptions(addInterfaceOptions(command))).action(
     async (source: string, converted: string, flags: ReadFlags & VerifyOptions) => {
       const result = await verify(source, converted, { ...libraryOptions(flags), onProgress: showProgress });

@@ -39,7 +39,9 @@ export interface ReadOptions {
   forceCustomOps?: boolean;
 }
 
-export type DeviceName = "gpu" | "micro" | "tensorrt";
+export type DeviceName = "gpu" | "micro" | "ethos-u" | "tensorrt";
+
+export type QuantizeMode = "dynamic" | "int8";
 
 export interface WriteOptions {
   /** Writes only what this device's runtime takes, so that the whole model runs there. */
@@ -50,6 +52,8 @@ export interface WriteOptions {
   unroll?: boolean;
   /** Stores large float weights in a smaller type. */
   weights?: "float16" | "int8";
+  /** Computes in integers: with ranges that are found on each call, or with fixed scales from calibration. */
+  quantize?: QuantizeMode;
   /** Allows the `ai.onnx.contrib` ops of onnxruntime-extensions, which hash strings. */
   contribOps?: boolean;
 }

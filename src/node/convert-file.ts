@@ -3,12 +3,14 @@ import { UsageError } from "../graph/errors.js";
 import { chooseTarget } from "../tasks/choose-target.js";
 import { type Adaptations, type ConversionOptions, convertModel, gather, type Summary } from "../tasks/convert.js";
 import { beginStep } from "../tasks/task.js";
-import { type DataOptions, readData } from "./data-files.js";
+import { type DataOptions, readData, readSampleSet, type SampleSet } from "./data-files.js";
 import type { EngineOptions } from "./engines.js";
 import { openModel } from "./open-model.js";
 import { destination, writeOutput } from "./write-output.js";
 
-export interface ConvertOptions extends Omit<ConversionOptions, "data">, DataOptions, EngineOptions {
+export interface ConvertOptions extends Omit<ConversionOptions, "data" | "calibrate">, DataOptions, EngineOptions {
+  /** Inputs as the model gets them in use, for `quantize`. */
+  calibrate?: SampleSet;
   /** The file or folder to write. Without `to`, its name gives the target. */
   output: string;
 }
@@ -33,7 +35,9 @@ export async function convertFile(
   const { output, verify } = options;
   if (!output) throw new UsageError("The output's path is missing");
   if (options.python && !verify) throw new UsageError("--python needs --verify");
-  const settings = { ...options, data: options.data ? readData(options.data) : undefined };
+  const data = options.data ? readData(options.data) : undefined;
+  const calibrate = options.calibrate === undefined ? undefined : readSampleSet(options.calibrate);
+  const settings = { ...options, data, calibrate };
   const to = chooseTarget(settings, /[/\\]$/.test(output) ? "" : basename(resolve(output)));
   const source = await openModel(path, options, dataFolder);
   const place = dryRun ? undefined : destination(output, source.inputs(), to);

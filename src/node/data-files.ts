@@ -1,6 +1,8 @@
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { UsageError } from "../graph/errors.js";
 import type { DataFile, Inputs } from "../tasks/data/inputs.js";
+import type { CalibrationData } from "../tasks/quantize/options.js";
 import { systemReason } from "./system-error.js";
 
 /** Values by input name, or paths of .npz, .npy and JSON files, each alone or as `NAME=PATH`. */
@@ -17,6 +19,23 @@ export function readData(data: Data): Inputs | DataFile[] {
 }
 
 const isList = (data: Data): data is readonly string[] => Array.isArray(data);
+
+/** As `Data`, where the first axis counts the samples; or a folder, or a list, that holds one sample after another. */
+export type SampleSet = Data | readonly Inputs[];
+
+const inOrder = new Intl.Collator("en", { numeric: true }).compare;
+
+export function readSampleSet(data: SampleSet): CalibrationData {
+  const given: readonly (string | Inputs)[] = [data].flat();
+  const paths = given.filter((item) => typeof item === "string");
+  if (paths.length === 0) return data as Inputs | readonly Inputs[];
+  const folder = paths.find((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
+  if (folder === undefined) return readData(paths);
+  if (paths.length > 1) throw new UsageError(`--calibrate takes the folder ${folder} alone`);
+  const names = readdirSync(folder).filter((name) => /^[^.].*\.(npz|npy|json)$/i.test(name));
+  if (names.length === 0) throw new UsageError(`--calibrate: ${folder} holds no .npz, .npy or .json file`);
+  return names.sort(inOrder).map((name) => [readDataFile(join(folder, name))]);
+}
 
 function readDataFile(argument: string): DataFile {
   const at = existsSync(argument) ? -1 : argument.indexOf("=");

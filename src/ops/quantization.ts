@@ -3,18 +3,24 @@
 import { type DType, extremes, isInteger } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
-import { indices, unifyShapes } from "../graph/shape.js";
+import { broadcastShapes, indices, unifyShapes } from "../graph/shape.js";
 import type { Axes } from "./axes/map.js";
-import { keepingAxes, restating } from "./axes/patterns.js";
+import { ELEMENTWISE, keepingAxes, restating } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { ensureAxes, type Family, floatDType, sharedDType } from "./definition.js";
 import { holdsExactly } from "./math.js";
+import { type Levels, roundInFloats } from "./recipes/fake-quantization.js";
 
 interface Attributes {
   /** quantize(x, scale, zero) = saturate(round(x / scale) + zero), in the dtype of `zero`. */
   quantize: { readonly axis: number };
-  /** dequantize(q, scale, zero) = (q - zero)·scale. `q` may also be float16 weights. It is never folded. */
-  dequantize: { readonly axis: number };
+  /**
+   * dequantize(q, scale, zero) = (q - zero)·scale. `q` may also be float16 weights. It is never folded.
+   * A layer that reads `dynamic` weights may round its other operand to 8 bits, over the range that it finds there.
+   */
+  dequantize: { readonly axis: number; readonly dynamic?: boolean };
+  /** fake_quantize(x, min, max) rounds to levels over the range, and gives floats. It is never folded. */
+  fake_quantize: Levels;
 }
 
 declare module "../graph/graph.js" {
@@ -89,5 +95,12 @@ export const quantizationOps: Family<keyof Attributes> = {
       const [scale, zero] = scalingOf(b, inputs, axis);
       return b.cast(b.mul(b.sub(b.cast(inputs[0], scale.dtype), zero), scale), inputs[1].dtype);
     },
+  },
+  fake_quantize: {
+    operands: ["x", "min", "max"],
+    axes: ELEMENTWISE,
+    kept: true,
+    infer: (inputs) => ({ dtype: floatDType(...inputs), shape: inputs.map(({ shape }) => shape).reduce((x, y) => broadcastShapes(x, y)) }),
+    decompose: (b, [x, ...range], levels) => roundInFloats(b, x, range, levels),
   },
 };

@@ -220,7 +220,7 @@ export const reshapingOps: Family<keyof Attributes> = {
       if (!stored?.inputs[0].constant) return undefined;
       const [weights, ...scaling] = stored.inputs;
       const axis = Math.max(perm.indexOf(stored.attrs.axis), 0);
-      return b.op("dequantize", [b.transpose(weights, perm), ...scaling], { axis });
+      return b.op("dequantize", [b.transpose(weights, perm), ...scaling], { ...stored.attrs, axis });
     },
   },
   /** `x` and `shape` are broadcast against each other. */

@@ -2,6 +2,7 @@ import type { DType } from "../graph/dtype.js";
 import type { Call, Graph, Node, OpName, Value } from "../graph/graph.js";
 import type { Builder } from "../ops/builder/builder.js";
 import type { Layout } from "../ops/windows.js";
+import type { IntegerScheme } from "./quantization/scheme.js";
 
 /** When a target has an op. A writer's table extends this with how the op is written. */
 export interface Support<K extends OpName = OpName> {
@@ -42,6 +43,10 @@ export interface Capabilities {
   readonly unrolls?: boolean;
   /** Tried in order on a node that `ops` turns down, before widening its dtype and before its own decomposition. */
   readonly lowerings?: readonly Lowering[];
+  /** What the target computes in integers, if anything. */
+  readonly integers?: IntegerScheme;
+  /** Run on the graph as it was read. */
+  readonly beforeSimplifying?: readonly Pass[];
   /** Run on the optimised graph, before lowering. */
   readonly beforeLowering?: readonly Pass[];
   /** Run last. They have to leave only what `ops` allows. */

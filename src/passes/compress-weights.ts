@@ -23,7 +23,7 @@ const MAX_FLOAT16 = 65504;
 const MIN_NORMAL_FLOAT32 = 2 ** -126;
 
 /** If the operand is the op's weights: the axis of theirs that gets a scale for each position. */
-function channelsOf(node: Node, operand: number): number | undefined {
+export function scaledAxisOf(node: Node, operand: number): number | undefined {
   if (!holdsWeights(node, operand)) return undefined;
   const roles = rolesOf(node, operand);
   if (!roles.includes("picked")) return roles.findLastIndex((role) => role !== "reduced");
@@ -72,7 +72,7 @@ function plan(graph: Graph, type: WeightType) {
   for (const node of nodes) {
     for (const [operand, { constant }] of node.inputs.entries()) {
       if (constant?.dtype !== "float32" || constant.size < MIN_ELEMENTS) continue;
-      const axis = channelsOf(node, operand);
+      const axis = scaledAxisOf(node, operand);
       if (axis === undefined || !axes.has(constant)) axes.set(constant, axis);
     }
   }

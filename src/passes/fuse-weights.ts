@@ -8,7 +8,7 @@
  * between, and within the bounds that `rounding.ts` gives.
  */
 import { isFloat } from "../graph/dtype.js";
-import { contents, type OpName, type Value } from "../graph/graph.js";
+import { type Call, contents, type OpName, producedBy, splatOf, type Value } from "../graph/graph.js";
 import { isStatic, repeated } from "../graph/shape.js";
 import type { Builder } from "../ops/builder/builder.js";
 import { channelAxis, spatialOf } from "../ops/windows.js";
@@ -16,7 +16,8 @@ import { add, div, mul, op, sub } from "./match/ops.js";
 import { type Constant, constant, either, filledWith, type Pattern, value } from "./match/pattern.js";
 import { patternPass, rule } from "./match/rule.js";
 import { type Channels, weighted } from "./match/weighted.js";
-import { isModestBias, mayJoinShifts, mayScaleWeights, type Weighing } from "./rounding.js";
+import { isQuantizedLayer } from "./quantization/layer-sources.js";
+import { isModerateFactor, isModestBias, mayJoinShifts, mayScaleWeights, type Weighing } from "./rounding.js";
 
 /** The result `y` of a convolution or a product, and its axis of channels. */
 interface Weighed {
@@ -102,6 +103,30 @@ const scaleIntoConvolution = rule("scale into convolution", {
   },
 });
 
+/** The weights of a layer whose operand is rounded too, as integers around zero with their scales. */
+function storedWeights({ product, weights, given }: { product: Call; weights: Value } & Channels) {
+  const stored = isQuantizedLayer(product) ? producedBy(weights, "dequantize") : undefined;
+  const [levels, scales, zeros] = stored?.inputs ?? [];
+  if (levels?.constant?.dtype !== "int8" || splatOf(zeros) !== 0) return undefined;
+  return scales.rank === 0 || stored?.attrs.axis === given.weights ? { levels, scales } : undefined;
+}
+
+/** Training with rounded weights leaves the batch normalisation behind the layer. Its factors go into the scales. */
+const scaleIntoLevels = rule("scale into levels", {
+  match: scaled(convolution.where(({ product }) => product.op === "conv").with(storedWeights)),
+  when: ({ amounts, levels }) =>
+    amounts.every((factor) => isModerateFactor(factor, "float32")) &&
+    (amounts.every((factor) => factor > 0) || !levels.constant?.numbers().includes(-128)),
+  replace(b, found) {
+    const { product, x, bias, vector, levels, scales, given } = found;
+    const factors = vector(b);
+    const signed = scaledWeights(b, { ...found, weights: b.cast(levels, "float32") }, b.op("sign", [factors]));
+    const operands = [b.cast(signed, "int8"), b.mul(scales, b.abs(factors)), b.zeros(factors.shape, "int8")];
+    const weights = b.op("dequantize", operands, { axis: given.weights });
+    return b.emit({ ...product, inputs: [x, weights, ...(bias ? [b.mul(bias, factors)] : [])] });
+  },
+});
+
 const byMatrix = channelled("matmul").where(({ weights }) => !!weights.constant);
 const bareProduct = byMatrix.as("y");
 
@@ -155,6 +180,6 @@ const paddingIntoConvolution = rule("padding into convolution", {
 
 export const fuseWeights = patternPass(
   "fuse weights",
-  [shiftIntoConvolution, scaleIntoConvolution, shiftAsBias, shiftIntoBias, scaleIntoProduct, paddingIntoConvolution],
+  [shiftIntoConvolution, scaleIntoConvolution, scaleIntoLevels, shiftAsBias, shiftIntoBias, scaleIntoProduct, paddingIntoConvolution],
   ({ op }) => op === "conv" || op === "conv_transpose" || op === "matmul",
 );

@@ -1,4 +1,4 @@
-import type { Graph, Model } from "../graph/graph.js";
+import type { Model } from "../graph/graph.js";
 import type { Capabilities, Pass } from "./capabilities.js";
 import { compressWeights } from "./compress-weights.js";
 import { removeDeadCode } from "./dead-code.js";
@@ -27,6 +27,7 @@ import { stackLists } from "./loops/stack-lists.js";
 import { unpackLists } from "./loops/unpack-lists.js";
 import { unrollLoops, unrollLoopsFor } from "./loops/unroll.js";
 import { lower } from "./lower.js";
+import { spellFakeRoundings } from "./quantization/fake.js";
 import { recognize } from "./recognize.js";
 import { type RunOptions, runPasses } from "./runner.js";
 import { simplifyProducts } from "./simplify-products.js";
@@ -64,6 +65,7 @@ const speedingLoops = [
 
 /** The passes that are right for every target. */
 export const simplifyingPasses: readonly Pass[] = [
+  spellFakeRoundings,
   foldShapes,
   foldFills,
   ...shapingLoops,
@@ -81,9 +83,19 @@ export function simplify(model: Model, options: PipelineOptions = {}): Model {
   return runPasses(model, simplifyingPasses, options);
 }
 
+/** Only what it takes to fit the target's table. */
+export function lowerAsItIs(model: Model, capabilities: Capabilities): Model {
+  return runPasses(model, [setLayout(capabilities.layout), moveTransposes, loweringFor(capabilities)]);
+}
+
+export const loweringFor = (capabilities: Capabilities): Pass => ({
+  name: "lower",
+  run: (graph) => lower(graph, capabilities),
+});
+
 /** Takes a model as it was read to one that has only what the target's table allows. */
 export function prepare(model: Model, capabilities: Capabilities, options: PipelineOptions = {}): Model {
-  const lowering = { name: "lower", run: (graph: Graph) => lower(graph, capabilities) };
+  const lowering = loweringFor(capabilities);
   const unrolling = capabilities.unrolls ? unrollLoopsFor(capabilities.name) : options.unroll && unrollLoops;
   const passes = [
     ...(unrolling ? [unrolling, unpackLists] : []),
@@ -103,5 +115,5 @@ export function prepare(model: Model, capabilities: Capabilities, options: Pipel
     ...(capabilities.afterLowering ?? []),
     ...(options.weights ? [compressWeights(options.weights)] : []),
   ];
-  return runPasses(simplify(model, options), passes, options);
+  return runPasses(model, [...(capabilities.beforeSimplifying ?? []), ...simplifyingPasses, ...passes], options);
 }

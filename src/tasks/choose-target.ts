@@ -6,6 +6,7 @@ import { weightTypes, writeFlags } from "../formats/write-options.js";
 import { UsageError } from "../graph/errors.js";
 import type { ConversionOptions } from "./convert.js";
 import { checkInterfaceOptions } from "./interface/options.js";
+import { checkQuantizeOptions } from "./quantize/options.js";
 
 /** Checks the options before any file is read, and gives the target: `to`, or what the output's name implies. */
 export function chooseTarget(options: ConversionOptions, name: string): WritableFormat<TargetFormat> {
@@ -13,6 +14,7 @@ export function chooseTarget(options: ConversionOptions, name: string): Writable
   checkWriteOptions(format, options);
   checkDevice(format, options, name);
   checkInterfaceOptions(options);
+  checkQuantizeOptions(options);
   const check = (["data", "seed", "tolerance"] as const).find((key) => options[key] !== undefined);
   if (check && !options.verify) throw new UsageError(`--${check} needs --verify`);
   return format;

@@ -8,6 +8,7 @@ import type {
   ReadOptions,
   Target,
   WriteOptions,
+  Written,
 } from "../formats/format.js";
 import type { ModelFile } from "../formats/model-file.js";
 import { type OpCount, totalCount } from "../formats/op-counts.js";
@@ -16,18 +17,22 @@ import { MAX_INT32 } from "../formats/size-limits.js";
 import { InvalidModelError, UnsupportedError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
 import { prepare } from "../passes/pipeline.js";
+import { withSourcesIntegerPorts } from "../passes/quantization/sources.js";
 import { embeddingDevice } from "./choose-target.js";
 import { refit } from "./interface/index.js";
 import type { InterfaceOptions } from "./interface/options.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
+import type { Quantized } from "./quantize/index.js";
+import type { QuantizeOptions } from "./quantize/options.js";
+import type { Quantization } from "./quantize/report.js";
 import { withTailRemedy } from "./tail.js";
 import { beginStep, type TaskOptions } from "./task.js";
 import type { CheckOptions, Verification } from "./verify.js";
 
-/** The phases of a conversion, in order. Only `verify` runs models, and only `write` touches the output's place on disk. */
+/** The phases of a conversion, in order. Only `write` touches the output's place on disk. */
 export type Phase = "read" | "optimize" | "serialize" | "verify" | "write";
 
-export interface ConversionOptions extends TaskOptions, WriteOptions, InterfaceOptions, CheckOptions {
+export interface ConversionOptions extends TaskOptions, WriteOptions, InterfaceOptions, QuantizeOptions, CheckOptions {
   to?: TargetFormat;
   /** Compares the result with the source, and throws a `VerificationError` unless they agree. */
   verify?: boolean;
@@ -47,6 +52,8 @@ export interface Summary extends ModelInterface {
   operators: OpCount[];
   /** For a microcontroller. */
   firmware?: FirmwareNeeds;
+  /** With `quantize`: the error that was measured, and what stayed wide. */
+  quantization?: Quantization;
   seconds: number;
   /** Whatever the user has to know. */
   notes: string[];
@@ -96,10 +103,22 @@ async function compile(model: Model, to: WritableFormat, target: Target, name: s
   const step = `Optimising for ${to.label}`;
   beginStep(options, step);
   const onPass = (pass: string) => beginStep(options, `${step}: after ${pass}`);
-  const lowered = prepare(refit(model, options, target).model, target.capabilities(options), { ...options, onPass });
+  const source = refit(model, options, target).model;
+  const capabilities = target.capabilities(options);
+  const lower = (from: Model) => prepare(from, capabilities, { ...options, onPass });
+  const write = async (lowered: Model) => target.write(lowered, name, options);
+  const integerIo = options.integerIo || capabilities.integers?.onlyIntegers;
+  const { quantize: mode } = options;
+
+  let quantized: Quantized | undefined;
+  if (mode) {
+    const { quantize } = await import("./quantize/index.js");
+    quantized = await quantize({ ...options, mode, integerIo, source, capabilities, lower, write });
+  }
+  const lowered = quantized?.model ?? lower(integerIo ? withSourcesIntegerPorts(source, capabilities) : source);
   options.onPhase?.("serialize");
   beginStep(options, "Serialising");
-  return { lowered, written: await target.write(lowered, name, options) };
+  return { lowered, quantized, written: await write(lowered) };
 }
 
 async function runPhases(
@@ -119,10 +138,13 @@ async function runPhases(
   options.onPhase?.("read");
   beginStep(options, `Reading the ${source.descriptor.label} model`);
   const model = await (adaptations.read?.(source, options) ?? source.model());
-  const { lowered, written } = await compile(model, to, target, name, options).catch(async (error) => {
+  const { lowered, quantized, written } = await compile(model, to, target, name, options).catch(async (error) => {
     if (!options.device || !(error instanceof UnsupportedError)) throw error;
-    throw await withTailRemedy(error, source, (head) =>
-      compile(head, to, target, name, { ...options, onPhase: undefined }),
+    // Lowering alone tells whether a quantised model's head would do.
+    throw await withTailRemedy(error, source, async (head) =>
+      options.quantize
+        ? prepare(refit(head, options, target).model, target.capabilities(options), options)
+        : compile(head, to, target, name, { ...options, onPhase: undefined }),
     );
   });
   adaptations.lowered?.(lowered);
@@ -133,14 +155,13 @@ async function runPhases(
     embed && firmware
       ? embed(output, concatenate([...files[0].chunks]), firmware)
       : (adaptations.pack?.(files, name) ?? files);
-  const plain = () => written.files.map(({ path, chunks }) => ({ path, chunks: bytesOf(chunks) }));
   return {
-    files: packed(plain()),
+    files: packed(plainFiles(written)),
     async verify(engines) {
       options.onPhase?.("verify");
       const { verifyConversion } = await import("./verify.js");
-      const whole = gather(plain());
-      const verification = await verifyConversion(source, whole, name, engines, options);
+      const whole = gather(plainFiles(written));
+      const verification = await verifyConversion(source, whole, name, engines, options, quantized?.heldOut);
       return { files: packed([...whole].map(([path, bytes]) => ({ path, chunks: [bytes] }))), verification };
     },
     summarize: (bytes, verification) => ({
@@ -153,12 +174,16 @@ async function runPhases(
       nodes: totalCount(written.operators),
       operators: written.operators,
       ...(firmware && { firmware }),
+      ...(quantized && { quantization: quantized.report }),
       seconds: (performance.now() - start) / 1000,
       notes: [...lowered.notes, ...(written.notes ?? []), ...(target.notes?.(bytes) ?? [])],
       ...(verification && { verification }),
     }),
   };
 }
+
+export const plainFiles = ({ files }: Written): FileContents[] =>
+  files.map(({ path, chunks }) => ({ path, chunks: bytesOf(chunks) }));
 
 function* bytesOf(chunks: Iterable<Chunk>): Generator<Uint8Array> {
   for (const chunk of chunks) yield chunk instanceof Uint8Array ? chunk : chunk.bytes();

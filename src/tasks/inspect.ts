@@ -7,6 +7,7 @@ import { type Blocker, UnsupportedError, UsageError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
 import { printGraph } from "../ops/printer.js";
 import { prepare } from "../passes/pipeline.js";
+import { isQuantized, withSourcesIntegerPorts } from "../passes/quantization/sources.js";
 import { type Census, census } from "./census.js";
 import { refit } from "./interface/index.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
@@ -82,5 +83,10 @@ export async function inspectModel(file: ModelFile, options: InspectOptions): Pr
 
 async function tryTarget(model: Model, output: Output, options: WriteOptions = {}): Promise<undefined> {
   const target = await output.target(options);
-  await target.write(prepare(refit(model, {}, target).model, target.capabilities(options), {}), "model", options);
+  const capabilities = target.capabilities(options);
+  const fitted = refit(model, {}, target).model;
+  if (!capabilities.integers?.onlyIntegers) await target.write(prepare(fitted, capabilities), "model", options);
+  else if (isQuantized(fitted)) await target.write(prepare(withSourcesIntegerPorts(fitted, capabilities), capabilities), "model", options);
+  // Without data, a float model can only be tried as far as its ops go.
+  else prepare(fitted, capabilities);
 }

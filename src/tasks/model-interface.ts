@@ -1,12 +1,16 @@
 import * as D from "../graph/dim.js";
 import type { DType } from "../graph/dtype.js";
-import type { Model, Value } from "../graph/graph.js";
+import type { Model } from "../graph/graph.js";
+import { portGrids } from "../passes/quantization/integer-ports.js";
 
 /** An input or output. A dynamic size is its name, a formula of names, or "?". */
 export interface Port {
   name: string;
   dtype: DType;
   shape: readonly (number | string)[];
+  /** For integers that stand for floats: real = scale · (integer - zeroPoint). */
+  scale?: number;
+  zeroPoint?: number;
 }
 
 export interface ModelInterface {
@@ -21,11 +25,15 @@ export const nextState = (name: string): string => `${name}_next`;
 export function interfaceOf({ graph, inputs, outputs, states }: Model): ModelInterface {
   const size = (dim: D.Dim) =>
     typeof dim === "number" ? dim : (D.nameOf(dim) ?? (dim.key.includes("?") ? "?" : `${D.asDeclared(dim)}`));
-  const ports = (names: readonly string[], values: readonly Value[]) =>
-    values.map(({ dtype, shape }, index) => ({ name: names[index], dtype, shape: shape.map(size) }));
+  const grids = portGrids(graph);
+  const ports = (names: readonly string[], side: "inputs" | "outputs") =>
+    graph[side].map(({ dtype, shape }, index) => {
+      const grid = grids[side][index];
+      return { name: names[index], dtype, shape: shape.map(size), ...(grid && { scale: grid.scale, zeroPoint: grid.zero }) };
+    });
   return {
-    inputs: ports(inputs, graph.inputs),
-    outputs: ports(outputs, graph.outputs),
+    inputs: ports(inputs, "inputs"),
+    outputs: ports(outputs, "outputs"),
     state: states.map((input) => ({ input, output: nextState(input) })),
   };
 }

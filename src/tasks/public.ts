@@ -19,6 +19,8 @@ export type { Inputs, TensorData } from "./data/inputs.js";
 export { VerificationError } from "./errors.js";
 export type { Inspection, InspectOptions } from "./inspect.js";
 export type { Port } from "./model-interface.js";
+export type { CalibrationData } from "./quantize/options.js";
+export type { Quantization } from "./quantize/report.js";
 export type { RunResult } from "./run.js";
 export type { Verification } from "./verify.js";
 export type { OpSupport };

@@ -1,4 +1,4 @@
-import type { Engine, Session } from "../engines/engine.js";
+import type { Engine, Session, Tensors } from "../engines/engine.js";
 import { INTERPRETER } from "../engines/interpreter.js";
 import type { WriteOptions } from "../formats/format.js";
 import type { ModelFile } from "../formats/model-file.js";
@@ -10,11 +10,12 @@ import { VerificationError } from "./errors.js";
 import { type FirstDifference, firstDifference } from "./first-difference.js";
 import { refit } from "./interface/index.js";
 import { checkInterfaceOptions, type InterfaceOptions } from "./interface/options.js";
-import { behind, inDeclaredShapes } from "./interface/sessions.js";
+import { behind, inDeclaredShapes, inFloats } from "./interface/sessions.js";
 import type { Difference } from "./judging/compare.js";
-import { Panel } from "./judging/panel.js";
+import { Panel, type Request } from "./judging/panel.js";
 import { narrowedWeights } from "./judging/stored-weights.js";
 import { openOutput } from "./open-bytes.js";
+import { checkErrorBound, DEFAULT_MIN_SNR, type QuantizeOptions } from "./quantize/options.js";
 import { Sampler } from "./samples/sampler.js";
 import { Schedule } from "./samples/schedule.js";
 import { describeSizes, SizeChooser } from "./samples/sizes.js";
@@ -37,7 +38,7 @@ export interface CheckOptions {
 export type WeightsOption = Pick<WriteOptions, "weights">;
 
 /** The options that the converted model was made with, where they change its interface or its precision. */
-export type MadeWith = WeightsOption & InterfaceOptions & Pick<WriteOptions, "device">;
+export type MadeWith = WeightsOption & InterfaceOptions & Pick<WriteOptions, "device" | "quantize"> & Pick<QuantizeOptions, "minSnr" | "integerIo">;
 
 export interface Verification {
   ok: boolean;
@@ -67,15 +68,19 @@ const GENTLE_AMPLITUDE = 10;
 const WEAKER_CHECK =
   "The built-in interpreter is the weaker check, as it shares its readers with the converter. Pass --python to use the real runtimes.";
 
-/** Verifies the files of a conversion before they are written, and throws unless they pass. */
+/**
+ * Verifies the files of a conversion before they are written, and throws unless they pass. A model that was quantised holds its
+ * error only on inputs like those that it has seen, so it gets the `heldOut` ones in place of made-up samples.
+ */
 export async function verifyConversion(
   source: ModelFile,
   files: ReadonlyMap<string, Uint8Array>,
   name: string,
   engines: readonly Engine[],
   options: Options,
+  heldOut?: readonly Tensors[],
 ): Promise<Verification> {
-  const verification = await check(source, await openOutput(files, name), engines, options, () => undefined);
+  const verification = await check(source, await openOutput(files, name), engines, options, () => undefined, heldOut);
   if (!verification.ok) throw new VerificationError(verification);
   return verification;
 }
@@ -91,7 +96,12 @@ export async function verifyModels(
     throw new UsageError(`--weights takes float16 or int8, not "${options.weights}"`);
   }
   checkInterfaceOptions(options);
-  return check(source, converted, engines, options, options.weights ? () => undefined : narrowedWeights);
+  checkErrorBound(options);
+  if (options.quantize === "int8" && !options.data) {
+    throw new UsageError("A model with fixed scales fits only inputs like those that calibrated it. Pass such with --data");
+  }
+  const isAnnounced = options.weights || options.quantize;
+  return check(source, converted, engines, options, isAnnounced ? () => undefined : narrowedWeights);
 }
 
 async function check(
@@ -100,25 +110,28 @@ async function check(
   engines: readonly Engine[],
   options: Options,
   findWeights: typeof narrowedWeights,
+  heldOut?: readonly Tensors[],
 ): Promise<Verification> {
   beginStep(options, "Loading the models to verify");
   const device = options.device && deviceNamed(options.device);
   const target = await device?.format.output.target({ device: device.name });
   const { model, changes } = refit(await sourceFile.model(), options, target);
   const partner = await convertedFile.modelIfSupported();
-  const given = options.data && (await bindInputs(model, options.data));
-  const panel = new Panel(model, options, partner && findWeights(model, partner));
+  const given = options.data ? [await bindInputs(model, options.data)] : heldOut;
+  const panel = new Panel(model, requestOf(options), partner && findWeights(model, partner));
 
   return withSessions(sourceFile, convertedFile, engines, async (original, result, notes) => {
     const source = changes.reduce(behind, original);
-    const converted = device ? inDeclaredShapes(result, model) : result;
+    const shaped = device ? inDeclaredShapes(result, model) : result;
+    const hasIntegerPorts = options.integerIo || target?.capabilities({}).integers?.onlyIntegers;
+    const converted = hasIntegerPorts && partner ? inFloats(shaped, model, partner) : shaped;
     const standIn = device
       ? [`The converted model ran in ${converted.engine}, and not in ${device.label} itself.`]
       : [];
     const interpreted = source.engine === INTERPRETER || converted.engine === INTERPRETER;
     const trial = new Trial(model, source, converted, panel.judges, options);
     if (given) {
-      await trial.attempt({ sizes: describeSizes(model, given), feed: given, isGiven: true });
+      for (const feed of given) await trial.attempt({ sizes: describeSizes(model, feed), feed, isGiven: true });
     } else {
       await new Schedule(trial, new Sampler(model, options.seed), new SizeChooser(model, partner), {
         budget: interpreted ? BUDGETS.interpreter : BUDGETS.runtime,
@@ -141,6 +154,11 @@ async function check(
       notes: [...new Set([...notes, ...standIn, ...panel.notes(), ...(interpreted ? [WEAKER_CHECK] : [])])],
     };
   });
+}
+
+/** A quantised model is judged by its signal to noise, as one with int8 weights is. */
+function requestOf({ quantize, minSnr = DEFAULT_MIN_SNR, tolerance, weights }: Options): Request {
+  return quantize ? { weights: "int8", tolerance: tolerance ?? 10 ** (-minSnr / 20) } : { weights, tolerance };
 }
 
 function whereItDiffers({ wrongAt }: Trial, source: Model, converted: Model | undefined, tolerance: number) {

@@ -3,6 +3,8 @@
 import bisect
 import math
 import os
+import tempfile
+import types
 from pathlib import Path
 
 import numpy as np
@@ -102,3 +104,21 @@ def least_arena(path):
         return os.waitpid(child, 0)[1] == 0
 
     return 64 * bisect.bisect_left(range(LARGEST_ARENA // 64), True, key=lambda units: fits(64 * units))
+
+
+def left_by_vela(path):
+    """The operators that Arm's compiler does not place on an Ethos-U55."""
+    from ai_edge_litert import schema_py_generated as schema
+    from ethosu.vela import vela
+
+    with tempfile.TemporaryDirectory() as folder:
+        if not (child := os.fork()):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            try:
+                vela.main([str(path), "--accelerator-config", "ethos-u55-128", "--output-dir", folder])
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+        compiled = types.SimpleNamespace()
+        runtimes.describe_flatbuffer(compiled, schema, Path(folder) / f"{Path(path).stem}_vela.tflite")
+    return sorted(name for name in compiled.ops if name != "CUSTOM")

@@ -60,12 +60,13 @@ def describe_flatbuffer(self, schema, path):
 
 
 class Tflite:
-    def __init__(self, path):
+    def __init__(self, path, delegates=True):
         from ai_edge_litert import schema_py_generated
-        from ai_edge_litert.interpreter import Interpreter
+        from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
         describe_flatbuffer(self, schema_py_generated, path)
-        self.interpreter = Interpreter(model_path=path, num_threads=1)
+        resolver = OpResolverType.AUTO if delegates else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        self.interpreter = Interpreter(model_path=path, num_threads=1, experimental_op_resolver_type=resolver)
         self.runner = self.interpreter.get_signature_runner()
 
     def run(self, feed):
@@ -105,3 +106,7 @@ def run_twice(model, feeds):
     """Runs all the feeds twice over on one loaded model, which shows any state that it keeps between calls."""
     first, second = ([model.run(feed) for feed in feeds] for _ in range(2))
     return {"inputs": model.inputs, "outputs": model.outputs, "ops": model.ops, "results": first, "again": second}
+
+
+def run_without_delegate(path, feeds, _check=False):
+    return run_twice(Tflite(path, delegates=False), feeds)

@@ -9,7 +9,7 @@ export const circle: WritableFormat<"circle"> = {
   extensions: ["circle"],
   detection: { hasMagic: (head) => head.startsWith("CIR0", 4) },
   output: {
-    options: ["unroll"],
+    options: ["unroll", "quantize"],
     target: async () => (await import("./index.js")).circleTarget,
     python: {
       imports: "from onert import infer",

@@ -9,6 +9,10 @@ import { stackInBlocks } from "../../passes/lowerings/stacking.js";
 import { updateByGather } from "../../passes/lowerings/updates.js";
 import { signalsAsImages, splitGroups } from "../../passes/lowerings/windows.js";
 import type { Target } from "../format.js";
+import { withIntegers } from "../tflite/write/integers/index.js";
+import { dropUnread } from "../tflite/write/passes/drop-unread.js";
+import { shareScales } from "../tflite/write/passes/share-scales.js";
+import { circleKernels, circleTraits } from "./integers.js";
 import { matmulAsLinear } from "../tflite/write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../tflite/write/lowerings/refuse-features.js";
 import { copyReadOutputs } from "../tflite/write/passes/copy-read-outputs.js";
@@ -22,13 +26,14 @@ import { int64InHalves } from "./lowerings/integers.js";
 import { splitLongSums } from "./lowerings/long-sums.js";
 import { lengthenSlicedAxes } from "./lowerings/slice-past-end.js";
 import { circleOps } from "./ops.js";
+import { computeUnsigned } from "./passes/compute-unsigned.js";
 import { copyConstantFactors } from "./passes/copy-constant-factors.js";
 import { copyRegionOperands } from "./passes/copy-region-operands.js";
 import { feedBranches } from "./passes/feed-branches.js";
 import { spreadOperands } from "./passes/spread-operands.js";
 import { unshareConstants } from "./passes/unshare-constants.js";
 
-export const circleProfile: Profile = {
+const inFloats: Profile = {
   name: "Circle",
   header: { identifier: "CIR0", version: 0 },
   ops: circleOps,
@@ -52,6 +57,9 @@ export const circleProfile: Profile = {
   ],
   afterLowering: [requireHeldInterface],
   passes: [
+    shareScales,
+    computeUnsigned,
+    dropUnread,
     copyConstantFactors,
     spreadOperands,
     copyRegionOperands,
@@ -62,6 +70,8 @@ export const circleProfile: Profile = {
     fuseActivations,
   ],
 };
+
+export const circleProfile = withIntegers(inFloats, circleKernels, circleTraits);
 
 export const circleTarget: Target = {
   ...targetOf(circleProfile),

@@ -13,7 +13,7 @@ export const tflite: WritableFormat<"tflite"> = {
   signatures: async (source) => (await reading()).listSignatures(source),
   operators: async (source) => (await looking()).countOperators(source),
   output: {
-    options: ["unroll", "weights"],
+    options: ["unroll", "weights", "quantize"],
     devices: [
       {
         name: "gpu",
@@ -28,6 +28,11 @@ export const tflite: WritableFormat<"tflite"> = {
           extensions: ["cc", "cpp"],
           embedder: async () => (await import("./profiles/micro/c-array.js")).asCArray,
         },
+      },
+      {
+        name: "ethos-u",
+        label: "Ethos-U",
+        objections: async (source) => (await looking()).objectionsOfEthos(source),
       },
     ],
     target: async (options) => (await import("./write/index.js")).targetFor(options),

@@ -5,6 +5,7 @@ import { countOps, type OpCount } from "../op-counts.js";
 import { decodeOperatorGraph } from "./operators/decode.js";
 import { allOperators, labelOf, type OperatorGraph } from "./operators/graph.js";
 import { objectionsTo } from "./profiles/device/objections.js";
+import { ethosObjection } from "./profiles/ethos-u/kernels.js";
 import { gpuObjection } from "./profiles/gpu/kernels.js";
 import { microObjection } from "./profiles/micro/kernels.js";
 import { decodeModel } from "./schema/decode.js";
@@ -20,3 +21,5 @@ export const countOperators = (source: Source): OpCount[] =>
 export const objectionsOfGpu = (source: Source): Blocker[] => objectionsTo(operatorGraphIn(source), gpuObjection);
 
 export const objectionsOfMicro = (source: Source): Blocker[] => objectionsTo(operatorGraphIn(source), microObjection);
+
+export const objectionsOfEthos = (source: Source): Blocker[] => objectionsTo(operatorGraphIn(source), ethosObjection);

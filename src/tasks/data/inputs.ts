@@ -36,6 +36,11 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
 
 /** A tensor for each of the model's inputs. State that is not given starts at zero. */
 export async function bindInputs(model: Model, data: Inputs | readonly DataFile[]): Promise<Tensors> {
+  return bindValues(model, await valuesByName(model, data));
+}
+
+/** What the data holds for each input, as it was given. */
+export async function valuesByName(model: Model, data: Inputs | readonly DataFile[]): Promise<Map<string, unknown>> {
   const entries = isFiles(data)
     ? await Promise.all(data.map((file) => entriesOf(file, model)))
     : [Object.entries(data)];
@@ -47,7 +52,10 @@ export async function bindInputs(model: Model, data: Inputs | readonly DataFile[
   }
   const missing = model.inputs.filter((name) => !given.has(name) && !model.states.includes(name));
   if (missing.length > 0) throw new UsageError(`No value was given for the input ${missing.slice(0, 20).join(", ")}`);
+  return given;
+}
 
+export function bindValues(model: Model, given: ReadonlyMap<string, unknown>): Tensors {
   const sizes = new Map<string | undefined, number>();
   const feed = new Map<string, Tensor>();
   const inputs = model.inputs.map((name, index) => ({ name, type: model.graph.inputs[index] }));
@@ -119,7 +127,7 @@ function toElement(value: unknown, dtype: DType): Element | undefined {
 }
 
 /** Nested arrays, or `{ shape, data }` with the data flat or nested. */
-function flatten(given: unknown, name: string): { shape: readonly number[]; data: ArrayLike<unknown> } {
+export function flatten(given: unknown, name: string): { shape: readonly number[]; data: ArrayLike<unknown> } {
   if (isRecord(given) && Array.isArray(given.shape) && given.data !== undefined) {
     const { shape } = given;
     const { data } = flatten(given.data, name);

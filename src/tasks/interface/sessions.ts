@@ -5,6 +5,8 @@ import { isStatic } from "../../graph/shape.js";
 import { countOf, type Tensor } from "../../graph/tensor.js";
 import { Builder } from "../../ops/builder/builder.js";
 import type { Conversion, InterfaceChange } from "../../passes/interface/change.js";
+import { floatsOf, levelsOf } from "../../passes/quantization/grid.js";
+import { portGrids } from "../../passes/quantization/integer-ports.js";
 
 type Mapping = (name: string, tensor: Tensor) => Tensor;
 
@@ -46,4 +48,22 @@ export function inDeclaredShapes(session: Session, { graph, outputs }: Model): S
     return isMerged ? tensor.reshape(shape) : tensor;
   };
   return between(session, (_, tensor) => tensor, asDeclared);
+}
+
+/** A session of the `converted` model that takes and gives floats wherever `source` does, as an app would round and scale them. */
+export function inFloats(session: Session, source: Model, converted: Model): Session {
+  const grids = portGrids(converted.graph);
+  const gridAt = (side: "inputs" | "outputs", name: string) =>
+    source.graph[side][source[side].indexOf(name)]?.dtype === "float32" ? grids[side][converted[side].indexOf(name)] : undefined;
+  return between(
+    session,
+    (name, tensor) => {
+      const grid = gridAt("inputs", name);
+      return grid ? levelsOf(tensor, grid) : tensor;
+    },
+    (name, tensor) => {
+      const grid = gridAt("outputs", name);
+      return grid ? floatsOf(tensor, grid) : tensor;
+    },
+  );
 }

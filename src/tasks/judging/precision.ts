@@ -42,7 +42,7 @@ export function precisionsOf(source: Model, weights: WeightType | undefined): Ma
 }
 
 const isQuantisation = ({ op, inputs }: Node) =>
-  op === "quantize" || (op === "dequantize" && isInteger(inputs[0].dtype));
+  op === "quantize" || op === "fake_quantize" || (op === "dequantize" && isInteger(inputs[0].dtype));
 
 const CLAMPS: readonly OpName[] = ["clip", "min", "max"];
 const SHIFTS: readonly OpName[] = ["add", "sub", "cast", ...CLAMPS];

@@ -2,6 +2,7 @@
 import type { DType } from "../../../graph/dtype.js";
 import { refuse } from "../../../graph/errors.js";
 import type { Lowering, Pass } from "../../../passes/capabilities.js";
+import { portGrids } from "../../../passes/quantization/integer-ports.js";
 
 export const HELD: readonly DType[] = ["float32", "int32", "int64", "bool"];
 
@@ -17,7 +18,8 @@ export const refuseOtherDTypes: Lowering = (_, call) =>
 export const requireHeldInterface: Pass = {
   name: "require held dtypes",
   run(graph) {
-    const ends = [...graph.inputs, ...graph.outputs];
+    const grids = portGrids(graph);
+    const ends = [...graph.inputs.filter((_, i) => !grids.inputs[i]), ...graph.outputs.filter((_, i) => !grids.outputs[i])];
     requireHeld(
       ends.map(({ dtype }) => dtype),
       "an input or output is",

@@ -1,5 +1,6 @@
 import { refuse, UsageError } from "../../../graph/errors.js";
 import type { Graph, Model } from "../../../graph/graph.js";
+import { pairFakeRoundings } from "../../../passes/quantization/fake.js";
 import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
 import { refuseLongAxes } from "../../size-limits.js";
@@ -11,16 +12,17 @@ import { featureLowering, featureOps, featureSharing } from "./features.js";
 import { fillBatches } from "./fill-batches.js";
 import { GraphWriter, ModelWriter, type OnnxCapabilities } from "./graph-writer.js";
 import { imageOps } from "./images.js";
+import { onnxIntegers } from "./integers.js";
 import { broadcastBatches, computeAsSigned, extremeByTopK, gatherSingleStrings, refuseNewRandom } from "./lowerings.js";
 import { movementOps } from "./movement.js";
 import { asDeclared } from "./protos.js";
-import { quantizationOps } from "./quantization.js";
-import { packValidSteps, recurrentOps } from "./recurrent.js";
+import { gatherLevels, quantizationOps } from "./quantization.js";
+import { DYNAMIC_LSTM, packValidSteps, recurrentOps } from "./recurrent.js";
 import { reductionOps } from "./reductions.js";
 import { serialize } from "./serialize.js";
 import { forTensorRt } from "./tensorrt.js";
 
-export const OPSETS = { oldest: 11, default: 18, newest: 25 };
+export const OPSETS = { oldest: 11, quantizing: 13, default: 18, newest: 25 };
 
 function opsetOf({ opset = OPSETS.default }: WriteOptions): number {
   if (Number.isInteger(opset) && opset >= OPSETS.oldest && opset <= OPSETS.newest) return opset;
@@ -28,6 +30,9 @@ function opsetOf({ opset = OPSETS.default }: WriteOptions): number {
 }
 
 function capabilities(options: WriteOptions, graph?: Graph): OnnxCapabilities {
+  if (options.quantize && opsetOf(options) < OPSETS.quantizing) {
+    throw new UsageError(`--quantize needs opset ${OPSETS.quantizing} or newer, which has a scale for each channel`);
+  }
   const stock = stockCapabilities(options, graph);
   return options.device === "tensorrt" ? forTensorRt(stock, opsetOf(options), options) : stock;
 }
@@ -48,11 +53,14 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
       ...since(14, opset, sequenceOps),
       ...featureOps(options),
     },
+    integers: onnxIntegers,
+    beforeSimplifying: [pairFakeRoundings],
     beforeLowering: [...featureSharing(options), ...(since(17, opset, [centerNorms]) ?? []), fillBatches],
     lowerings: [
       featureLowering(opset, options),
       packValidSteps,
       computeAsSigned,
+      gatherLevels,
       gatherSingleStrings,
       extremeByTopK,
       broadcastBatches,
@@ -75,6 +83,8 @@ function checkNames({ graph, inputs, outputs }: Model): void {
   }
 }
 
+const RUNTIME_ONLY = `The file has ${DYNAMIC_LSTM.domain}.${DYNAMIC_LSTM.type}, which ONNX Runtime has, and other runtimes may not.`;
+
 export const onnxTarget: Target = {
   capabilities: (options) => capabilities(options),
   write(model, name, options) {
@@ -88,6 +98,7 @@ export const onnxTarget: Target = {
     const parameters = graph.inputs.map((type, i) => main.input(asDeclared(type), inputs[i]));
     for (const [i, value] of graph.outputs.entries()) main.reserve(value, outputs[i]);
     for (const [i, value] of main.inline(graph, parameters).entries()) main.export(value, outputs[i]);
-    return serialize(file, main, name);
+    const notes = file.domains.has(DYNAMIC_LSTM.domain) && options.quantize ? [RUNTIME_ONLY] : [];
+    return { ...serialize(file, main, name), notes };
   },
 };

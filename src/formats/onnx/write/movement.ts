@@ -7,6 +7,7 @@ import type { Reduction } from "../../../ops/indexing.js";
 import { dataTypes } from "../dtypes.js";
 import { COMMON, castTo, direct, ints, movable, REAL, reverse, squeeze, unsqueeze, withList } from "./entries.js";
 import type { Entry, GraphWriter, Table } from "./graph-writer.js";
+import { readsStoredTable } from "./quantization.js";
 import { mayVanish } from "./lowerings.js";
 
 /** The first opset in which a scatter takes each reduction. */
@@ -92,7 +93,10 @@ export function movementOps(opset: number): Table {
 
     gather: {
       ...direct("Gather", any, ({ axis }) => ({ axis })),
-      when: ({ inputs: [x], attrs }) => x.dtype !== "string" || D.product(x.shape.slice(attrs.axis + 1)) === 1,
+      when(node) {
+        const [x] = node.inputs;
+        return x.dtype === "string" ? D.product(x.shape.slice(node.attrs.axis + 1)) === 1 : !readsStoredTable(node);
+      },
     },
     gather_elements: direct("GatherElements", any, ({ axis }) => ({ axis })),
     gather_nd: {

@@ -1,7 +1,12 @@
 import type { DType } from "../../../graph/dtype.js";
-import { allNodes, type Graph, isControl, type Node, producedBy, splatOf, type Value } from "../../../graph/graph.js";
+import { type Call, type Graph, hasOp, type Node, splatOf, Uses, type Value } from "../../../graph/graph.js";
 import { indices } from "../../../graph/shape.js";
+import type { Lowering } from "../../../passes/capabilities.js";
+import { fromLevels, gridOf, toLevels } from "../../../passes/quantization/grid.js";
 import { dataTypes } from "../dtypes.js";
+import { isDynamic } from "./dynamic.js";
+import { expandedIntegers } from "./integer-operands.js";
+import { maySaturate } from "./integers.js";
 import type { GraphWriter, Table } from "./graph-writer.js";
 
 type Scaling = Node<"quantize" | "dequantize">;
@@ -36,74 +41,22 @@ function expand(w: GraphWriter, { inputs: [stored, scale, zero], outputs: [y], a
   w.emit(last.type, [x, last.operand], [y], last.attributes);
 }
 
-/** Only where activations have fixed scales do a model's `dequantize` ops stand for integer kernels. */
-const isCalibrated = (graph: Graph) =>
-  allNodes(graph).some(({ op, inputs }) => op === "quantize" && inputs[1].constant);
-
-/** The same floats from uint8. On x86 without VNNI, ONNX Runtime's products of uint8 and int8 saturate. */
-function unsigned(w: GraphWriter, node: Node<"dequantize">): Node<"dequantize"> {
+/** The same floats from uint8, unless the int8 weights cannot saturate a kernel's sums. Those kernels are the faster ones. */
+function unsigned(w: GraphWriter, node: Node<"dequantize">, readers: readonly Node[]): Node<"dequantize"> {
   const [stored, scale, zero] = node.inputs;
-  if (!stored.constant || stored.dtype !== "int8") return node;
+  const levels = stored.constant;
+  if (levels?.dtype !== "int8") return node;
+  const isSafeFor = (reader: Node) =>
+    ["conv", "linear", "matmul"].includes(reader.op) && reader.inputs[1] === node.outputs[0] && !maySaturate(reader, 1, levels);
+  if (splatOf(zero) === 0 && readers.length > 0 && readers.every(isSafeFor)) return node;
   const shifted = (x: Value) => w.build([x], (b, v) => b.cast(b.add(b.cast(v, "int32"), 128), "uint8"));
   return { ...node, inputs: [shifted(stored), scale, shifted(zero)] };
 }
 
-/** The ops past which ONNX Runtime copies a `DequantizeLinear`, to find more integer kernels. */
-const PASSED = ["reshape", "transpose", "squeeze", "unsqueeze", "slice", "max_pool"] as const;
-
-function dequantizeBehind(x: Value): Node<"dequantize"> | undefined {
-  const passed = producedBy(x, ...PASSED);
-  return passed ? dequantizeBehind(passed.inputs[0]) : producedBy(x, "dequantize");
-}
-
-/** Finds the `DequantizeLinear` that an operand comes from, if it is written as one. */
-type Source = (x: Value) => Node<"dequantize"> | undefined;
-
-function hasFloatWeights({ op, inputs: [, weights] }: Node, sourceOf: Source): boolean {
-  if (op !== "conv" && op !== "conv_transpose" && op !== "linear" && op !== "matmul") return false;
-  return !sourceOf(weights) && !!(weights.constant ?? dequantizeBehind(weights));
-}
-
-/** The operands of a node that must not come from a `DequantizeLinear`. */
-function endangeredOperands(node: Node, sourceOf: Source): readonly Value[] {
-  // ONNX Runtime aborts when it follows one through other ops into a branch or a loop.
-  if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED));
-  // Between two roundings, it would round float weights to int8 too.
-  if (hasFloatWeights(node, sourceOf)) return node.inputs.slice(0, 1);
-  if (node.op !== "matmul" && node.op !== "linear") return [];
-  const [x, weights] = node.inputs;
-  const scale = sourceOf(x)?.inputs[1];
-  // It would round the left operand to int8, which the source has not.
-  if (!scale) return [weights];
-  // Its integer product fails unless the left operand has one scale.
-  return scale.shape.every((size) => size === 1) ? [] : [x, weights];
-}
-
-/**
- * The integers that are turned into floats by arithmetic, although the model quantises its activations. Each is a float
- * operand to its other readers, which may endanger more.
- */
-function endangeredIntegers(graph: Graph, opset: number): Set<Value> {
-  const nodes = allNodes(graph);
-  const found = new Set<Value>();
-  const sourceOf: Source = (x) => {
-    const node = dequantizeBehind(x);
-    return node && isStandard(node, opset) && !found.has(node.inputs[0]) ? node : undefined;
-  };
-  for (let known = -1; known < found.size; ) {
-    known = found.size;
-    for (const x of nodes.flatMap((node) => endangeredOperands(node, sourceOf))) {
-      const source = dequantizeBehind(x);
-      if (source) found.add(source.inputs[0]);
-    }
-  }
-  return found;
-}
-
 /** `graph` is the one to be written, once that is known. */
 export function quantizationOps(opset: number, graph?: Graph): Table {
-  const calibrated = graph && isCalibrated(graph);
-  const endangered = graph && endangeredIntegers(graph, opset);
+  const uses = graph && hasOp(graph, "dequantize") ? new Uses(graph) : undefined;
+  const expanded = graph && uses && expandedIntegers(graph, uses, (node) => isStandard(node, opset));
   return {
     quantize: {
       // For float16, ONNX Runtime truncates the quotient that it should round.
@@ -115,10 +68,24 @@ export function quantizationOps(opset: number, graph?: Graph): Table {
       when: (node) => isStandard(node, opset) || (!!node.inputs[0].constant && node.outputs[0].dtype !== "bfloat16"),
       write(w, node) {
         const [stored] = node.inputs;
-        const isStoredWeight = !calibrated && stored.constant;
-        if (!isStandard(node, opset) || isStoredWeight || endangered?.has(stored)) expand(w, node);
-        else standard(w, "DequantizeLinear", unsigned(w, node));
+        const readers = uses?.readers(node.outputs[0]) ?? [];
+        // Dynamic kernels take the integers themselves.
+        if (node.attrs.dynamic && readers.length > 0 && readers.every(isDynamic)) return;
+        const isExpanded = expanded ? expanded.has(stored) : !!stored.constant;
+        if (!isStandard(node, opset) || isExpanded) expand(w, node);
+        else standard(w, "DequantizeLinear", unsigned(w, node, readers));
       },
     },
   };
 }
+
+/** A lookup in a table of one scale, which is better done on its integers. */
+export const readsStoredTable = ({ inputs: [table] }: Call<"gather">): boolean =>
+  !!gridOf(table) && !!table.producer?.inputs[0].constant;
+
+export const gatherLevels: Lowering = (b, call) => {
+  if (call.op !== "gather" || !readsStoredTable(call)) return undefined;
+  const [table, indices] = call.inputs;
+  const grid = gridOf(table);
+  return grid && fromLevels(b, b.op("gather", [toLevels(b, table, grid), indices], call.attrs), grid);
+};

@@ -2,9 +2,11 @@
 import * as D from "../../../graph/dim.js";
 import { type Node, splatOf, Value } from "../../../graph/graph.js";
 import { indices } from "../../../graph/shape.js";
+import { Tensor } from "../../../graph/tensor.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import type { Activation, RecurrentOp } from "../../../ops/recurrent.js";
 import type { Lowering } from "../../../passes/capabilities.js";
+import { dynamicWeights } from "./dynamic.js";
 import { SINGLE, squeeze, stackOfOne } from "./entries.js";
 import type { Attributes, Entry, GraphWriter, Table } from "./graph-writer.js";
 
@@ -30,6 +32,7 @@ const CELLS = {
   rnn: { type: "RNN", gates: [0], defaults: "Tanh" },
 };
 const PEEPHOLE_ORDER = [0, 2, 1];
+export const DYNAMIC_LSTM = { type: "DynamicQuantizeLSTM", domain: "com.microsoft", version: 1 };
 
 function activationAttributes({ op, attrs: { activations } }: Node<RecurrentOp>): Attributes {
   const names = activations.map(({ kind }) => ACTIVATIONS[kind][0]);
@@ -71,9 +74,13 @@ function write(w: GraphWriter, node: Node<RecurrentOp>): void {
   const extra = rest[finals.length];
   const hidden = Number(y.shape[2]);
 
-  const matrices = [input, recurrence].map((matrix) =>
-    w.build([matrix], (b, m) => b.unsqueeze(b.transpose(inGateOrder(b, m, gates), [1, 0]), [0])),
-  );
+  const stored = [input, recurrence].flatMap((matrix) => dynamicWeights(matrix) ?? []);
+  const inOrder = (values: Value) => w.build([values], (b, v) => b.unsqueeze(inGateOrder(b, v, gates), [0]));
+  const turned = (matrix: Value) =>
+    w.build([matrix], (b, m) => b.unsqueeze(b.transpose(inGateOrder(b, m, gates), [1, 0]), [0]));
+  // The dynamic kernel takes its matrices as they are here, and their scales and zero points last.
+  const matrices = stored.length > 0 ? stored.map(({ levels }) => inOrder(levels)) : [input, recurrence].map(turned);
+  const scalings = stored.flatMap(({ scales }) => [inOrder(scales), Tensor.generate("int8", [1, 4 * hidden], () => 0)]);
   // The biases of the input, then those of the recurrence, of which only the GRU's last is not part of the former.
   const biases = w.build(node.op === "gru" ? [bias, extra] : [bias], (b, first, last) => {
     const second = last ? b.pad(last, [2 * hidden], [0]) : b.zeros(first.shape, first.dtype);
@@ -88,7 +95,8 @@ function write(w: GraphWriter, node: Node<RecurrentOp>): void {
 
   const stacked = finals.map(({ dtype, shape }) => new Value({ dtype, shape: [1, ...shape] }));
   const sequence = new Value({ dtype: y.dtype, shape: y.shape.toSpliced(1, 0, 1) });
-  w.emit(type, [x, ...matrices, biases, lengths, states[0], states[1], peepholes], [sequence, ...stacked], {
+  const operands = [x, ...matrices, biases, lengths, states[0], states[1], peepholes, ...scalings];
+  w.emit(stored.length > 0 ? DYNAMIC_LSTM : type, operands, [sequence, ...stacked], {
     hidden_size: hidden,
     direction: attrs.reverse ? "reverse" : undefined,
     clip: attrs.clip === undefined ? undefined : { float: attrs.clip },

@@ -3,6 +3,7 @@ import type { DType } from "../../../graph/dtype.js";
 import type { Node } from "../../../graph/graph.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { ReduceKind } from "../../../ops/reductions.js";
+import { orDynamic } from "./dynamic.js";
 import { COMMON, direct, REAL, squeeze, stackOfOne, withList } from "./entries.js";
 import type { Entry, GraphWriter, Table } from "./graph-writer.js";
 import { fitsInt32, needsWholeBatch } from "./lowerings.js";
@@ -18,7 +19,7 @@ function reduce<K extends `reduce_${ReduceKind}`>(type: string, dtypes: readonly
 
 const ordersRightly = ({ inputs: [x] }: Node) => x.dtype !== "int64" || fitsInt32(x);
 
-const isGlobalPool = ({ inputs: [x], attrs: { axes } }: Node<"reduce_mean">) =>
+export const isGlobalPool = ({ inputs: [x], attrs: { axes } }: Node<"reduce_mean">) =>
   x.rank === 4 && x.dtype !== "float64" && axes.length === 2 && axes.every((axis) => axis > 1);
 
 /** Unlike `ReduceMean`, this lets ONNX Runtime stay in the blocked layout of its convolutions. */
@@ -62,7 +63,7 @@ export function reductionOps(opset: number): Table {
     softmax: normalize("Softmax", opset),
     log_softmax: normalize("LogSoftmax", opset),
 
-    matmul: {
+    matmul: orDynamic<"matmul">({
       dtypes: [...COMMON, "uint32", "uint64"],
       when(node) {
         const [y] = node.outputs;
@@ -73,7 +74,7 @@ export function reductionOps(opset: number): Table {
         if (transposeA || transposeB) w.emit("Gemm", inputs, outputs, { transA: transposeA, transB: transposeB });
         else w.emit("MatMul", inputs, outputs);
       },
-    },
-    linear: { ...direct("Gemm", REAL, ({ transposeB }) => ({ transB: transposeB })), maxRank: 2 },
+    }),
+    linear: orDynamic<"linear">({ ...direct("Gemm", REAL, ({ transposeB }) => ({ transB: transposeB })), maxRank: 2 }),
   };
 }

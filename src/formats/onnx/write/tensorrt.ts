@@ -14,6 +14,7 @@ import { holdInInt32, isChainedCast } from "../../../passes/lowerings/small-inte
 import { rulePass } from "../../../passes/rewrite.js";
 import type { WriteOptions } from "../../format.js";
 import type { Entry, OnnxCapabilities, Table } from "./graph-writer.js";
+import { tensorRtIntegers } from "./integers.js";
 import { isStandard, standard } from "./quantization.js";
 
 const NEWEST_OPSET = 20;
@@ -129,7 +130,8 @@ const refuseByName: Lowering = (_, call, node) => {
   return undefined;
 };
 
-export function forTensorRt(stock: OnnxCapabilities, opset: number, { weights }: WriteOptions): OnnxCapabilities {
+export function forTensorRt(stock: OnnxCapabilities, opset: number, { weights, quantize }: WriteOptions): OnnxCapabilities {
+  if (quantize === "dynamic") throw new UsageError("TensorRT has no dynamic kernels. Pass --quantize int8");
   if (opset > NEWEST_OPSET) throw new UsageError(`TensorRT takes opsets up to ${NEWEST_OPSET}, not ${opset}`);
   if (weights) throw new UsageError("--weights does not go with TensorRT, which chooses its engine's precision itself");
   const entries = Object.entries(stock.ops) as [OpName, Entry | undefined][];
@@ -139,6 +141,7 @@ export function forTensorRt(stock: OnnxCapabilities, opset: number, { weights }:
   return {
     ...stock,
     name: "TensorRT",
+    integers: tensorRtIntegers,
     ops: { ...Object.fromEntries(kept), ...quantizationOps(opset) },
     beforeLowering: [
       requireInterfaceOf("TensorRT", [...HELD, "uint8"]),

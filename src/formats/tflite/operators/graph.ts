@@ -13,6 +13,7 @@ export interface ShapedType {
   readonly type: TensorType | "UNKNOWN";
   /** The file holds -1 for a dynamic size. Until then, passes can tell which of them are equal. */
   readonly shape: Shape;
+  readonly quantization?: Quantization;
 }
 
 /** real = scale · (stored - zeroPoint), with one scale, or one for each position along `quantizedDimension`. */
@@ -28,7 +29,6 @@ export interface OperatorTensor extends ShapedType {
   readonly placeholder?: readonly number[];
   /** A constant's elements. They are not computed before the file is written. */
   readonly data?: Tensor;
-  readonly quantization?: Quantization;
   /** Whether it keeps its value between calls. */
   readonly isVariable?: boolean;
 }

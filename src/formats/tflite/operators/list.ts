@@ -1,3 +1,4 @@
+import { isStatic } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Builtin } from "../schema/builtins.js";
 import type { OptionValues } from "../schema/encode.js";
@@ -34,7 +35,7 @@ export class OperatorList {
     options: OptionValues<Name> = {},
   ): OperatorTensor[] {
     for (const input of inputs) if (input) this.declare(input);
-    const outputs = results.map(({ type, shape }) => this.declare({ name: this.scope, type, shape }));
+    const outputs = results.map(({ type, shape, quantization }) => this.declare({ name: this.scope, type, shape, ...(quantization && { quantization }) }));
     // The types cannot follow that `options` are those of `name`.
     this.operators.push({ name, options, version: 1, inputs, outputs } as Operator);
     return outputs;
@@ -61,6 +62,7 @@ export class OperatorList {
 
   /** The same elements in a tensor of their own. */
   copy(x: OperatorTensor): OperatorTensor {
+    if (x.quantization) return this.op("RESHAPE", [x, isStatic(x.shape) ? int32Vector(x.shape) : this.shape(x)], x);
     return x.type === "UINT64" || x.type === "UNKNOWN" ? this.op("BITCAST", [x], x) : this.cast(x, x.type);
   }
 

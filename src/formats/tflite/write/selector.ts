@@ -36,10 +36,13 @@ export function selectSubgraphs(graph: Graph, ops: OpTable): Subgraph[] {
   return selection.subgraphs.filter((subgraph) => subgraph !== undefined);
 }
 
-function shapedTypeOf({ dtype, shape, list }: Type): ShapedType {
+/** A result's type, with the scale that its integers have in the file. */
+type ResultType = Type & Pick<ShapedType, "quantization">;
+
+function shapedTypeOf({ dtype, shape, list, quantization }: ResultType): ShapedType {
   if (list) refuse("it takes or gives a list of tensors, which only the ONNX target has");
   if (dtype === "string") refuse("it has a tensor of strings, which only the ONNX and SavedModel targets take");
-  return { type: tensorTypeOf(dtype), shape };
+  return { type: tensorTypeOf(dtype), shape, ...(quantization && { quantization }) };
 }
 
 /** Selects one subgraph. Each tensor is stood for by a `Value`: one of the graph's, or one that `op` made. */
@@ -54,7 +57,7 @@ export class Selector {
   op<Name extends Builtin>(
     name: Name,
     inputs: readonly (Value | undefined)[],
-    result: Type,
+    result: ResultType,
     options?: OptionValues<Name>,
   ): Value {
     return this.ops(name, inputs, [result], options)[0];
@@ -63,7 +66,7 @@ export class Selector {
   ops<Name extends Builtin>(
     name: Name,
     inputs: readonly (Value | undefined)[],
-    results: readonly Type[],
+    results: readonly ResultType[],
     options?: OptionValues<Name>,
   ): Value[] {
     const operands = inputs.map((input) => input && this.tensorOf(input));

@@ -33,16 +33,31 @@ const broadcastsPastRank4 = ({ inputs: [x, y], outputs: [z] }: Operator) =>
 
 const hasScales = ({ inputs: [, weights] }: Operator) => (weights?.quantization?.scale.length ?? 0) > 1;
 
+const isGrouped = ({ inputs: [x, weights] }: Operator) => x?.shape[3] !== weights?.shape[3];
+const isDynamic = (operator: Operator) => of("FLOAT32")(operator) && of("INT8", 1)(operator);
+const isDynamicByChannel = (operator: Operator) => isDynamic(operator) && hasScales(operator);
+
+function enlargesProduct({ inputs, outputs }: Operator): boolean {
+  const [x, y, z] = [...inputs, ...outputs].map((tensor) => tensor?.quantization?.scale[0] ?? Number.NaN);
+  return x * y >= z;
+}
+
 const int8 = (release = "1.14", slot = 0): Step<Builtin> => [2, release, of("INT8", slot)];
-const extremum: Step<Builtin>[] = [[3, "2.3", broadcastsPastRank4]];
-const padding: Step<Builtin>[] = [[5, "2.20", of("BOOL")], [4, "2.6", pastRank(4)], int8()];
+const int16 = (version: number, release: string, slot = 0): Step<Builtin> => [version, release, of("INT16", slot)];
+const extremum: Step<Builtin>[] = [int16(4, "2.3"), [3, "2.3", broadcastsPastRank4], int8()];
+const padding: Step<Builtin>[] = [[5, "2.20", of("BOOL")], [4, "2.6", pastRank(4)], int16(3, "2.4"), int8()];
+const byTable = (release: string): Step<Builtin>[] => [[2, release, (operator) => !of("FLOAT32")(operator)]];
 
 /** The highest version is first. */
 const STEPS: { readonly [Name in Builtin]?: readonly Step<Name>[] } = {
-  ABS: [[5, "2.12", of("INT32")]],
-  ADD: [[4, "2.6", of("INT64")]],
+  ABS: [[5, "2.12", of("INT32")], int16(3, "2.5"), int8("2.4")],
+  ADD: [[4, "2.6", of("INT64")], int16(3, "2.4"), int8()],
+  ARG_MAX: [int8()],
+  ARG_MIN: [int8()],
+  AVERAGE_POOL_2D: [int16(3, "2.3"), int8()],
+  BATCH_MATMUL: [int16(3, "2.4"), int8("2.3")],
   BROADCAST_TO: [
-    [3, "2.5", of("INT8")],
+    [3, "2.5", fromOrTo("INT8", "INT16")],
     [2, "2.5", always],
   ],
   CAST: [
@@ -52,59 +67,74 @@ const STEPS: { readonly [Name in Builtin]?: readonly Step<Name>[] } = {
     [3, "2.8", fromOrTo("INT8")],
     [2, "2.7", fromOrTo("UINT32")],
   ],
-  CONCATENATION: [int8()],
-  CONV_2D: [
-    [6, "2.9", ({ inputs: [x, weights] }) => x?.shape[3] !== weights?.shape[3]],
-    [5, "2.4", hasScales],
-    int8("1.14", 1),
-  ],
+  CONCATENATION: [int16(3, "2.3"), int8()],
+  CONV_2D: [[6, "2.9", isGrouped], [5, "2.4", isDynamicByChannel], int16(4, "2.3"), [3, "1.14", of("INT8")], int8("1.14", 1)],
+  DEPTH_TO_SPACE: [int8("2.5")],
   DEPTHWISE_CONV_2D: [
-    [6, "2.3", hasScales],
-    [4, "2.2", of("INT8", 1)],
+    [6, "2.3", isDynamicByChannel],
+    int16(5, "2.3"),
+    [4, "2.2", isDynamic],
+    [3, "1.14", of("INT8")],
     [2, "1.12", ({ options }) => (options.dilationHFactor ?? 1) * (options.dilationWFactor ?? 1) > 1],
   ],
   DEQUANTIZE: [
     [5, "2.7", ({ inputs: [q] }) => (q?.quantization?.scale.length ?? 0) > 1],
-    [3, "1.15", of("FLOAT16")],
+    [3, "1.15", fromOrTo("FLOAT16", "INT16")],
     int8(),
   ],
   DIV: [[2, "2.3", broadcastsPastRank4]],
+  DYNAMIC_UPDATE_SLICE: [int16(4, "2.20")],
   EMBEDDING_LOOKUP: [[4, "2.18", hasScales]],
-  FILL: [
-    [3, "2.5", of("INT8", 1)],
-    [2, "2.3", of("BOOL", 1)],
-  ],
+  EXP: byTable("2.12"),
+  FILL: [[3, "2.5", fromOrTo("INT8", "INT16")], [2, "2.3", of("BOOL", 1)]],
   FULLY_CONNECTED: [
+    // LiteRT marks only dynamic kernels so. But an older one would take the first scale for all in any kernel.
     [12, "2.17", hasScales],
+    [9, "2.3", ({ options }) => !!options.asymmetricQuantizeInputs],
+    int16(7, "2.3"),
     [5, "2.0", ({ options }) => !!options.keepNumDims],
+    [4, "1.14", of("INT8")],
     [3, "1.14", of("INT8", 1)],
   ],
   // No version marks float16. Release 2.14 lacks it, and 2.19 is the first that was seen to have it.
-  GATHER: [[3, "1.15", of("BOOL")], int8(), [1, "2.19", of("FLOAT16")]],
-  GATHER_ND: [[5, "2.16", of("BOOL")]],
+  GATHER: [int16(4, "2.4"), [3, "1.15", of("BOOL")], int8(), [1, "2.19", of("FLOAT16")]],
+  GATHER_ND: [[5, "2.16", of("BOOL")], int16(3, "2.5")],
+  GELU: [int8("2.9")],
+  LEAKY_RELU: [int16(2, "2.3")],
+  LOG: byTable("2.15"),
+  LOGISTIC: [int16(3, "2.3"), int8()],
+  MAX_POOL_2D: [int16(3, "2.3"), int8()],
   MAXIMUM: extremum,
+  MEAN: [int16(3, "2.4"), int8()],
   MINIMUM: extremum,
-  MIRROR_PAD: [int8("2.3")],
-  MUL: [[5, "2.6", of("INT64")]],
+  MIRROR_PAD: [int16(3, "2.12"), int8("2.3")],
+  MUL: [[5, "2.6", of("INT64")], int16(4, "2.3"), [3, "1.15", enlargesProduct], int8()],
   PAD: padding,
   PADV2: padding,
+  QUANTIZE: [[2, "1.15", ({ outputs: [y] }) => y.type === "INT16"]],
   RANGE: [[2, "2.14", of("INT64")]],
-  RESIZE_BILINEAR: [[3, "2.2", ({ options }) => !!options.halfPixelCenters]],
-  RESIZE_NEAREST_NEIGHBOR: [[3, "2.3", ({ options }) => !!options.halfPixelCenters || !!options.alignCorners]],
+  REDUCE_MAX: [int16(3, "2.5"), int8()],
+  REDUCE_MIN: [int16(3, "2.5"), int8()],
+  RELU: [int16(3, "2.5"), ...byTable("2.1")],
+  RELU6: [int16(3, "2.5"), int8()],
+  RESIZE_BILINEAR: [int16(4, "2.5"), [3, "2.2", ({ options }) => !!options.halfPixelCenters], int8()],
+  RESIZE_NEAREST_NEIGHBOR: [int16(4, "2.4"), [3, "2.3", ({ options }) => !!options.halfPixelCenters || !!options.alignCorners], int8()],
   REVERSE_V2: [
     [3, "2.5", of("INT8")],
     [2, "2.2", of("BOOL")],
   ],
-  SLICE: [[5, "2.5", pastRank(4)], int8()],
-  SPLIT: [[3, "1.14", of("INT32", 1)], int8("1.14", 1)],
+  RSQRT: [int16(3, "2.15"), int8("2.5")],
+  SLICE: [[5, "2.5", pastRank(4)], int16(4, "2.4"), int8()],
+  SOFTMAX: [int16(3, "2.3"), int8()],
+  SPACE_TO_DEPTH: [int8()],
+  SPLIT: [int16(4, "2.3", 1), [3, "1.14", of("INT32", 1)], int8("1.14", 1)],
   SPLIT_V: [int8("2.3")],
   STRIDED_SLICE: [[4, "2.2", pastRank(4)], [3, "2.1", of("BOOL")], int8()],
-  SUB: [
-    [4, "2.4", of("INT64")],
-    [3, "2.3", broadcastsPastRank4],
-  ],
+  SUB: [int16(5, "2.4"), [4, "2.4", of("INT64")], [3, "2.3", broadcastsPastRank4], int8()],
+  SUM: [int8("1.15")],
+  TANH: [int16(3, "2.3"), int8()],
   TILE: [[3, "2.8", of("INT8")]],
-  TRANSPOSE: [[6, "2.12", pastRank(5)], [4, "2.3", pastRank(4)], [3, "1.15", of("BOOL")], int8()],
+  TRANSPOSE: [[6, "2.12", pastRank(5)], int16(5, "2.4"), [4, "2.3", pastRank(4)], [3, "1.15", of("BOOL")], int8()],
   TRANSPOSE_CONV: [
     [4, "2.13", ({ options }) => (options.fusedActivationFunction ?? "NONE") !== "NONE"],
     [3, "2.3", always],

@@ -22,14 +22,24 @@ export function storedWeight(x: Value): Node<"dequantize"> | undefined {
 
 export const isWeight = (x: Value): boolean => !!x.constant || !!storedWeight(x);
 
-export function dequantized(s: Selector, { inputs, attrs }: Node<"dequantize">, perm: readonly number[]): Value {
+function storedLevels(s: Selector, { inputs, attrs }: Node<"dequantize">, perm: readonly number[]): Value {
   const [q, scale, zero] = inputs.flatMap((value) => value.constant ?? []);
   const quantization = {
     scale: scale.numbers(),
     zeroPoint: zero.numbers(),
     quantizedDimension: scale.size > 1 ? perm.indexOf(attrs.axis) : 0,
   };
-  const stored = s.constant(s.transposed(q, perm), q.dtype === "float16" ? undefined : quantization);
+  return s.constant(s.transposed(q, perm), q.dtype === "float16" ? undefined : quantization);
+}
+
+/** A layer that takes floats and is given its weights' integers is a dynamic kernel. */
+export function dynamicWeights(s: Selector, x: Value, perm: readonly number[]): Value | undefined {
+  const stored = storedWeight(x);
+  return stored?.attrs.dynamic ? s.once(x, `levels ${perm}`, () => storedLevels(s, stored, perm)) : undefined;
+}
+
+export function dequantized(s: Selector, node: Node<"dequantize">, perm: readonly number[]): Value {
+  const stored = storedLevels(s, node, perm);
   return s.op("DEQUANTIZE", [stored], { dtype: "float32", shape: stored.shape });
 }
 

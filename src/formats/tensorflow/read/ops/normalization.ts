@@ -1,7 +1,7 @@
 import { ensure } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices, resolveAxis, withoutAxes } from "../../../../graph/shape.js";
-import { fakeQuantize, roundToSteps } from "../../../../ops/recipes/fake-quantization.js";
+import { fakeQuantize, shiftedLevels } from "../../../../ops/recipes/fake-quantization.js";
 import { fixedNumber } from "../../../../ops/recipes/operands.js";
 import { applyStatistics } from "../../../../ops/recipes/statistics.js";
 import { channelAxis, perChannel } from "../../../../ops/windows.js";
@@ -33,7 +33,7 @@ const batchNorm: OpTranslator = ({ b, attrs }, input, scale, offset, savedMean, 
 };
 
 const fakeQuant = ({ b, attrs }: OpNode, x: Value, min: Value, max: Value) =>
-  fakeQuantize(b, x, [min, max], attrs.int("num_bits", 8), attrs.bool("narrow_range", false));
+  fakeQuantize(b, x, [min, max], shiftedLevels(attrs.int("num_bits", 8), attrs.bool("narrow_range", false)));
 
 function quantizeAndDequantize(
   { b, attrs }: OpNode,
@@ -46,9 +46,9 @@ function quantizeAndDequantize(
   const axes = attrs.int("axis", -1) === -1 ? [] : [resolveAxis(attrs.int("axis"), x.rank)];
   const others = withoutAxes(indices(x.rank), axes);
   const range = given?.map((bound) => (bound.rank > 0 ? b.unsqueeze(bound, others) : bound));
-  return roundToSteps(b, x, range ?? [b.reduce("min", x, others, true), b.reduce("max", x, others, true)], {
+  return fakeQuantize(b, x, range ?? [b.reduce("min", x, others, true), b.reduce("max", x, others, true)], {
     bits,
-    signed: attrs.bool("signed_input", true),
+    kind: attrs.bool("signed_input", true) ? "signed" : "unsigned",
     narrow: attrs.bool("narrow_range", false),
     halfUp: attrs.choice("round_mode", "HALF_TO_EVEN", "HALF_UP") === "HALF_UP",
   });

@@ -7,6 +7,8 @@ import { lowerRank } from "../../../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
 import { countInInt32, stackInBlocks } from "../../../../passes/lowerings/stacking.js";
 import { cropTransposed, signalsAsImages } from "../../../../passes/lowerings/windows.js";
+import { withIntegers } from "../../write/integers/index.js";
+import { cpuKernels, cpuTraits } from "./integers.js";
 import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
 import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
@@ -38,7 +40,7 @@ import { pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
 import { pinSquaredTransposes } from "./passes/pin-squared-transposes.js";
 import { pinViews } from "./passes/pin-views.js";
 
-export const cpuProfile: Profile = {
+const inFloats: Profile = {
   name: "TFLite",
   header: { identifier: "TFL3", version: 3 },
   ops: cpuOps,
@@ -84,3 +86,5 @@ export const cpuProfile: Profile = {
   ],
   closingPasses: [stateRuntime],
 };
+
+export const cpuProfile = withIntegers(inFloats, cpuKernels, cpuTraits);

@@ -1,6 +1,6 @@
 /**
  * Makes every int64 tensor an int32 one, and drops the casts between the two. A constant that does not fit is refused,
- * except for the type's ends, which stand for "no bound".
+ * except for the type's ends, which stand for "no bound". The biases of 16-bit kernels, which have a scale, stay.
  */
 import { extremes } from "../../../../graph/dtype.js";
 import { refuse } from "../../../../graph/errors.js";
@@ -25,7 +25,7 @@ export const narrowIntegers = (runtime: string): OperatorPass => ({
   name: "narrow integers",
   run(graph) {
     const narrow = (tensor: OperatorTensor): OperatorTensor =>
-      tensor.type === "INT64"
+      tensor.type === "INT64" && !tensor.quantization
         ? { ...tensor, type: "INT32", data: tensor.data && narrowData(tensor.data, runtime) }
         : tensor;
     const subgraphs = graph.subgraphs.map((subgraph) => mapTensors(subgraph, narrow));
@@ -34,7 +34,7 @@ export const narrowIntegers = (runtime: string): OperatorPass => ({
         const [x] = operator.inputs;
         if (operator.name === "ARG_MAX" || operator.name === "ARG_MIN") {
           editor.update(operator, { options: { outputType: "INT32" } });
-        } else if (operator.name === "CAST" && x?.type === operator.outputs[0].type) {
+        } else if (operator.name === "CAST" && x?.type === operator.outputs[0].type && x.quantization === operator.outputs[0].quantization) {
           editor.replace(operator, [x]);
         } else if (operator.name === "CAST") {
           const { inDataType, outDataType } = operator.options;

@@ -11,6 +11,8 @@ import { holdInInt32 } from "../../../../passes/lowerings/small-integers.js";
 import { countInInt32, stackInBlocks } from "../../../../passes/lowerings/stacking.js";
 import { cropTransposed, signalsAsImages, volumesAsImages } from "../../../../passes/lowerings/windows.js";
 import { allOperators } from "../../operators/graph.js";
+import { withIntegers } from "../../write/integers/index.js";
+import { microKernels, microTraits } from "./integers.js";
 import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
 import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
@@ -29,11 +31,12 @@ import { estimateArena } from "./arena.js";
 import { methodFor, microObjection } from "./kernels.js";
 import { MOST_JOINED, microOps } from "./ops.js";
 import { readBytes } from "./read-bytes.js";
+import { sliceWideRows } from "./slice-wide-rows.js";
 
 const runtime = "TFLite Micro";
 const outputs = ["float32", "int32", "int16", "int8", "bool"] as const;
 
-export const microProfile: Profile = {
+const inFloats: Profile = {
   name: runtime,
   header: { identifier: "TFL3", version: 3 },
   fitInterface: fitInterface({ runtime, inputs: [...outputs, "uint8"], outputs, maxRank: Infinity }),
@@ -64,10 +67,12 @@ export const microProfile: Profile = {
     cropTransposed,
     resizeChannelsLast,
   ],
-  passes: [narrowIntegers(runtime), shareScales, dropUnread, separateResults, readBytes, fuseActivations],
+  passes: [narrowIntegers(runtime), sliceWideRows, shareScales, dropUnread, separateResults, readBytes, fuseActivations],
   closingPasses: [requireNoObjection(runtime, microObjection), stateRuntime],
   firmwareNeeds: (graph) => ({
     register: [...new Set(allOperators(graph).map(({ name }) => methodFor(name)))].sort(),
     arenaBytes: estimateArena(graph),
   }),
 };
+
+export const microProfile = withIntegers(inFloats, microKernels, microTraits);

@@ -3,7 +3,7 @@ import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import type { Builder, PlainOp } from "../../../../ops/builder/builder.js";
 import { bitcast, selectRows, shift, sumAll } from "../../../../ops/recipes/arrays.js";
-import { fakeQuantize } from "../../../../ops/recipes/fake-quantization.js";
+import { shiftedLevels, fakeQuantize } from "../../../../ops/recipes/fake-quantization.js";
 import { bucketize } from "../../../../ops/recipes/tables.js";
 import type { Activation } from "../../schema/options.js";
 import { allInputs, type Translator, type Translators } from "./table.js";
@@ -53,7 +53,7 @@ export const elementwiseOps: Translators = {
   DENSIFY: (_, x) => x,
   FAKE_QUANT({ b, options: { min, max, numBits, narrowRange } }, x) {
     ensure(numBits >= 2 && numBits <= 16, () => `${numBits} bits are asked for`);
-    return fakeQuantize(b, x, [b.scalar(min, x.dtype), b.scalar(max, x.dtype)], numBits, narrowRange);
+    return fakeQuantize(b, x, [b.scalar(min, x.dtype), b.scalar(max, x.dtype)], shiftedLevels(numBits, narrowRange));
   },
   ZEROS_LIKE: ({ b }, x) => b.full(x.shape, 0, x.dtype),
   BUCKETIZE: ({ b, options }, x) => b.cast(bucketize(b, x, options.boundaries), "int32"),

@@ -7,7 +7,7 @@ import { isUnpadded, padsOf, type Window } from "../../../../ops/windows.js";
 import { isDepthwise } from "../../../../passes/lowerings/windows.js";
 import type { Selector } from "../selector.js";
 import { ARITHMETIC, type Entry, FLOAT, type OpTable } from "../table.js";
-import { biasOrZeros, transposedWeights } from "../weights.js";
+import { biasOrZeros, dynamicWeights, transposedWeights } from "../weights.js";
 
 type Padding = "SAME" | "VALID";
 
@@ -48,7 +48,7 @@ function conv(s: Selector, node: Node<"conv">): Value {
     const filter = transposedWeights(s, weights, [1, 2, 3, 4, 0]);
     return s.op("CONV_3D", [x, filter, bias], y, { ...options, strideD: strides[0], dilationDFactor: dilations[0] });
   }
-  if (!isDepthwise(node)) return s.op("CONV_2D", [x, weights, bias], y, options);
+  if (!isDepthwise(node)) return s.op("CONV_2D", [x, dynamicWeights(s, weights, [0, 1, 2, 3]) ?? weights, bias], y, options);
   const depthMultiplier = Number(weights.shape[0]) / groups;
   return s.op("DEPTHWISE_CONV_2D", [x, transposedWeights(s, weights, [3, 1, 2, 0]), bias], y, {
     ...options,

@@ -1,7 +1,7 @@
 import type { Call } from "../../../../graph/graph.js";
 import { indices } from "../../../../graph/shape.js";
 import { FLOAT, MAX_RANK, type OpTable } from "../table.js";
-import { dequantized, isStoredWeight, isWeight, transposedWeights } from "../weights.js";
+import { dequantized, dynamicWeights, isStoredWeight, isWeight, transposedWeights } from "../weights.js";
 
 export const multipliesByWeights = ({ inputs: [x, y], attrs }: Call<"matmul">) =>
   x.dtype === "float32" && y.rank === 2 && isWeight(y) && !attrs.transposeA;
@@ -18,8 +18,10 @@ export const productOps = {
     dtypes: FLOAT,
     maxRank: MAX_RANK,
     select(s, { inputs: [x, weights, bias], outputs: [y], attrs }) {
-      const rows = transposedWeights(s, weights, attrs.transposeB ? [0, 1] : [1, 0]);
-      return s.op("FULLY_CONNECTED", [x, rows, bias], y, { keepNumDims: x.rank !== 2 });
+      const perm = attrs.transposeB ? [0, 1] : [1, 0];
+      const levels = dynamicWeights(s, weights, perm);
+      const options = { keepNumDims: x.rank !== 2, ...(levels && { asymmetricQuantizeInputs: true }) };
+      return s.op("FULLY_CONNECTED", [x, levels ?? transposedWeights(s, weights, perm), bias], y, options);
     },
   },
   dequantize: { when: isStoredWeight, select: (s, node) => dequantized(s, node, indices(node.inputs[0].rank)) },

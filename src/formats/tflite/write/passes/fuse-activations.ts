@@ -5,8 +5,8 @@
  *
  * Valid for floats, where nothing else needs the result before the activation.
  */
-import { subgraphPass } from "../../operators/edit.js";
-import { isOneOf, type OperatorPass } from "../../operators/graph.js";
+import { type Editor, subgraphPass } from "../../operators/edit.js";
+import { isOneOf, type Operator, type OperatorPass } from "../../operators/graph.js";
 import type { Builtin } from "../../schema/builtins.js";
 
 const isActivation = isOneOf("RELU", "RELU6", "RELU_N1_TO_1");
@@ -17,16 +17,21 @@ const canFuse = isOneOf(
   "MAX_POOL_2D", "AVERAGE_POOL_2D",
 );
 
+/** The activation that alone reads an operator's result, if the operator can apply it. */
+export function activationAfter(editor: Editor, operator: Operator) {
+  if (!canFuse(operator) || (operator.options.fusedActivationFunction ?? "NONE") !== "NONE") return undefined;
+  const [result] = operator.outputs;
+  const [reader] = editor.readers(result);
+  return result.type === "FLOAT32" && editor.uses(result) === 1 && isActivation(reader) ? reader : undefined;
+}
+
 export const fuseActivationsExcept = (...spared: Builtin[]): OperatorPass =>
   subgraphPass("fuse activations", (editor) => {
-    for (const activation of editor.operators.filter(isActivation)) {
-      const producer = editor.producer(activation.inputs[0]);
-      if (!canFuse(producer) || (producer.options.fusedActivationFunction ?? "NONE") !== "NONE") continue;
-      if (spared.includes(producer.name)) continue;
-      const [result] = producer.outputs;
-      if (result.type !== "FLOAT32" || editor.uses(result) > 1) continue;
-      editor.update(producer, { options: { ...producer.options, fusedActivationFunction: activation.name } });
-      editor.replace(activation, [result]);
+    for (const operator of editor.operators.filter(canFuse)) {
+      const activation = activationAfter(editor, operator);
+      if (!activation || spared.includes(operator.name)) continue;
+      editor.update(operator, { options: { ...operator.options, fusedActivationFunction: activation.name } });
+      editor.replace(activation, operator.outputs);
     }
   });
 

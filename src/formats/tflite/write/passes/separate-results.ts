@@ -36,7 +36,8 @@ export const separateResults: OperatorPass = {
       const { inputs, outputs } = editor.subgraph;
       const taken = new Set(inputs);
       for (const [position, output] of outputs.entries()) {
-        const isStored = output.data !== undefined || editor.producer(output)?.name === "DEQUANTIZE";
+        const producer = editor.producer(output);
+        const isStored = (producer?.name === "DEQUANTIZE" ? producer.inputs[0] : output)?.data !== undefined;
         const isShared = isStored || taken.has(output);
         taken.add(output);
         if (!isShared || output === inputs[twinOf(index, position) ?? -1]) continue;

@@ -1,0 +1,77 @@
+/** Which integers ONNX Runtime may get through a `DequantizeLinear`, and which are better turned into floats by arithmetic. */
+import { allNodes, type Graph, isControl, type Node, producedBy, type Uses, type Value } from "../../../graph/graph.js";
+
+/** The ops past which ONNX Runtime copies a `DequantizeLinear`, to find more integer kernels. */
+const PASSED = ["reshape", "transpose", "squeeze", "unsqueeze", "slice", "max_pool"] as const;
+
+function dequantizeBehind(x: Value): Node<"dequantize"> | undefined {
+  const passed = producedBy(x, ...PASSED);
+  return passed ? dequantizeBehind(passed.inputs[0]) : producedBy(x, "dequantize");
+}
+
+/** Finds the `DequantizeLinear` that an operand comes from, if it is written as one. */
+type Source = (x: Value) => Node<"dequantize"> | undefined;
+
+const isProduct = ({ op }: Node) => op === "matmul" || op === "linear";
+
+/** Whether a `quantize` reads the node's result, at once or behind what ONNX Runtime looks through. */
+function isRounded({ outputs }: Node, uses: Uses): boolean {
+  const looksThrough = (reader: Node) => [...PASSED, "relu", "clip"].includes(reader.op);
+  return outputs.flatMap((y) => uses.readers(y)).some((reader) => reader.op === "quantize" || (looksThrough(reader) && isRounded(reader, uses)));
+}
+
+/** The nodes that compute with a value, behind any that only pass it on. */
+function finalReaders(value: Value, uses: Uses): Node[] {
+  const passesOn = (reader: Node) => PASSED.some((op) => op === reader.op);
+  return uses.readers(value).flatMap((reader) => (passesOn(reader) ? finalReaders(reader.outputs[0], uses) : reader));
+}
+
+/** Whether the node becomes an integer kernel, as far as its activations go. */
+function takesIntegers(node: Node, uses: Uses): boolean {
+  const hasFixedScale = (source: Node | undefined) => !!source && !source.inputs[0].constant && !!source.inputs[1].constant;
+  return node.inputs.map(dequantizeBehind).some(hasFixedScale) && (isProduct(node) || isRounded(node, uses));
+}
+
+function hasFloatWeights({ op, inputs: [, weights] }: Node, sourceOf: Source): boolean {
+  if (op !== "conv" && op !== "conv_transpose" && op !== "linear" && op !== "matmul") return false;
+  return !sourceOf(weights) && !!(weights.constant ?? dequantizeBehind(weights));
+}
+
+/** The operands of a node that must not come from a `DequantizeLinear`. */
+function endangeredOperands(node: Node, sourceOf: Source, uses: Uses): readonly Value[] {
+  // ONNX Runtime aborts when it follows one through other ops into a branch or a loop.
+  if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED));
+  // Between two roundings, it would round float weights to int8 too.
+  if (hasFloatWeights(node, sourceOf)) return isRounded(node, uses) ? node.inputs.slice(0, 1) : [];
+  if (!isProduct(node)) return [];
+  const [x, weights] = node.inputs;
+  const scale = sourceOf(x)?.inputs[1];
+  // It would round the left operand to int8, which the source has not.
+  if (!scale) return [weights];
+  // Its integer product fails unless the left operand has one scale.
+  return scale.shape.every((size) => size === 1) ? [] : [x, weights];
+}
+
+/**
+ * The integers that are turned into floats by arithmetic: weights that only float kernels read, and operands that would be
+ * endangered. Each is a float operand to its other readers, which may endanger more.
+ */
+export function expandedIntegers(graph: Graph, uses: Uses, isStandard: (node: Node<"dequantize">) => boolean): Set<Value> {
+  const nodes = allNodes(graph);
+  const isForFloats = ({ op, inputs, outputs }: Node) =>
+    op === "dequantize" && inputs[0].constant && !finalReaders(outputs[0], uses).some((reader) => takesIntegers(reader, uses));
+  const found = new Set(nodes.filter(isForFloats).map(({ inputs }) => inputs[0]));
+  const sourceOf: Source = (x) => {
+    const node = dequantizeBehind(x);
+    return node && isStandard(node) && !found.has(node.inputs[0]) ? node : undefined;
+  };
+  for (let known = -1; known < found.size; ) {
+    known = found.size;
+    for (const x of nodes.flatMap((node) => endangeredOperands(node, sourceOf, uses))) {
+      const source = dequantizeBehind(x);
+      if (source) found.add(source.inputs[0]);
+    }
+  }
+  return found;
+}
+

@@ -1,0 +1,147 @@
+/**
+ * Quantises a model that is lowered for its target, and holds the result to a stated error:
+ *
+ *   float answers ─ calibrate ─ plan ─ simulate ─ write ─ run the file on the samples held out
+ *                                ▲ measure harms ┘                 │
+ *                                └─────────── too noisy ───────────┘
+ */
+import type { Tensors } from "../../engines/engine.js";
+import { shippedEngines } from "../../engines/shipped.js";
+import type { QuantizeMode, Written } from "../../formats/format.js";
+import { EvaluationError, refuse, UnsupportedError, UsageError } from "../../graph/errors.js";
+import type { Model } from "../../graph/graph.js";
+import type { Capabilities } from "../../passes/capabilities.js";
+import { loweringFor } from "../../passes/pipeline.js";
+import { applyPlan, simulatePlan } from "../../passes/quantization/apply-plan.js";
+import type { Calibration } from "../../passes/quantization/calibration.js";
+import { choicesFor } from "../../passes/quantization/choices.js";
+import { formingLayers, restoreWeights } from "../../passes/quantization/form-layers.js";
+import { withIntegerPorts } from "../../passes/quantization/integer-ports.js";
+import { Network } from "../../passes/quantization/network.js";
+import { type Plan, Planner } from "../../passes/quantization/plan.js";
+import { isQuantized } from "../../passes/quantization/sources.js";
+import { runPasses } from "../../passes/runner.js";
+import { gather, plainFiles } from "../convert.js";
+import { inFloats } from "../interface/sessions.js";
+import { openOutput } from "../open-bytes.js";
+import type { TaskOptions } from "../task.js";
+import { calibrate, withoutData } from "./calibrate.js";
+import { measureHarms } from "./harms.js";
+import { shareOf } from "./noise.js";
+import { DEFAULT_MIN_SNR, type QuantizeOptions } from "./options.js";
+import { Reference } from "./reference.js";
+import { blame, describeLayers, describeOutput, errorsOf, type Quantization } from "./report.js";
+import { GraphRunner, runOf } from "./run-graph.js";
+import { madeUpSamples, readSamples } from "./samples.js";
+import { Search } from "./search.js";
+import { limitStates } from "./state-ranges.js";
+
+export interface Job extends QuantizeOptions, TaskOptions {
+  readonly mode: QuantizeMode;
+  /** With the interface that the result is to have. */
+  readonly source: Model;
+  readonly capabilities: Capabilities;
+  lower(model: Model): Model;
+  write(model: Model): Promise<Written>;
+}
+
+export interface Quantized {
+  readonly model: Model;
+  readonly report: Quantization;
+  /** The samples that were kept out of calibration. */
+  readonly heldOut: readonly Tensors[];
+}
+
+/** The search aims so many decibels higher, as few samples measure only roughly, and those that calibrate flatter the model. */
+const MARGIN = { rough: 0.5, flattered: 1.5 };
+/** The multiplications to spend on measuring one plan, and the fewest calls for that. */
+const TRIAL = { work: 3e10, fewest: 8 };
+const MOST_FILES = 4;
+
+export async function quantize(job: Job): Promise<Quantized> {
+  const { mode, source, capabilities, calibrate: data, minSnr = DEFAULT_MIN_SNR, integerIo = false } = job;
+  const scheme = capabilities.integers ?? refuse(`${capabilities.name} has no integer kernels`);
+  if (isQuantized(source)) {
+    throw new UsageError("The model is quantised already, and stays so without --quantize");
+  }
+  const candidates = data ? [await readSamples(source, data)] : madeUpSamples(source);
+  const lowered = runPasses(job.lower(runPasses(source, [restoreWeights])), formingLayers);
+  const runner = new GraphRunner(job);
+  const reference = await Reference.of(source, lowered.graph, candidates, runner);
+
+  const network = new Network(lowered.graph, scheme, { states: reference.states, integerPorts: integerIo });
+  const simulated = (figures: Calibration, plan: Plan, calls: readonly number[]) => {
+    runner.step("Measuring the error");
+    return runner.withLowered(simulatePlan(network, figures, plan), (run) => reference.noiseOf(run, calls));
+  };
+  const trialCalls = reference.some(Math.max(TRIAL.work / reference.work, TRIAL.fewest));
+  const noiseOf = async (figures: Calibration, plan: Plan) => { const n = Math.max(0, ...(await simulated(figures, plan, trialCalls))); if (process.env.DBG) console.error("sim", -10*Math.log10(n), describeLayers(choices, plan, new Map(), {mode, bound:1}).layers, plan.floatWeights.size, performance.now()|0); return n; };
+  const bound = shareOf(minSnr);
+
+  const seen = data ? await calibrate(network, reference, runner, { scales: mode === "int8" }) : withoutData(network);
+  const choices = choicesFor(network, seen);
+  const planner = new Planner(network, seen, choices);
+  const has16Bits = choices.some(({ wide }) => wide === "int16");
+  const calibration = has16Bits ? await limitStates(network, seen, (each) => noiseOf(each, planner.widest()), bound / 100) : seen;
+  const search = new Search(
+    planner,
+    (plan) => noiseOf(calibration, plan),
+    () => measureHarms(network, calibration, choices, reference, runner),
+  );
+
+  // Loops are lowered already, and what they carry now is meant.
+  const afterwards = { ...capabilities, ops: { ...capabilities.ops, while: {} } };
+  let aim = shareOf(minSnr + (data ? MARGIN.flattered : MARGIN.rough));
+  for (let files = 1; ; files++) {
+    const { plan, noise: promised } = await search.reach(aim);
+    const { harms } = search;
+    const paired = { ...lowered, graph: applyPlan(network, calibration, plan) };
+    const model = runPasses(integerIo ? withIntegerPorts(paired) : paired, [loweringFor(afterwards)]);
+    runner.step("Measuring the file's error on the samples that were held out");
+    const { engine, shares } = (await measureFile(model, job, reference)) ?? {
+      shares: await simulated(calibration, plan, reference.heldOut),
+      engine: `a simulation in ${runner.engine}`,
+    };
+    const outputs = errorsOf(source, reference.parts, shares);
+    const noise = Math.max(0, ...shares);
+    if (process.env.DBG) console.error("file", outputs, performance.now()|0);
+    if (noise <= bound) {
+      const { calibrating, heldOut, states, calls } = reference;
+      const report = {
+        mode,
+        minSnr,
+        samples: { calibrating: calibrating.length, heldOut: heldOut.length, madeUp: !data },
+        engine,
+        outputs,
+        fedBack: states.map(({ input, output }) => ({ input: source.inputs[input], output: source.outputs[output] })),
+        ...describeLayers(choices, plan, harms, { mode, bound }),
+      };
+      return { model, report, heldOut: heldOut.map((i) => new Map(source.inputs.map((name, k) => [name, calls[i].inputs[k]]))) };
+    }
+    if (search.isMostExact(plan) || files > MOST_FILES) {
+      const worst = outputs[shares.indexOf(noise)];
+      const figure = `${worst.signalToNoise.toFixed(1)} dB for ${describeOutput(worst)}`;
+      const reason = `--quantize ${mode} reaches at best ${figure}${data ? "" : " on made-up inputs"}, and --min-snr is ${minSnr}`;
+      const remedy = data ? "Lower that, or use --weights float16" : "Lower that, or pass real inputs with --calibrate";
+      throw new UnsupportedError([{ op: "", node: "", reason, remedy }, ...blame(choices, plan, harms, noise)]);
+    }
+    aim = files < MOST_FILES ? (shareOf(MARGIN.rough) * promised * bound) / noise : 0;
+  }
+}
+
+/** Runs the file in its own runtime, if that comes with the package. */
+async function measureFile(model: Model, job: Job, reference: Reference) {
+  const files = plainFiles(await job.write(model));
+  const file = await openOutput(gather(files), files[0].path);
+  const [engine] = shippedEngines({});
+  try {
+    const session = await engine(file, "converted");
+    if (typeof session !== "object") return undefined;
+    const run = runOf(inFloats(session, job.source, model), model, job.signal);
+    const shares = await reference.noiseOf(run, reference.heldOut).finally(() => session.close());
+    return { engine: session.engine, shares };
+  } catch (error) {
+    if (!(error instanceof EvaluationError)) throw error;
+    return refuse(`its quantised form fails in the runtime: ${error.message}`, "--weights int8 makes the file as small");
+  }
+}
