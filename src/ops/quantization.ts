@@ -100,7 +100,10 @@ export const quantizationOps: Family<keyof Attributes> = {
     operands: ["x", "min", "max"],
     axes: ELEMENTWISE,
     kept: true,
-    infer: (inputs) => ({ dtype: floatDType(...inputs), shape: inputs.map(({ shape }) => shape).reduce((x, y) => broadcastShapes(x, y)) }),
+    infer: (inputs) => ({
+      dtype: floatDType(...inputs),
+      shape: inputs.map(({ shape }) => shape).reduce((x, y) => broadcastShapes(x, y)),
+    }),
     decompose: (b, [x, ...range], levels) => roundInFloats(b, x, range, levels),
   },
 };

@@ -180,6 +180,14 @@ const paddingIntoConvolution = rule("padding into convolution", {
 
 export const fuseWeights = patternPass(
   "fuse weights",
-  [shiftIntoConvolution, scaleIntoConvolution, scaleIntoLevels, shiftAsBias, shiftIntoBias, scaleIntoProduct, paddingIntoConvolution],
+  [
+    shiftIntoConvolution,
+    scaleIntoConvolution,
+    scaleIntoLevels,
+    shiftAsBias,
+    shiftIntoBias,
+    scaleIntoProduct,
+    paddingIntoConvolution,
+  ],
   ({ op }) => op === "conv" || op === "conv_transpose" || op === "matmul",
 );

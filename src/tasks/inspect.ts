@@ -86,7 +86,8 @@ async function tryTarget(model: Model, output: Output, options: WriteOptions = {
   const capabilities = target.capabilities(options);
   const fitted = refit(model, {}, target).model;
   if (!capabilities.integers?.onlyIntegers) await target.write(prepare(fitted, capabilities), "model", options);
-  else if (isQuantized(fitted)) await target.write(prepare(withSourcesIntegerPorts(fitted, capabilities), capabilities), "model", options);
+  else if (isQuantized(fitted))
+    await target.write(prepare(withSourcesIntegerPorts(fitted, capabilities), capabilities), "model", options);
   // Without data, a float model can only be tried as far as its ops go.
   else prepare(fitted, capabilities);
 }

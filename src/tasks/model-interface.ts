@@ -29,7 +29,12 @@ export function interfaceOf({ graph, inputs, outputs, states }: Model): ModelInt
   const ports = (names: readonly string[], side: "inputs" | "outputs") =>
     graph[side].map(({ dtype, shape }, index) => {
       const grid = grids[side][index];
-      return { name: names[index], dtype, shape: shape.map(size), ...(grid && { scale: grid.scale, zeroPoint: grid.zero }) };
+      return {
+        name: names[index],
+        dtype,
+        shape: shape.map(size),
+        ...(grid && { scale: grid.scale, zeroPoint: grid.zero }),
+      };
     });
   return {
     inputs: ports(inputs, "inputs"),

@@ -38,7 +38,10 @@ export interface CheckOptions {
 export type WeightsOption = Pick<WriteOptions, "weights">;
 
 /** The options that the converted model was made with, where they change its interface or its precision. */
-export type MadeWith = WeightsOption & InterfaceOptions & Pick<WriteOptions, "device" | "quantize"> & Pick<QuantizeOptions, "minSnr" | "integerIo">;
+export type MadeWith = WeightsOption &
+  InterfaceOptions &
+  Pick<WriteOptions, "device" | "quantize"> &
+  Pick<QuantizeOptions, "minSnr" | "integerIo">;
 
 export interface Verification {
   ok: boolean;
@@ -98,7 +101,9 @@ export async function verifyModels(
   checkInterfaceOptions(options);
   checkErrorBound(options);
   if (options.quantize === "int8" && !options.data) {
-    throw new UsageError("A model with fixed scales fits only inputs like those that calibrated it. Pass such with --data");
+    throw new UsageError(
+      "A model with fixed scales fits only inputs like those that calibrated it. Pass such with --data",
+    );
   }
   const isAnnounced = options.weights || options.quantize;
   return check(source, converted, engines, options, isAnnounced ? () => undefined : narrowedWeights);

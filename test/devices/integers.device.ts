@@ -9,7 +9,12 @@ import { python } from "../harness/python.js";
 import { decibels, inWidth, runInFloats, writeLowered } from "../quantization/harness.js";
 import { LAYERS } from "../quantization/layers.js";
 
-const tflite = async (device?, runner?: string) => ({ format: "tflite", target: await targetFor({ device }), options: { device }, runner });
+const tflite = async (device?, runner?: string) => ({
+  format: "tflite",
+  target: await targetFor({ device }),
+  options: { device },
+  runner,
+});
 
 const SETTINGS = {
   LiteRT: await tflite(),
@@ -33,10 +38,10 @@ describe.each(RUNS)("%s in %s", (name, width) => {
     const quantized = await inWidth(model, setting.target.capabilities(setting.options), feeds, width);
     const path = await writeLowered(quantized, setting);
     const seen = feeds.slice(0, 3);
-    const { results, ops } = await runInFloats(path, interfaceOf(quantized), seen, setting.runner);
+    const { results } = await runInFloats(path, interfaceOf(quantized), seen, setting.runner);
     const want = seen.map((feed) => interpretModel(model, feed));
-    const has8Bits = width === "int8" || !interfaceOf(quantized).outputs[0].dtype.endsWith("16") && name === "Ethos-U";
-    if (process.env.SHOW) console.log("SHOW", name, width, _, decibels(results, want, "y").toFixed(1), JSON.stringify(ops));
+    const has8Bits =
+      width === "int8" || (!interfaceOf(quantized).outputs[0].dtype.endsWith("16") && name === "Ethos-U");
     expect(decibels(results, want, "y")).toBeGreaterThan(LEAST_DECIBELS[has8Bits ? "int8" : "int16"]);
     if (name === "Ethos-U") expect(await python("devices.left_by_vela", path)).toEqual([]);
   });

@@ -34,9 +34,13 @@ export async function inWidth(model, capabilities, feeds: Feed[], width: "int8" 
   const integerPorts = !!capabilities.integers.onlyIntegers;
   const { lowered, network, calibration, choices } = await calibrated(model, capabilities, feeds, { integerPorts });
   const has16 = choices.every(({ wide }) => wide) && width === "int16";
-  const precisionOf = ({ obstacle, wide }) => (wide && (has16 || (obstacle && obstacle !== "accumulates")) ? wide : "int8");
+  const precisionOf = ({ obstacle, wide }) =>
+    wide && (has16 || (obstacle && obstacle !== "accumulates")) ? wide : "int8";
   const precisions = new Map(choices.map((choice) => [choice.kernel, precisionOf(choice)]));
-  const paired = { ...lowered, graph: applyPlan(network, calibration, { precisions, floatWeights: new Set(), rounded: [] }) };
+  const paired = {
+    ...lowered,
+    graph: applyPlan(network, calibration, { precisions, floatWeights: new Set(), rounded: [] }),
+  };
   const afterwards = { ...capabilities, ops: { ...capabilities.ops, while: {} } };
   return runPasses(integerPorts ? withIntegerPorts(paired) : paired, [loweringFor(afterwards)]);
 }
@@ -52,9 +56,16 @@ export async function writeLowered(model, { target, options, format }): Promise<
 export async function runInFloats(path: string, ports, feeds: Feed[], runner?: string) {
   const mapped = (feed: Feed, list, convert) =>
     Object.fromEntries(
-      list.map(({ name, dtype, scale, zeroPoint }) => [name, scale ? convert(feed[name], { dtype, scale, zero: zeroPoint }) : feed[name]]),
+      list.map(({ name, dtype, scale, zeroPoint }) => [
+        name,
+        scale ? convert(feed[name], { dtype, scale, zero: zeroPoint }) : feed[name],
+      ]),
     );
-  const run = await runFile(path, feeds.map((feed) => mapped(feed, ports.inputs, levelsOf)), { runner });
+  const run = await runFile(
+    path,
+    feeds.map((feed) => mapped(feed, ports.inputs, levelsOf)),
+    { runner },
+  );
   return { ...run, results: run.results.map((result) => mapped(result, ports.outputs, floatsOf)) };
 }
 

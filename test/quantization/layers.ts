@@ -34,12 +34,26 @@ export function recurrent(b, op: "lstm" | "gru", x, hidden: number, { reverse = 
   const activations = [{ kind: "sigmoid" }, { kind: "tanh" }, { kind: "tanh" }];
   const common = { reverse, masking: "none" };
   return op === "lstm"
-    ? b.ops(op, [...operands, ...(state ?? [zeros, zeros])], { ...common, activations, peepholes: false, coupled: false })
-    : b.ops(op, [...operands, zeros, weights(b, [hidden])], { ...common, activations: activations.slice(0, 2), resetAfter: true });
+    ? b.ops(op, [...operands, ...(state ?? [zeros, zeros])], {
+        ...common,
+        activations,
+        peepholes: false,
+        coupled: false,
+      })
+    : b.ops(op, [...operands, zeros, weights(b, [hidden])], {
+        ...common,
+        activations: activations.slice(0, 2),
+        resetAfter: true,
+      });
 }
 
 const pool = (b, op, x, pad: number, kernel = 3) =>
-  b.op(op, [x], { ...window(pad, 2), kernel: [kernel, kernel], ceil: false, ...(op === "average_pool" && { includePad: false }) });
+  b.op(op, [x], {
+    ...window(pad, 2),
+    kernel: [kernel, kernel],
+    ceil: false,
+    ...(op === "average_pool" && { includePad: false }),
+  });
 
 const resize = (b, x, mode: string, coordinates: string) =>
   b.op("resize", [x, b.vector([12, 12])], { axes: [1, 2], mode, coordinates, rounding: "floor" });
@@ -55,7 +69,13 @@ const ON_IMAGES = {
   "depthwise convolution with a multiplier": (b, x) => conv(b, x, 16, { groups: 8 }),
   "grouped convolution": (b, x) => conv(b, x, 8, { groups: 2 }),
   "transposed convolution": (b, x) =>
-    b.relu(b.op("conv_transpose", [x, weights(b, [8, 4, 4, 4], 32), weights(b, [4])], { ...window(1, 2), groups: 1, outputPadding: [0, 0] })),
+    b.relu(
+      b.op("conv_transpose", [x, weights(b, [8, 4, 4, 4], 32), weights(b, [4])], {
+        ...window(1, 2),
+        groups: 1,
+        outputPadding: [0, 0],
+      }),
+    ),
   "dense layer": (b, x) => b.relu(dense(b, b.reshape(x, [1, -1]), 40)),
   "dense layer on rows": (b, x) => dense(b, b.reshape(x, [2, 18, 8]), 12),
   "product of activations": (b, x) => b.matmul(b.reshape(x, [2, 18, 8]), b.reshape(b.tanh(x), [2, 8, 18])),
@@ -75,7 +95,8 @@ const ON_IMAGES = {
   softmax: (b, x) => b.op("softmax", [b.mul(x, 3)], { axis: 3 }),
   "exponential and logarithm": (b, x) => b.concat([b.exp(b.tanh(x)), b.log(positive(b, x))], 3),
   "inverse root": (b, x) => b.op("rsqrt", [positive(b, b.mul(x, 4))]),
-  "layer normalisation": (b, x) => b.op("layer_norm", [x, weights(b, [8]), weights(b, [8])], { axis: 3, epsilon: 1e-3 }),
+  "layer normalisation": (b, x) =>
+    b.op("layer_norm", [x, weights(b, [8]), weights(b, [8])], { axis: 3, epsilon: 1e-3 }),
   "max pool": (b, x) => pool(b, "max_pool", x, 1),
   "average pool": (b, x) => pool(b, "average_pool", x, 0, 2),
   "mean over an image": (b, x) => b.mean(x, [1, 2]),
@@ -86,7 +107,8 @@ const ON_IMAGES = {
   "bilinear resize": (b, x) => resize(b, x, "linear", "half_pixel"),
   transposition: (b, x) => b.transpose(x, [0, 3, 1, 2]),
   slices: (b, x) => b.slice(b.slice(x, 3, 1, 8, 2), 1, 1, 6, 2),
-  "split and join": (b, x) => b.concat([...b.split(x, 3, 2).toReversed(), ...b.split(b.tanh(x), 3, [3, 5]).toReversed()], 3),
+  "split and join": (b, x) =>
+    b.concat([...b.split(x, 3, 2).toReversed(), ...b.split(b.tanh(x), 3, [3, 5]).toReversed()], 3),
   reversal: (b, x) => b.reverse(x, [1]),
   padding: (b, x) => b.pad(b.pad(x, [0, 1, 0, 0], [0, 0, 1, 2]), [0, 0, 1, 0], [0, 1, 0, 0], 0.25),
   "mirrored padding": (b, x) => b.pad(x, [0, 1, 2, 0], [0, 1, 0, 0], undefined, "reflect"),
@@ -99,5 +121,8 @@ const ON_IMAGES = {
 /** Each starts with a layer, so that the op under test gets integers. */
 export const LAYERS = Object.entries(ON_IMAGES).map(
   ([name, build]) =>
-    [name, buildModel({ x: "float32[1, 6, 6, 4]" }, (b, { x }) => ({ y: build(b, conv(b, x, 8, { kernel: 1 })) }))] as const,
+    [
+      name,
+      buildModel({ x: "float32[1, 6, 6, 4]" }, (b, { x }) => ({ y: build(b, conv(b, x, 8, { kernel: 1 })) })),
+    ] as const,
 );

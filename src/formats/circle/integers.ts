@@ -7,13 +7,13 @@ import type { IntegerKernels } from "../tflite/write/integers/kernels.js";
 // biome-ignore format: one list
 const IN_BOTH: readonly Builtin[] = [
   "ADD", "AVERAGE_POOL_2D", "CONCATENATION", "CONV_2D", "DEPTH_TO_SPACE", "DEPTHWISE_CONV_2D", "MUL", "PAD", "RESHAPE",
-  "RESIZE_BILINEAR", "SOFTMAX", "SQUEEZE", "SUB",
+  "SOFTMAX", "SQUEEZE", "SUB",
 ];
 
 /** Among int8 kernels, `computeUnsigned` has these run in uint8. */
 // biome-ignore format: one list
 export const ONLY_UNSIGNED: readonly Builtin[] = [
-  "FULLY_CONNECTED", "GATHER", "LOGISTIC", "MAX_POOL_2D", "MEAN", "SLICE", "SPLIT", "TANH", "TRANSPOSE",
+  "FULLY_CONNECTED", "GATHER", "LOGISTIC", "MAX_POOL_2D", "MEAN", "RESIZE_BILINEAR", "SLICE", "SPLIT", "TANH", "TRANSPOSE",
 ];
 
 const all = [...IN_BOTH, ...ONLY_UNSIGNED];

@@ -39,7 +39,13 @@ export function stepsOf(b: Builder, [min, max]: readonly Value[], { kind, bits, 
   const reach = (level: number, bound: Value) => b.select(b.greater(b.mul(bound, level), 0), b.div(level, bound), 3e38);
   const fromMin = b.less(reach(first, min), reach(last, max));
   const step = b.select(fromMin, b.div(min, first), b.div(max, last));
-  return { first, last, step, perUnit: b.min(reach(first, min), reach(last, max)), zero: b.zeros(step.shape, step.dtype) };
+  return {
+    first,
+    last,
+    step,
+    perUnit: b.min(reach(first, min), reach(last, max)),
+    zero: b.zeros(step.shape, step.dtype),
+  };
 }
 
 export function roundInFloats(b: Builder, x: Value, range: readonly Value[], levels: Levels): Value {
@@ -61,4 +67,9 @@ export function fakeQuantize(b: Builder, x: Value, range: readonly Value[], leve
   return isFixed ? b.op("fake_quantize", [x, ...range], levels) : roundInFloats(b, x, range, levels);
 }
 
-export const shiftedLevels = (bits: number, narrow: boolean): Levels => ({ kind: "shifted", bits, narrow, halfUp: true });
+export const shiftedLevels = (bits: number, narrow: boolean): Levels => ({
+  kind: "shifted",
+  bits,
+  narrow,
+  halfUp: true,
+});

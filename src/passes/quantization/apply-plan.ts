@@ -5,7 +5,7 @@
  *
  * A loop that carries integers has `quantize` before it and at its body's end, and `dequantize` at the other two ends.
  */
-import { type Call, type Graph, type Node, type Value } from "../../graph/graph.js";
+import type { Call, Graph, Node, Value } from "../../graph/graph.js";
 import { Builder } from "../../ops/builder/builder.js";
 import type { Rule } from "../../ops/builder/regions.js";
 import { holdsData } from "../../ops/operands.js";
@@ -19,18 +19,23 @@ import type { Precision, Width } from "./scheme.js";
 const isWidth = (precision: Precision | undefined): precision is Width => precision === "int8" || precision === "int16";
 const widthOf = ({ dtype }: Grid): Width => (dtype === "int16" ? "int16" : "int8");
 
-class Application {
+export interface Simulation {
+  /** May change a kernel's result, before any activation and rounding. */
+  afterKernel?(node: Node, y: Value): Value;
+}
+
+export class Application {
   readonly #byNode = new Map<Node | undefined, Kernel>();
   /** The ports and carried values. */
   readonly #byValue = new Map<Value, Kernel>();
   #depth = 0;
 
-  /** With `simulates`, dynamic kernels are spelled out in floats, so that any runtime shows what they do. */
+  /** In a `simulation`, dynamic kernels are spelled out in floats, so that any runtime shows what they do. */
   constructor(
     private readonly network: Network,
     private readonly calibration: Calibration,
     private readonly plan: Plan,
-    private readonly simulates: boolean,
+    private readonly simulation?: Simulation,
   ) {
     for (const kernel of network.kernels) {
       if (kernel.kind === "compute" || kernel.kind === "join") this.#byNode.set(kernel.node, kernel);
@@ -38,16 +43,15 @@ class Application {
     }
   }
 
-  build(): Graph {
+  /** Gives the graph's results. */
+  inline(b: Builder, inputs: readonly Value[]): Value[] {
     const { graph } = this.network;
-    const b = new Builder({ after: graph });
     const atPort = (old: Value, x: Value) => {
       const grid = this.#endGrid(old);
       return grid ? roundTo(b, x, grid) : x;
     };
-    const inputs = graph.inputs.map((input) => b.input(input, input.name));
     const rounded = inputs.map((x, i) => atPort(graph.inputs[i], x));
-    return b.finish(b.inline(graph, rounded, this.#rule).map((y, i) => atPort(graph.outputs[i], y)));
+    return b.inline(graph, rounded, this.#rule).map((y, i) => atPort(graph.outputs[i], y));
   }
 
   readonly #rule: Rule = (b, call, node) => {
@@ -57,7 +61,7 @@ class Application {
     if (host) return this.#results(b, host, b.emit(call));
     const kernel = this.#byNode.get(node);
     if (!kernel) return undefined;
-    const results = this.#kernel(b, call, node, kernel);
+    const results = this.#kernel(b, call, node, kernel).map((y) => this.simulation?.afterKernel?.(node, y) ?? y);
     const hasActivation = kernel.outputs.some(({ producer }) => producer !== node);
     return hasActivation ? results : this.#results(b, kernel, results);
   };
@@ -113,10 +117,10 @@ class Application {
       width && isOperand(slot) ? this.#operand(b, x, node.inputs[slot], kernel, width) : x,
     );
     const span = this.plan.precisions.get(kernel) === "dynamic" ? this.network.scheme.dynamicSpan?.(node) : undefined;
-    if (span && this.simulates) inputs[0] = roundDynamically(b, inputs[0], span);
+    if (span && this.simulation) inputs[0] = roundDynamically(b, inputs[0], span);
     return withRoundedWeights(b, { ...call, inputs } as Call, node, this.calibration, {
       weights,
-      dynamic: !!span && !this.simulates,
+      dynamic: !!span && !this.simulation,
       input: width === "int8" ? gridOf(inputs[0]) : undefined,
     });
   }
@@ -148,8 +152,8 @@ class Application {
   }
 }
 
-export const applyPlan = (network: Network, calibration: Calibration, plan: Plan): Graph =>
-  new Application(network, calibration, plan, false).build();
-
-export const simulatePlan = (network: Network, calibration: Calibration, plan: Plan): Graph =>
-  new Application(network, calibration, plan, true).build();
+export function applyPlan(network: Network, calibration: Calibration, plan: Plan, simulation?: Simulation): Graph {
+  const b = new Builder({ after: network.graph });
+  const inputs = network.graph.inputs.map((input) => b.input(input, input.name));
+  return b.finish(new Application(network, calibration, plan, simulation).inline(b, inputs));
+}

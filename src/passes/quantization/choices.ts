@@ -47,7 +47,8 @@ const isFiniteConstant = ({ constant }: Value) =>
 export function choicesFor(network: Network, calibration: Calibration): Choice[] {
   const { scheme } = network;
   const accumulating = accumulatingSites(network);
-  const elementsOf = (value: Value | undefined) => (value && calibration.sites.get(network.siteOf(value))?.elements) ?? 1;
+  const elementsOf = (value: Value | undefined) =>
+    (value && calibration.sites.get(network.siteOf(value))?.elements) ?? 1;
 
   return network.kernels.map((kernel): Choice => {
     const { kind, node, inputs, outputs } = kernel;

@@ -15,7 +15,8 @@ import { hasQuantizedLayer } from "./layer-sources.js";
 
 const isFake = ({ op }: Node) => op === "fake_quantize";
 
-const spelledOut = (b: Builder, { inputs: [x, ...range], attrs }: Call<"fake_quantize">) => roundInFloats(b, x, range, attrs);
+const spelledOut = (b: Builder, { inputs: [x, ...range], attrs }: Call<"fake_quantize">) =>
+  roundInFloats(b, x, range, attrs);
 
 function asPair(b: Builder, call: Call<"fake_quantize">): Value | undefined {
   const [x, min, max] = call.inputs;
@@ -23,10 +24,13 @@ function asPair(b: Builder, call: Call<"fake_quantize">): Value | undefined {
   const spread = b.unsqueeze(step, indices(x.rank - step.rank));
   const axes = indices(x.rank).filter((axis) => spread.shape[axis] !== 1);
   const isOpen = b.less(min, max).constant?.numbers().every(Boolean);
-  if (axes.length > 1 || !isOpen || !step.constant?.numbers().every((size) => size > 0 && size < Infinity)) return undefined;
+  if (axes.length > 1 || !isOpen || !step.constant?.numbers().every((size) => size > 0 && size < Infinity))
+    return undefined;
 
   const shift = last - 127;
-  const operands = [step, b.cast(b.sub(zero, shift), "int8")].map((each) => b.reshape(each, axes.length > 0 ? [-1] : []));
+  const operands = [step, b.cast(b.sub(zero, shift), "int8")].map((each) =>
+    b.reshape(each, axes.length > 0 ? [-1] : []),
+  );
   const attrs = { axis: axes[0] ?? 0 };
   // Weights get just the levels that they had in training.
   const lowest = b.mul(b.sub(first, zero), step);

@@ -31,7 +31,9 @@ const addBiases = rulePass("add biases", lacksBias, () => (b, call, { outputs: [
   if (!lacksBias(call)) return undefined;
   const axis = call.op === "conv" || call.op === "conv_transpose" ? channelAxis(call.attrs.layout, y.rank) : y.rank - 1;
   const inputs = [...call.inputs, b.constant(Tensor.generate("float32", [Number(y.shape[axis])], () => 0))];
-  return call.op === "matmul" ? b.op("linear", inputs, { transposeB: call.attrs.transposeB }) : b.emit({ ...call, inputs });
+  return call.op === "matmul"
+    ? b.op("linear", inputs, { transposeB: call.attrs.transposeB })
+    : b.emit({ ...call, inputs });
 });
 
 export const formingLayers: readonly Pass[] = [

@@ -54,7 +54,9 @@ export function withIntegerPorts(model: Model): Model {
   const grids = gridsOf(graph, "quantize", "dequantize");
   const uses = new Uses(graph);
   const floats = (["inputs", "outputs"] as const).flatMap((side) =>
-    model[side].filter((_, i) => graph[side][i].dtype === "float32" && !grids[side][i] && uses.count(graph[side][i]) > 0),
+    model[side].filter(
+      (_, i) => graph[side][i].dtype === "float32" && !grids[side][i] && uses.count(graph[side][i]) > 0,
+    ),
   );
   if (floats.length > 0) refuse(`the model does not round ${floats.join(", ")} to one scale, as an integer would need`);
 

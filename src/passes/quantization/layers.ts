@@ -22,7 +22,9 @@ function lookUp(b: Builder, call: Call<"gather">, { levels, scales }: RoundedWei
 /** An int8 kernel adds its bias to the sum of the products, and so takes it in the product of their scales. */
 function integerBias(b: Builder, bias: Tensor, input: Grid, weightScales: Tensor): Value {
   const scales = Tensor.generate("float32", weightScales.shape, (i) => input.scale * weightScales.numeric[i]);
-  const levels = Tensor.generate("int32", bias.shape, (i) => Math.round(bias.numeric[i] / scales.numeric[i % scales.size]));
+  const levels = Tensor.generate("int32", bias.shape, (i) =>
+    Math.round(bias.numeric[i] / scales.numeric[i % scales.size]),
+  );
   const operands = [levels, scales, zerosLike(scales, "int32")].map((tensor) => b.constant(tensor));
   return b.op("dequantize", operands, { axis: 0 });
 }

@@ -2,7 +2,15 @@
  * Makes a graph give figures about its values in place of its results. A loop carries the figures of its body along, so
  * each covers all the steps.
  */
-import { allNodes, type Call, type ControlOp, type Graph, isControl, regionsOf, type Value } from "../../graph/graph.js";
+import {
+  allNodes,
+  type Call,
+  type ControlOp,
+  type Graph,
+  isControl,
+  regionsOf,
+  type Value,
+} from "../../graph/graph.js";
 import { Builder } from "../../ops/builder/builder.js";
 import type { Rule } from "../../ops/builder/regions.js";
 import { regionEnds } from "../../ops/control.js";

@@ -87,7 +87,9 @@ export class Planner {
     const isBarred = (choice: Choice) => !!choice.obstacle || choice.weights.some((weights) => kept.has(weights));
     const isNarrow = this.#cut(widePrecision, isBarred, penalty);
 
-    const precisions = new Map(this.choices.map((choice) => [choice.kernel, isNarrow(choice) ? "int8" : widePrecision(choice)] as const));
+    const precisions = new Map(
+      this.choices.map((choice) => [choice.kernel, isNarrow(choice) ? "int8" : widePrecision(choice)] as const),
+    );
     const inIntegers = this.choices.filter(({ kernel }) => precisions.get(kernel) !== "float");
     const needed = new Set(inIntegers.flatMap(({ weights }) => weights));
     const floatWeights = new Set([...kept, ...[...this.#spared].filter((weights) => !needed.has(weights))]);
@@ -163,7 +165,9 @@ export class Planner {
   /** Each pair of integer kernels of which the second takes what the first gives. */
   #handovers(): [Choice, Choice][] {
     const inIntegers = this.choices.filter(({ obstacle, wide }) => !obstacle || wide === "int16");
-    const givers = new Map(inIntegers.flatMap((choice) => this.network.givenBy(choice.kernel).map((y) => [y, choice] as const)));
+    const givers = new Map(
+      inIntegers.flatMap((choice) => this.network.givenBy(choice.kernel).map((y) => [y, choice] as const)),
+    );
     return inIntegers.flatMap((taker) =>
       this.network.takenBy(taker.kernel).flatMap((x): [Choice, Choice][] => {
         const giver = givers.get(x);
@@ -175,8 +179,11 @@ export class Planner {
   /** The sites that are floats at one end whatever the plan is: the model's interface, and that of its regions. */
   #floatEnds(): Set<Site> {
     const { sites, uses } = this.network;
-    const hasOwnEnd = (site: Site) => this.#touching.get(site)?.some(({ kernel: { kind } }) => kind === "port" || kind === "carry");
-    return new Set(sites.filter((site) => !hasOwnEnd(site) && site.values.some((x) => !x.producer || uses.isResult(x))));
+    const hasOwnEnd = (site: Site) =>
+      this.#touching.get(site)?.some(({ kernel: { kind } }) => kind === "port" || kind === "carry");
+    return new Set(
+      sites.filter((site) => !hasOwnEnd(site) && site.values.some((x) => !x.producer || uses.isResult(x))),
+    );
   }
 }
 

@@ -35,7 +35,13 @@ export function probed(network: Network, calibration: Calibration, groups: reado
     if (!weights) return b.emit(call);
     const [x] = call.inputs;
     const span = scheme.dynamicSpan?.(node);
-    const [operand] = span ? whenChosen(kernelOf.get(node), () => [roundDynamically(b, x, span)], () => [x]) : [x];
+    const [operand] = span
+      ? whenChosen(
+          kernelOf.get(node),
+          () => [roundDynamically(b, x, span)],
+          () => [x],
+        )
+      : [x];
     const taken = { ...call, inputs: call.inputs.with(0, operand) } as Call;
     const withSlots = ([first, ...rest]: readonly (readonly [number, Suspect])[]): readonly Value[] => {
       if (!first) return b.emit(taken);

@@ -1,6 +1,15 @@
 /** Brings a source that is quantised already into the form that calibration gives, so that both take one road from there. */
 import { refuse } from "../../graph/errors.js";
-import { allNodes, type Call, type Graph, hasOp, type Model, type Node, producedBy, type Value } from "../../graph/graph.js";
+import {
+  allNodes,
+  type Call,
+  type Graph,
+  hasOp,
+  type Model,
+  type Node,
+  producedBy,
+  type Value,
+} from "../../graph/graph.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { definitionOf } from "../../ops/index.js";
 import type { Capabilities, Pass } from "../capabilities.js";
@@ -15,8 +24,7 @@ const isScaling = <C extends Call>(call: C): call is C & Call<"quantize" | "dequ
   call.op === "quantize" || call.op === "dequantize";
 
 /** Whether the model rounds activations to scales that it brings along. */
-export const isQuantized = ({ graph }: Model): boolean =>
-  hasOp(graph, "quantize") || hasQuantizedLayer(graph);
+export const isQuantized = ({ graph }: Model): boolean => hasOp(graph, "quantize") || hasQuantizedLayer(graph);
 
 export function withSourcesIntegerPorts(source: Model, { name, integers }: Capabilities): Model {
   const cause = integers?.onlyIntegers ? `${name} takes only integers` : "--integer-io is for quantised models";
@@ -71,8 +79,11 @@ function dequantizeFirst(b: Builder, call: Call<"dequantize">): Value | undefine
 
 /** Whether some layer's weights have a zero point that is not the middle level, which only uint8 kernels take. */
 function hasLopsidedWeights(graph: Graph): boolean {
-  const isLopsided = ({ dtype, constant }: Value) => constant?.numbers().some((zero) => zero !== (dtype === "uint8" ? 128 : 0));
-  const weights = allNodes(graph).filter(isQuantizedLayer).map(({ inputs }) => roundingBehind(inputs[1]));
+  const isLopsided = ({ dtype, constant }: Value) =>
+    constant?.numbers().some((zero) => zero !== (dtype === "uint8" ? 128 : 0));
+  const weights = allNodes(graph)
+    .filter(isQuantizedLayer)
+    .map(({ inputs }) => roundingBehind(inputs[1]));
   return weights.some((node) => node?.inputs[0].constant && isLopsided(node.inputs[2]));
 }
 
@@ -83,7 +94,10 @@ function hasLopsidedWeights(graph: Graph): boolean {
 export const unifyLevels = ({ hasUnsigned }: { hasUnsigned: boolean }): Pass =>
   inQuantizedModel(
     rulePass("unify levels", isScaling, (graph) => {
-      const [from, to, shift] = hasUnsigned && hasLopsidedWeights(graph) ? (["int8", "uint8", 128] as const) : (["uint8", "int8", -128] as const);
+      const [from, to, shift] =
+        hasUnsigned && hasLopsidedWeights(graph)
+          ? (["int8", "uint8", 128] as const)
+          : (["uint8", "int8", -128] as const);
       return (b, call) => {
         const [levels, scale, zero] = call.inputs;
         if (call.op !== "dequantize" || levels.dtype !== from || !zero.constant) return undefined;

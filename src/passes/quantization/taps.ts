@@ -82,3 +82,16 @@ export function driftTap(layer: Node, axis: number, error: Tensor): Tap {
     },
   };
 }
+
+/** Each channel's largest magnitude. */
+export const peaksTap = (value: Value, axis: number): Tap => ({
+  value,
+  size: Number(value.shape[axis]),
+  combine: "max",
+  measure: (b, x) =>
+    b.reduce(
+      "max",
+      b.abs(x),
+      indices(x.rank).filter((other) => other !== axis),
+    ),
+});

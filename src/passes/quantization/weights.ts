@@ -52,7 +52,12 @@ export function findWeights(graph: Graph, scheme: IntegerScheme): WeightsByNode 
       if (!tensor || axis === undefined) continue;
       const forms = known.get(tensor) ?? [];
       if (forms.length === 0 && !isQuantizable(operand)) continue;
-      const weights = forms.find((form) => form.axis === axis) ?? { tensor, axis, readers: [], ...traitsOf(node, slot) };
+      const weights = forms.find((form) => form.axis === axis) ?? {
+        tensor,
+        axis,
+        readers: [],
+        ...traitsOf(node, slot),
+      };
       known.set(tensor, forms.includes(weights) ? forms : [...forms, weights]);
       // A table that is also a layer's weights is rounded as that layer needs it.
       if (!isTable(node)) Object.assign(weights, traitsOf(node, slot));

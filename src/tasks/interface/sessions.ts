@@ -54,7 +54,9 @@ export function inDeclaredShapes(session: Session, { graph, outputs }: Model): S
 export function inFloats(session: Session, source: Model, converted: Model): Session {
   const grids = portGrids(converted.graph);
   const gridAt = (side: "inputs" | "outputs", name: string) =>
-    source.graph[side][source[side].indexOf(name)]?.dtype === "float32" ? grids[side][converted[side].indexOf(name)] : undefined;
+    source.graph[side][source[side].indexOf(name)]?.dtype === "float32"
+      ? grids[side][converted[side].indexOf(name)]
+      : undefined;
   return between(
     session,
     (name, tensor) => {

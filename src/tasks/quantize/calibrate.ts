@@ -5,10 +5,10 @@ import { blockSizes, blocksFrom } from "../../passes/quantization/covariance.js"
 import { hull, overlap, type Range, reachOf, within } from "../../passes/quantization/grid.js";
 import { neededRanges } from "../../passes/quantization/needed-range.js";
 import type { Network, Site } from "../../passes/quantization/network.js";
-import { neutralOf, observed, type Tap } from "../../passes/quantization/observe.js";
 import { type RoundedWeights, roundWeights } from "../../passes/quantization/round-weights.js";
 import { clippingTap, countTap, driftTap, extremesTap, momentsTap } from "../../passes/quantization/taps.js";
 import { allWeights, featureAxisOf, isLayer, type Weights } from "../../passes/quantization/weights.js";
+import { observe, tapsFor } from "./observe.js";
 import type { Reference } from "./reference.js";
 import type { GraphRunner } from "./run-graph.js";
 
@@ -17,39 +17,11 @@ const NARROWINGS = [0.8, 0.62, 0.48, 0.36];
 /** In a smaller tensor, the samples' extremes are no outliers. */
 const FEWEST_TO_CLIP = 2048;
 /** What is cut off a peak does this many times the harm of as much noise that is spread over all elements. */
-const CLIPPING_WEIGHT = Number(process.env.CW ?? 4);
-/** 16 bits have room for values this many times as large as any that was seen. */
+const CLIPPING_WEIGHT = 2;
+/** 16 bits have room for values this many times as large as any that was seen, or that an activation tells apart. */
 const HEADROOM = 2;
 /** A bias gets no more levels than this, on the finest grid that its layer's operand could have. */
 const BIAS_LEVELS = 2 ** 30;
-
-/** Taps by what they are about. The figures of one key's taps are combined. */
-type Taps<Key> = ReadonlyMap<Key, readonly Tap[]>;
-type Figures = <Key>(taps: Taps<Key>, key: Key) => Float64Array | undefined;
-
-const tapsFor = <Key>(keys: readonly Key[], taps: (key: Key) => Tap[]): Taps<Key> =>
-  new Map(keys.map((key) => [key, taps(key)]));
-
-async function observe(network: Network, reference: Reference, runner: GraphRunner, step: string, sets: Taps<unknown>[]) {
-  const groups = sets.flatMap((set) => [...set.values()]).filter((group) => group.length > 0);
-  const totals = new Map(groups.map((group) => [group, new Float64Array(group[0].size).fill(neutralOf(group[0]))]));
-  const figures: Figures = (taps, key) => totals.get(taps.get(key) ?? []);
-  if (groups.length === 0) return figures;
-  await runner.withLowered(observed(network.graph, groups.flat()), async (run) => {
-    for (const [i, call] of reference.calibrating.entries()) {
-      runner.step(`${step}: sample ${i + 1} of ${reference.calibrating.length}`);
-      const [{ numeric }] = await run(reference.calls[call].inputs);
-      let at = 0;
-      for (const [group, total] of totals) {
-        for (const { size, combine } of group) {
-          if (combine === "add") for (let k = 0; k < size; k++) total[k] += numeric[at++];
-          else for (let k = 0; k < size; k++) total[k] = Math.max(total[k], numeric[at++]);
-        }
-      }
-    }
-  });
-  return figures;
-}
 
 /** Those of the readers whose every result comes from all the channels that they take. */
 function denseLayers({ readers, tensor, depthAxis }: Weights) {
@@ -90,7 +62,7 @@ export async function calibrate(
   runner: GraphRunner,
   { scales }: { scales: boolean },
 ): Promise<Calibration> {
-  const calls = reference.calibrating.length;
+  const calls = reference.at(reference.calibrating);
   const all = allWeights(network.weights);
   const watched = scales ? network.sites : [];
   const extremes = tapsFor(watched, ({ origins }) => origins.map(extremesTap));
@@ -99,7 +71,7 @@ export async function calibrate(
     const { depth, layers } = denseLayers(weights);
     return layers.map((layer) => momentsTap(layer, featureAxisOf(layer), blockSizes(depth)));
   });
-  const first = await observe(network, reference, runner, "Finding ranges", [extremes, counts, moments]);
+  const first = await observe(network.graph, calls, runner, "Finding ranges", [extremes, counts, moments]);
 
   const neededOf = neededRanges(network.nodes, network.uses);
   const sites = new Map<Site, SiteFigures>();
@@ -107,8 +79,8 @@ export async function calibrate(
     const [high = 0, negated = 0] = first(extremes, site) ?? [];
     const seen = hull({ low: -negated, high }, { low: 0, high: 0 });
     const narrow = overlap(seen, site.origins.map(neededOf).reduce(hull));
-    const wide = { low: HEADROOM * seen.low, high: HEADROOM * seen.high };
-    sites.set(site, { wide, narrow, elements: (first(counts, site)?.[0] ?? 0) / calls });
+    const wide = { low: HEADROOM * narrow.low, high: HEADROOM * narrow.high };
+    sites.set(site, { wide, narrow, elements: (first(counts, site)?.[0] ?? 0) / calls.length });
   }
 
   runner.step("Rounding the weights");
@@ -116,7 +88,7 @@ export async function calibrate(
   const rounded = new Map<Weights, RoundedWeights>();
   for (const weights of all) {
     const figures = first(moments, weights);
-    const blocks = figures && !process.env.NOG ? blocksFrom(figures, denseLayers(weights).depth) : undefined;
+    const blocks = figures ? blocksFrom(figures, denseLayers(weights).depth) : undefined;
     rounded.set(weights, roundWeights(weights, { blocks, leastScales: leastScales(weights, inputOf) }));
   }
 
@@ -130,10 +102,10 @@ export async function calibrate(
     const error = rounded.get(weights)?.error;
     return error ? weights.readers.filter(isLayer).map((layer) => driftTap(layer, featureAxisOf(layer), error)) : [];
   });
-  const second = await observe(network, reference, runner, "Correcting biases", [clippings, errors]);
+  const second = await observe(network.graph, calls, runner, "Correcting biases", [clippings, errors]);
 
   for (const [site, figures] of sites) {
-    const losses = second(clippings, site)?.map((loss) => loss / calls);
+    const losses = second(clippings, site)?.map((loss) => loss / calls.length);
     if (losses) sites.set(site, { ...figures, narrow: bestRange(figures, [...losses]) });
   }
   const drifts = new Map<Node, number[]>();

@@ -12,7 +12,7 @@ import type { Reference } from "./reference.js";
 import type { GraphRunner } from "./run-graph.js";
 
 /** The multiplications to spend on all probes. */
-const WORK = 3e11;
+const WORK = 2e11;
 /** The calls of one probe. A state needs more, for its error to build up. */
 const CALLS = { fewest: 2, most: 16, mostWithState: 96 };
 /** However large the model is, each kind of suspect is told apart this finely. */
@@ -68,7 +68,7 @@ export async function measureHarms(
     for (const [index, group] of groups.entries()) {
       runner.step(`Measuring which tensors do harm: ${index + 1} of ${groups.length}`);
       const chosen = Tensor.scalar("int32", index);
-      const shares = await reference.noiseOf((inputs) => run([...inputs, chosen]), calls);
+      const shares = await reference.noiseOf(run, calls, [chosen]);
       for (const suspect of group) harms.set(suspect, Math.max(0, ...shares) / group.length);
     }
   });

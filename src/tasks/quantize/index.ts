@@ -12,19 +12,18 @@ import { EvaluationError, refuse, UnsupportedError, UsageError } from "../../gra
 import type { Model } from "../../graph/graph.js";
 import type { Capabilities } from "../../passes/capabilities.js";
 import { loweringFor } from "../../passes/pipeline.js";
-import { applyPlan, simulatePlan } from "../../passes/quantization/apply-plan.js";
-import type { Calibration } from "../../passes/quantization/calibration.js";
 import { choicesFor } from "../../passes/quantization/choices.js";
 import { formingLayers, restoreWeights } from "../../passes/quantization/form-layers.js";
 import { withIntegerPorts } from "../../passes/quantization/integer-ports.js";
 import { Network } from "../../passes/quantization/network.js";
-import { type Plan, Planner } from "../../passes/quantization/plan.js";
+import { Planner } from "../../passes/quantization/plan.js";
 import { isQuantized } from "../../passes/quantization/sources.js";
 import { runPasses } from "../../passes/runner.js";
 import { gather, plainFiles } from "../convert.js";
 import { inFloats } from "../interface/sessions.js";
 import { openOutput } from "../open-bytes.js";
 import type { TaskOptions } from "../task.js";
+import { balanceChannels } from "./balance.js";
 import { calibrate, withoutData } from "./calibrate.js";
 import { measureHarms } from "./harms.js";
 import { shareOf } from "./noise.js";
@@ -35,6 +34,7 @@ import { GraphRunner, runOf } from "./run-graph.js";
 import { madeUpSamples, readSamples } from "./samples.js";
 import { Search } from "./search.js";
 import { limitStates } from "./state-ranges.js";
+import { Trials } from "./trials.js";
 
 export interface Job extends QuantizeOptions, TaskOptions {
   readonly mode: QuantizeMode;
@@ -54,11 +54,21 @@ export interface Quantized {
 
 /** The search aims so many decibels higher, as few samples measure only roughly, and those that calibrate flatter the model. */
 const MARGIN = { rough: 0.5, flattered: 1.5 };
-/** The multiplications to spend on measuring one plan, and the fewest calls for that. */
-const TRIAL = { work: 3e10, fewest: 8 };
 const MOST_FILES = 4;
 
+/** A call of this many multiplications is worth a second thread, and the memory of another copy of the model. */
+const WORTH_A_THREAD = 1e8;
+
 export async function quantize(job: Job): Promise<Quantized> {
+  const runner = new GraphRunner(job);
+  try {
+    return await quantizeWith(runner, job);
+  } finally {
+    await runner.close();
+  }
+}
+
+async function quantizeWith(runner: GraphRunner, job: Job): Promise<Quantized> {
   const { mode, source, capabilities, calibrate: data, minSnr = DEFAULT_MIN_SNR, integerIo = false } = job;
   const scheme = capabilities.integers ?? refuse(`${capabilities.name} has no integer kernels`);
   if (isQuantized(source)) {
@@ -66,26 +76,29 @@ export async function quantize(job: Job): Promise<Quantized> {
   }
   const candidates = data ? [await readSamples(source, data)] : madeUpSamples(source);
   const lowered = runPasses(job.lower(runPasses(source, [restoreWeights])), formingLayers);
-  const runner = new GraphRunner(job);
   const reference = await Reference.of(source, lowered.graph, candidates, runner);
+  if (reference.work > WORTH_A_THREAD) runner.threads = 2;
 
-  const network = new Network(lowered.graph, scheme, { states: reference.states, integerPorts: integerIo });
-  const simulated = (figures: Calibration, plan: Plan, calls: readonly number[]) => {
-    runner.step("Measuring the error");
-    return runner.withLowered(simulatePlan(network, figures, plan), (run) => reference.noiseOf(run, calls));
-  };
-  const trialCalls = reference.some(Math.max(TRIAL.work / reference.work, TRIAL.fewest));
-  const noiseOf = async (figures: Calibration, plan: Plan) => { const n = Math.max(0, ...(await simulated(figures, plan, trialCalls))); if (process.env.DBG) console.error("sim", -10*Math.log10(n), describeLayers(choices, plan, new Map(), {mode, bound:1}).layers, plan.floatWeights.size, performance.now()|0); return n; };
+  const balanced = mode === "int8" ? await balanceChannels(lowered.graph, scheme, reference, runner) : lowered.graph;
+  const network = new Network(balanced, scheme, { states: reference.states, integerPorts: integerIo });
   const bound = shareOf(minSnr);
 
   const seen = data ? await calibrate(network, reference, runner, { scales: mode === "int8" }) : withoutData(network);
   const choices = choicesFor(network, seen);
   const planner = new Planner(network, seen, choices);
   const has16Bits = choices.some(({ wide }) => wide === "int16");
-  const calibration = has16Bits ? await limitStates(network, seen, (each) => noiseOf(each, planner.widest()), bound / 100) : seen;
+  const calibration = has16Bits
+    ? await limitStates(
+        network,
+        seen,
+        (each) => new Trials(network, each, reference, runner).noiseOf(planner.widest()),
+        bound / 100,
+      )
+    : seen;
+  const trials = new Trials(network, calibration, reference, runner);
   const search = new Search(
     planner,
-    (plan) => noiseOf(calibration, plan),
+    (plan) => trials.noiseOf(plan),
     () => measureHarms(network, calibration, choices, reference, runner),
   );
 
@@ -95,16 +108,15 @@ export async function quantize(job: Job): Promise<Quantized> {
   for (let files = 1; ; files++) {
     const { plan, noise: promised } = await search.reach(aim);
     const { harms } = search;
-    const paired = { ...lowered, graph: applyPlan(network, calibration, plan) };
+    const paired = { ...lowered, graph: await trials.graphOf(plan) };
     const model = runPasses(integerIo ? withIntegerPorts(paired) : paired, [loweringFor(afterwards)]);
     runner.step("Measuring the file's error on the samples that were held out");
     const { engine, shares } = (await measureFile(model, job, reference)) ?? {
-      shares: await simulated(calibration, plan, reference.heldOut),
+      shares: await trials.sharesOf(plan, reference.heldOut),
       engine: `a simulation in ${runner.engine}`,
     };
     const outputs = errorsOf(source, reference.parts, shares);
     const noise = Math.max(0, ...shares);
-    if (process.env.DBG) console.error("file", outputs, performance.now()|0);
     if (noise <= bound) {
       const { calibrating, heldOut, states, calls } = reference;
       const report = {
@@ -116,7 +128,11 @@ export async function quantize(job: Job): Promise<Quantized> {
         fedBack: states.map(({ input, output }) => ({ input: source.inputs[input], output: source.outputs[output] })),
         ...describeLayers(choices, plan, harms, { mode, bound }),
       };
-      return { model, report, heldOut: heldOut.map((i) => new Map(source.inputs.map((name, k) => [name, calls[i].inputs[k]]))) };
+      return {
+        model,
+        report,
+        heldOut: heldOut.map((i) => new Map(source.inputs.map((name, k) => [name, calls[i].inputs[k]]))),
+      };
     }
     if (search.isMostExact(plan) || files > MOST_FILES) {
       const worst = outputs[shares.indexOf(noise)];
@@ -142,6 +158,9 @@ async function measureFile(model: Model, job: Job, reference: Reference) {
     return { engine: session.engine, shares };
   } catch (error) {
     if (!(error instanceof EvaluationError)) throw error;
-    return refuse(`its quantised form fails in the runtime: ${error.message}`, "--weights int8 makes the file as small");
+    return refuse(
+      `its quantised form fails in the runtime: ${error.message}`,
+      "--weights int8 makes the file as small",
+    );
   }
 }

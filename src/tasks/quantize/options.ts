@@ -36,7 +36,9 @@ export function checkQuantizeOptions(options: WriteOptions & QuantizeOptions): v
   if (calibrate !== undefined && !quantize) throw new UsageError("--calibrate needs --quantize");
   if (quantize && weights) throw new UsageError("--quantize stores the weights in int8 itself, so leave out --weights");
   if (quantize === "int8" && calibrate === undefined) {
-    throw new UsageError("--quantize int8 needs samples of the inputs: pass --calibrate. --quantize dynamic needs none");
+    throw new UsageError(
+      "--quantize int8 needs samples of the inputs: pass --calibrate. --quantize dynamic needs none",
+    );
   }
   if (quantize === "dynamic" && integerIo) {
     throw new UsageError("--integer-io needs --quantize int8, as dynamic kernels take and give floats");

@@ -10,7 +10,7 @@ import { nextState } from "../model-interface.js";
 import { sizeAt } from "../samples/sizes.js";
 import { estimateWork } from "../samples/work.js";
 import { type Answer, NoiseMeter, type Part, partsOf } from "./noise.js";
-import type { GraphRunner, Run } from "./run-graph.js";
+import { type GraphRunner, type Run, runEach } from "./run-graph.js";
 import { namedStates, type Samples } from "./samples.js";
 
 export interface Call extends Answer {
@@ -18,14 +18,16 @@ export interface Call extends Answer {
 }
 
 /** The multiplications to spend on one pass over the samples, and the bounds on their number. */
-const PASS = { work: 1.5e11, fewest: 16, most: 2048 };
+const PASS = { work: 1e11, fewest: 16, most: 2048 };
 /** What any call costs, in multiplications. */
 const PER_CALL = 2e6;
 const HELD_OUT_EVERY = 4;
 
 /** The multiplications of one call. The lowered graph may have far more nodes, and the source tells its loops' lengths. */
 function workOf({ graph }: Model, lowered: Graph, inputs: readonly Tensor[]): number {
-  const named = graph.inputs.flatMap(({ shape }, i) => shape.map((dim, axis) => [D.nameOf(dim) ?? "", inputs[i].shape[axis]] as const));
+  const named = graph.inputs.flatMap(({ shape }, i) =>
+    shape.map((dim, axis) => [D.nameOf(dim) ?? "", inputs[i].shape[axis]] as const),
+  );
   const sizes = new Map(named);
   const sizeOf = (dim: D.Dim) => sizeAt(dim, sizes) ?? 1;
   return PER_CALL + Math.max(estimateWork(graph, sizeOf, 10).time, estimateWork(lowered, sizeOf, 1).time);
@@ -60,13 +62,15 @@ function findStates(model: Model, calls: readonly Call[]): StateLink[] {
 }
 
 const mayHaveState = ({ graph }: Model) =>
-  graph.inputs.some((x) => graph.outputs.some((y) => x.dtype === y.dtype && x.rank === y.rank && x.shape.at(-1) === y.shape.at(-1)));
+  graph.inputs.some((x) =>
+    graph.outputs.some((y) => x.dtype === y.dtype && x.rank === y.rank && x.shape.at(-1) === y.shape.at(-1)),
+  );
 
 export class Reference {
   readonly states: readonly StateLink[];
   /** A state's error is not measured by itself: it shows in the other outputs, once the state is fed back. */
   readonly parts: readonly Part[];
-  /** Positions in `calls`. */
+  /** Positions in `calls`. Nothing is fitted to made-up samples, so all of those count as both. */
   readonly calibrating: readonly number[];
   readonly heldOut: readonly number[];
   /** Whether each call goes on from the state that the one before has left. */
@@ -77,18 +81,20 @@ export class Reference {
     readonly calls: readonly Call[],
     /** Of one call, in multiplications. */
     readonly work: number,
+    holdsOut: boolean,
   ) {
     this.states = findStates(model, calls);
     const positions = indices(model.outputs.length);
     const plain = positions.filter((position) => !this.states.some(({ output }) => output === position));
     this.parts = partsOf(calls, plain.length > 0 ? plain : positions);
     this.#continues = calls.map(
-      ({ inputs }, i) => i > 0 && this.states.every(({ input, output }) => isLeftBy(inputs[input], calls[i - 1].outputs[output])),
+      ({ inputs }, i) =>
+        i > 0 && this.states.every(({ input, output }) => isLeftBy(inputs[input], calls[i - 1].outputs[output])),
     );
     const firstHeld = calls.length - Math.floor(calls.length / HELD_OUT_EVERY);
     const isHeld = (i: number) => (this.states.length > 0 ? i >= firstHeld : i % HELD_OUT_EVERY === HELD_OUT_EVERY - 1);
-    this.calibrating = indices(calls.length).filter((i) => !isHeld(i));
-    this.heldOut = indices(calls.length).filter(isHeld);
+    this.calibrating = indices(calls.length).filter((i) => !holdsOut || !isHeld(i));
+    this.heldOut = indices(calls.length).filter((i) => !holdsOut || isHeld(i));
   }
 
   /** From the first of the `candidates` that the model can run. */
@@ -120,7 +126,7 @@ export class Reference {
         const outputs = results.splice(0, model.outputs.length);
         calls.push({ inputs, outputs, labels: new Map(labelled.map((output, k) => [output, results[k]])) });
       }
-      return new Reference(model, calls, work);
+      return new Reference(model, calls, work, !samples.isMadeUp);
     }
 
     return runner.withSource(graph, async (run) => {
@@ -145,13 +151,25 @@ export class Reference {
     return indices(taken).map((i) => calibrating[Math.floor(i * stride)]);
   }
 
-  /** Each part's noise over these calls. With state, the model gets its own, and makes the calls before them too. */
-  async noiseOf(run: Run, counted: readonly number[]): Promise<number[]> {
+  at(positions: readonly number[]): Call[] {
+    return positions.map((position) => this.calls[position]);
+  }
+
+  /**
+   * Each part's noise over these calls, which get the `further` inputs too. With state, the model gets its own, and makes the
+   * calls before them as well.
+   */
+  async noiseOf(run: Run, counted: readonly number[], further: readonly Tensor[] = []): Promise<number[]> {
     const meter = new NoiseMeter(this.parts);
+    if (this.states.length === 0) {
+      for await (const [call, results] of runEach(run, this.at(counted), ({ inputs }) => [...inputs, ...further]))
+        meter.add(call, results);
+      return meter.shares();
+    }
     const isCounted = new Set(counted);
     let left: readonly Tensor[] = [];
-    for (const i of this.states.length > 0 ? indices(counted[counted.length - 1] + 1) : counted) {
-      const inputs = [...this.calls[i].inputs];
+    for (const i of indices(counted[counted.length - 1] + 1)) {
+      const inputs = [...this.calls[i].inputs, ...further];
       if (this.#continues[i]) for (const { input, output } of this.states) inputs[input] = left[output];
       left = await run(inputs);
       if (isCounted.has(i)) meter.add(this.calls[i], left);

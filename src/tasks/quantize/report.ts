@@ -73,7 +73,10 @@ export function describeLayers(
   function reasonFor(choice: Choice): string {
     if (mode === "dynamic" && !choice.hasDynamicKernel) return OBSTACLES["no kernel"];
     if (mode === "int8" && choice.obstacle) return OBSTACLES[choice.obstacle];
-    const spared = harmOfAll(suspectsOf(choice).filter((suspect) => !rounded.has(suspect)), harms);
+    const spared = harmOfAll(
+      suspectsOf(choice).filter((suspect) => !rounded.has(suspect)),
+      harms,
+    );
     if (spared < SLIGHT * bound) return "it lies between wide ops, and is faster so";
     return `in 8 bits, it alone would leave ${decibelsOf(spared).toFixed(0)} dB`;
   }
@@ -88,7 +91,13 @@ export function describeLayers(
     if (precision === mode) continue;
     const weights = choice.weights.some((each) => plan.floatWeights.has(each)) ? "float32" : "int8";
     // The steps of a loop that was written out are listed once.
-    wide.set(`${node.name} ${node.outputs[0].shape} ${precision}`, { node: node.name, op: node.op, precision, weights, reason: reasonFor(choice) });
+    wide.set(`${node.name} ${node.outputs[0].shape} ${precision}`, {
+      node: node.name,
+      op: node.op,
+      precision,
+      weights,
+      reason: reasonFor(choice),
+    });
   }
   return { layers, wide: [...wide.values()] };
 }

@@ -7,13 +7,20 @@ import { refuse, UnsupportedError } from "../../graph/errors.js";
 import type { Graph, Model } from "../../graph/graph.js";
 import { indices } from "../../graph/shape.js";
 import type { Tensor } from "../../graph/tensor.js";
+import { Builder } from "../../ops/builder/builder.js";
 import type { Capabilities } from "../../passes/capabilities.js";
 import { lowerAsItIs, prepare } from "../../passes/pipeline.js";
 import { concatenate } from "../convert.js";
 import { beginStep, type TaskOptions } from "../task.js";
 
 /** Takes and gives tensors in the order of a graph's inputs and outputs. */
-export type Run = (inputs: readonly Tensor[]) => Promise<Tensor[]>;
+export interface Run {
+  (inputs: readonly Tensor[]): Promise<Tensor[]>;
+  /** How many calls may be under way at once. */
+  threads?: number;
+}
+
+type Lower = (model: Model, to: Capabilities) => Model;
 
 /** The first that has 16-bit levels. */
 const WRITING = { opset: 21 };
@@ -24,6 +31,14 @@ const INSTEAD = "--weights int8 makes the file as small, and measures nothing";
 
 const numbered = (prefix: string, { length }: readonly unknown[]) => indices(length).map((i) => `${prefix}${i}`);
 
+const named = (graph: Graph): Model => ({
+  graph,
+  inputs: numbered("input", graph.inputs),
+  outputs: numbered("output", graph.outputs),
+  states: [],
+  notes: [],
+});
+
 export function runOf(session: Session, model: Pick<Model, "inputs" | "outputs">, signal?: AbortSignal): Run {
   return async (inputs) => {
     const outputs: Tensors = await session.run(new Map(model.inputs.map((name, i) => [name, inputs[i]])), signal);
@@ -31,9 +46,28 @@ export function runOf(session: Session, model: Pick<Model, "inputs" | "outputs">
   };
 }
 
+/** Makes the calls side by side, as far as there are threads, and gives their results in order. */
+export async function* runEach<Item>(run: Run, items: readonly Item[], inputsOf: (item: Item) => readonly Tensor[]) {
+  const together = run.threads ?? 1;
+  for (let first = 0; first < items.length; first += together) {
+    const some = items.slice(first, first + together);
+    const outcomes = await Promise.allSettled(some.map(async (item) => run(inputsOf(item))));
+    for (const [i, outcome] of outcomes.entries()) {
+      if (outcome.status === "rejected") throw outcome.reason;
+      yield [some[i], outcome.value] as const;
+    }
+  }
+}
+
+const open = (model: Uint8Array) => threadedSession(onnxFiles(), { model, externalData: [], role: "source" });
+
 export class GraphRunner {
   /** With its version, once a graph has run. */
   engine = "";
+  /** How many calls of a graph may run at once. The results do not depend on it. */
+  threads = 1;
+  /** The runtime's compiled code lives as long as any thread has it, so one stays open on a graph that does nothing. */
+  #keeper?: Promise<Session>;
 
   constructor(private readonly options: TaskOptions) {}
 
@@ -51,20 +85,37 @@ export class GraphRunner {
     return this.#withGraph(graph, lowerAsItIs, use);
   }
 
-  async #withGraph<T>(graph: Graph, lower: (model: Model, to: Capabilities) => Model, use: (run: Run) => Promise<T>) {
-    const names = { inputs: numbered("input", graph.inputs), outputs: numbered("output", graph.outputs) };
-    const model = await serialized({ graph, ...names, states: [], notes: [] }, lower);
-    const session = await threadedSession(onnxFiles(), { model, externalData: [], role: "source" });
-    this.engine = session.engine;
+  async close(): Promise<void> {
+    await this.#keeper?.then((session) => session.close());
+  }
+
+  async #withGraph<T>(graph: Graph, lower: Lower, use: (run: Run) => Promise<T>): Promise<T> {
+    const model = named(graph);
+    const bytes = await serialized(model, lower);
+    this.#keeper ??= serialized(named(idleGraph()), lowerAsItIs).then(open);
+    this.engine = (await this.#keeper).engine;
+    const sessions: Session[] = [];
+    const idle: Session[] = [];
+    const run: Run = async (inputs) => {
+      const session = idle.pop() ?? (await open(bytes));
+      if (!sessions.includes(session)) sessions.push(session);
+      return runOf(session, model, this.options.signal)(inputs).finally(() => idle.push(session));
+    };
+    run.threads = this.threads;
     try {
-      return await use(runOf(session, names, this.options.signal));
+      return await use(run);
     } finally {
-      await session.close();
+      await Promise.all(sessions.map((session) => session.close()));
     }
   }
 }
 
-async function serialized(model: Model, lower: (model: Model, to: Capabilities) => Model): Promise<Uint8Array> {
+function idleGraph(): Graph {
+  const b = new Builder();
+  return b.finish([b.neg(b.input({ dtype: "float32", shape: [] }))]);
+}
+
+async function serialized(model: Model, lower: Lower): Promise<Uint8Array> {
   const target = await onnx.output.target(WRITING);
   try {
     const { files } = await target.write(lower(model, target.capabilities(WRITING)), "model.onnx", WRITING);
@@ -76,6 +127,8 @@ async function serialized(model: Model, lower: (model: Model, to: Capabilities) 
   } catch (error) {
     if (!(error instanceof UnsupportedError)) throw error;
     const cause = "--quantize measures the error in the ONNX Runtime that comes with tensorferry";
-    throw new UnsupportedError(error.blockers.map((each) => ({ ...each, reason: `${cause}, and ${each.reason}`, remedy: INSTEAD })));
+    throw new UnsupportedError(
+      error.blockers.map((each) => ({ ...each, reason: `${cause}, and ${each.reason}`, remedy: INSTEAD })),
+    );
   }
 }

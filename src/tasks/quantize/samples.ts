@@ -18,6 +18,7 @@ export interface Samples {
   readonly count: number;
   /** The states that the samples leave out, which are zeros in each. */
   readonly unstated: readonly string[];
+  readonly isMadeUp?: boolean;
   at(index: number): Tensors;
 }
 
@@ -83,7 +84,8 @@ export async function readSamples(source: Model, data: CalibrationData): Promise
     valuesByName(model, values).catch((error) => {
       throw error instanceof UsageError ? new UsageError(`--calibrate${label}: ${error.message}`) : error;
     });
-  const labelOf = (sample: SampleData, index: number) => (Array.isArray(sample) && sample[0]?.label) || `sample ${index}`;
+  const labelOf = (sample: SampleData, index: number) =>
+    (Array.isArray(sample) && sample[0]?.label) || `sample ${index}`;
   const list = isList(data) ? data : undefined;
   const given: ReadonlyMap<string, unknown>[] = isList(data) ? [] : [await named(data, "")];
   for (const [index, sample] of list?.entries() ?? []) given.push(await named(sample, `, ${labelOf(sample, index)}`));
@@ -116,6 +118,6 @@ export function* madeUpSamples(source: Model): Generator<Samples> {
       while (made.length <= index) made.push(sampler.sample(sizes).feed);
       return made[index];
     };
-    yield { count: MADE_UP_COUNT, unstated: model.states, at };
+    yield { count: MADE_UP_COUNT, unstated: model.states, isMadeUp: true, at };
   }
 }

@@ -58,7 +58,10 @@ export class Search {
   }
 
   async #try(plan: Plan): Promise<Tried> {
-    const tried = this.#tried.find((earlier) => samePlan(earlier.plan, plan)) ?? { plan, noise: await this.noiseOf(plan) };
+    const tried = this.#tried.find((earlier) => samePlan(earlier.plan, plan)) ?? {
+      plan,
+      noise: await this.noiseOf(plan),
+    };
     this.#tried.push(tried);
     return tried;
   }

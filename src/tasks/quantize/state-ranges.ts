@@ -27,10 +27,10 @@ export async function limitStates(
   let best = { calibration, noise: await noiseOf(calibration), halvings: 0 };
   for (let halvings = 1; halvings <= Math.min(best.halvings + 2, MOST_HALVINGS) && best.noise > enough; halvings++) {
     const sites = new Map(calibration.sites);
-    for (const { site, figures } of states) sites.set(site, { ...figures, wide: within(figures.wide, widest / 2 ** halvings) });
+    for (const { site, figures } of states)
+      sites.set(site, { ...figures, wide: within(figures.wide, widest / 2 ** halvings) });
     const candidate = { ...calibration, sites };
     const noise = await noiseOf(candidate);
-    if (process.env.DBG) console.error("cap", widest / 2 ** halvings, -10*Math.log10(noise));
     if (noise < WORTHWHILE * best.noise) best = { calibration: candidate, noise, halvings };
   }
   return best.calibration;

@@ -19,7 +19,10 @@ export const requireHeldInterface: Pass = {
   name: "require held dtypes",
   run(graph) {
     const grids = portGrids(graph);
-    const ends = [...graph.inputs.filter((_, i) => !grids.inputs[i]), ...graph.outputs.filter((_, i) => !grids.outputs[i])];
+    const ends = [
+      ...graph.inputs.filter((_, i) => !grids.inputs[i]),
+      ...graph.outputs.filter((_, i) => !grids.outputs[i]),
+    ];
     requireHeld(
       ends.map(({ dtype }) => dtype),
       "an input or output is",

@@ -34,8 +34,16 @@ export const computeUnsigned = subgraphPass("compute unsigned", (editor) => {
       twins.set(x, unsigned);
       return unsigned;
     });
-    const results = list.ops(operator.name, inputs, operator.outputs.map((y) => unsignedType(y) ?? y), operator.options);
+    const results = list.ops(
+      operator.name,
+      inputs,
+      operator.outputs.map((y) => unsignedType(y) ?? y),
+      operator.options,
+    );
     for (const [i, y] of operator.outputs.entries()) twins.set(y, results[i]);
-    editor.replace(operator, operator.outputs.map((y, i) => list.op("QUANTIZE", [results[i]], y)));
+    editor.replace(
+      operator,
+      operator.outputs.map((y, i) => list.op("QUANTIZE", [results[i]], y)),
+    );
   }
 });

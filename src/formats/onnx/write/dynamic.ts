@@ -22,7 +22,10 @@ const rowPeaks: Recipe = (b, x) => b.max(b.reduce("max", b.abs(x), [-1], true), 
  * In standard ops, which ONNX Runtime joins into one. They take one range for the whole operand, in which one loud token would
  * drown all others. So each row is first divided by its own peak.
  */
-function writeProduct(w: GraphWriter, { inputs: [rows, weights, bias], outputs: [y], attrs }: Node<"linear" | "matmul">): void {
+function writeProduct(
+  w: GraphWriter,
+  { inputs: [rows, weights, bias], outputs: [y], attrs }: Node<"linear" | "matmul">,
+): void {
   const peaks = D.product(rows.shape.slice(0, -1)) === 1 ? undefined : w.build([rows], rowPeaks);
   const x = peaks ? w.step("Div", [rows, peaks], rows) : rows;
   const stored = dynamicWeights(weights);
@@ -33,7 +36,10 @@ function writeProduct(w: GraphWriter, { inputs: [rows, weights, bias], outputs: 
   const zero = new Value({ dtype: "uint8", shape: [] });
   w.emit("DynamicQuantizeLinear", [x], [levels, scale, zero]);
   const sums = w.step("MatMulInteger", [levels, matrix, zero], { dtype: "int32", shape: y.shape });
-  const operands = [w.step("Cast", [sums], y, { to: dataTypes.float32 }), w.step("Mul", [scale, stored.scales], stored.scales)];
+  const operands = [
+    w.step("Cast", [sums], y, { to: dataTypes.float32 }),
+    w.step("Mul", [scale, stored.scales], stored.scales),
+  ];
   const factors = peaks ? [w.step("Mul", operands, y), peaks] : operands;
   if (bias) w.emit("Add", [w.step("Mul", factors, y), bias], [y]);
   else w.emit("Mul", factors, [y]);
@@ -41,5 +47,6 @@ function writeProduct(w: GraphWriter, { inputs: [rows, weights, bias], outputs: 
 
 export const orDynamic = <K extends "linear" | "matmul">(entry: Entry<K>): Entry<K> => ({
   ...entry,
-  write: (w, node) => (isDynamic(node as Node) ? writeProduct(w, node as Node<"linear" | "matmul">) : entry.write(w, node)),
+  write: (w, node) =>
+    isDynamic(node as Node) ? writeProduct(w, node as Node<"linear" | "matmul">) : entry.write(w, node),
 });

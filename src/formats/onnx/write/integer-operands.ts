@@ -17,7 +17,9 @@ const isProduct = ({ op }: Node) => op === "matmul" || op === "linear";
 /** Whether a `quantize` reads the node's result, at once or behind what ONNX Runtime looks through. */
 function isRounded({ outputs }: Node, uses: Uses): boolean {
   const looksThrough = (reader: Node) => [...PASSED, "relu", "clip"].includes(reader.op);
-  return outputs.flatMap((y) => uses.readers(y)).some((reader) => reader.op === "quantize" || (looksThrough(reader) && isRounded(reader, uses)));
+  return outputs
+    .flatMap((y) => uses.readers(y))
+    .some((reader) => reader.op === "quantize" || (looksThrough(reader) && isRounded(reader, uses)));
 }
 
 /** The nodes that compute with a value, behind any that only pass it on. */
@@ -28,7 +30,8 @@ function finalReaders(value: Value, uses: Uses): Node[] {
 
 /** Whether the node becomes an integer kernel, as far as its activations go. */
 function takesIntegers(node: Node, uses: Uses): boolean {
-  const hasFixedScale = (source: Node | undefined) => !!source && !source.inputs[0].constant && !!source.inputs[1].constant;
+  const hasFixedScale = (source: Node | undefined) =>
+    !!source && !source.inputs[0].constant && !!source.inputs[1].constant;
   return node.inputs.map(dequantizeBehind).some(hasFixedScale) && (isProduct(node) || isRounded(node, uses));
 }
 
@@ -56,10 +59,16 @@ function endangeredOperands(node: Node, sourceOf: Source, uses: Uses): readonly 
  * The integers that are turned into floats by arithmetic: weights that only float kernels read, and operands that would be
  * endangered. Each is a float operand to its other readers, which may endanger more.
  */
-export function expandedIntegers(graph: Graph, uses: Uses, isStandard: (node: Node<"dequantize">) => boolean): Set<Value> {
+export function expandedIntegers(
+  graph: Graph,
+  uses: Uses,
+  isStandard: (node: Node<"dequantize">) => boolean,
+): Set<Value> {
   const nodes = allNodes(graph);
   const isForFloats = ({ op, inputs, outputs }: Node) =>
-    op === "dequantize" && inputs[0].constant && !finalReaders(outputs[0], uses).some((reader) => takesIntegers(reader, uses));
+    op === "dequantize" &&
+    inputs[0].constant &&
+    !finalReaders(outputs[0], uses).some((reader) => takesIntegers(reader, uses));
   const found = new Set(nodes.filter(isForFloats).map(({ inputs }) => inputs[0]));
   const sourceOf: Source = (x) => {
     const node = dequantizeBehind(x);
@@ -74,4 +83,3 @@ export function expandedIntegers(graph: Graph, uses: Uses, isStandard: (node: No
   }
   return found;
 }
-

@@ -1,5 +1,5 @@
 /** ONNX Runtime's integer kernels. It finds them in the pairs of `QuantizeLinear` and `DequantizeLinear` around an op. */
-import { type Call, type Node, type OpName, type Value } from "../../../graph/graph.js";
+import type { Call, Node, OpName, Value } from "../../../graph/graph.js";
 import type { Tensor } from "../../../graph/tensor.js";
 import { endsPair, LARGEST_PAIR, summingOrder, transposed } from "../../../passes/quantization/round-weights.js";
 import { CPU_COSTS, type DynamicSpan, type IntegerScheme } from "../../../passes/quantization/scheme.js";
@@ -12,7 +12,8 @@ const KERNELS = new Set<OpName>([
   "squeeze", "transpose", "unsqueeze",
 ]);
 
-const isDepthwise = (call: Call) => call.op === "conv" && call.inputs[1].shape.slice(0, 2).join() === `${call.attrs.groups},1`;
+const isDepthwise = (call: Call) =>
+  call.op === "conv" && call.inputs[1].shape.slice(0, 2).join() === `${call.attrs.groups},1`;
 
 /** On x86 without VNNI, the kernels add each two products of uint8 and int8 in 16 bits, which saturate. */
 const addsPairs = (call: Call) => call.op !== "gather" && call.op !== "gru" && call.op !== "rnn" && !isDepthwise(call);
@@ -27,7 +28,8 @@ export function maySaturate(layer: Call, slot: number, levels: Tensor): boolean 
   const { numeric } = transposed(levels, summingOrder(rank, axis, depthAxis));
   const length = levels.size / levels.shape[axis];
   for (let i = 0; i < numeric.length; i++) {
-    if (endsPair(i % length, levels.shape[depthAxis]) && Math.abs(numeric[i - 1] + numeric[i]) > LARGEST_PAIR) return true;
+    if (endsPair(i % length, levels.shape[depthAxis]) && Math.abs(numeric[i - 1] + numeric[i]) > LARGEST_PAIR)
+      return true;
   }
   return false;
 }
@@ -44,7 +46,8 @@ export const onnxIntegers: IntegerScheme = {
   wide: "float",
   // Its integer kernels have the channels last, and its float kernels have them in blocks, so a border also transposes.
   costs: { ...CPU_COSTS, border: 24 },
-  hasKernel: (node, width) => width === "int8" && (KERNELS.has(node.op) || (node.op === "reduce_mean" && isGlobalPool(node))),
+  hasKernel: (node, width) =>
+    width === "int8" && (KERNELS.has(node.op) || (node.op === "reduce_mean" && isGlobalPool(node))),
   dynamicSpan,
   addsPairs,
 };
@@ -55,7 +58,8 @@ export const tensorRtIntegers: IntegerScheme = {
   isSymmetric: true,
   wide: "float",
   costs: CPU_COSTS,
-  hasKernel: ({ op }, width) => width === "int8" && ["conv", "conv_transpose", "linear", "matmul", "add", "max_pool"].includes(op),
+  hasKernel: ({ op }, width) =>
+    width === "int8" && ["conv", "conv_transpose", "linear", "matmul", "add", "max_pool"].includes(op),
   // So that the file is right in ONNX Runtime too.
   addsPairs,
 };

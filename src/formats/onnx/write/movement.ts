@@ -7,8 +7,8 @@ import type { Reduction } from "../../../ops/indexing.js";
 import { dataTypes } from "../dtypes.js";
 import { COMMON, castTo, direct, ints, movable, REAL, reverse, squeeze, unsqueeze, withList } from "./entries.js";
 import type { Entry, GraphWriter, Table } from "./graph-writer.js";
-import { readsStoredTable } from "./quantization.js";
 import { mayVanish } from "./lowerings.js";
+import { readsStoredTable } from "./quantization.js";
 
 /** The first opset in which a scatter takes each reduction. */
 const REDUCTION_SINCE: Record<Reduction, number> = { replace: 11, add: 16, mul: 16, max: 18, min: 18 };

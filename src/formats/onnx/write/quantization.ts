@@ -5,9 +5,9 @@ import type { Lowering } from "../../../passes/capabilities.js";
 import { fromLevels, gridOf, toLevels } from "../../../passes/quantization/grid.js";
 import { dataTypes } from "../dtypes.js";
 import { isDynamic } from "./dynamic.js";
+import type { GraphWriter, Table } from "./graph-writer.js";
 import { expandedIntegers } from "./integer-operands.js";
 import { maySaturate } from "./integers.js";
-import type { GraphWriter, Table } from "./graph-writer.js";
 
 type Scaling = Node<"quantize" | "dequantize">;
 
@@ -47,7 +47,9 @@ function unsigned(w: GraphWriter, node: Node<"dequantize">, readers: readonly No
   const levels = stored.constant;
   if (levels?.dtype !== "int8") return node;
   const isSafeFor = (reader: Node) =>
-    ["conv", "linear", "matmul"].includes(reader.op) && reader.inputs[1] === node.outputs[0] && !maySaturate(reader, 1, levels);
+    ["conv", "linear", "matmul"].includes(reader.op) &&
+    reader.inputs[1] === node.outputs[0] &&
+    !maySaturate(reader, 1, levels);
   if (splatOf(zero) === 0 && readers.length > 0 && readers.every(isSafeFor)) return node;
   const shifted = (x: Value) => w.build([x], (b, v) => b.cast(b.add(b.cast(v, "int32"), 128), "uint8"));
   return { ...node, inputs: [shifted(stored), scale, shifted(zero)] };

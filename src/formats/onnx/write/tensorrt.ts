@@ -130,7 +130,11 @@ const refuseByName: Lowering = (_, call, node) => {
   return undefined;
 };
 
-export function forTensorRt(stock: OnnxCapabilities, opset: number, { weights, quantize }: WriteOptions): OnnxCapabilities {
+export function forTensorRt(
+  stock: OnnxCapabilities,
+  opset: number,
+  { weights, quantize }: WriteOptions,
+): OnnxCapabilities {
   if (quantize === "dynamic") throw new UsageError("TensorRT has no dynamic kernels. Pass --quantize int8");
   if (opset > NEWEST_OPSET) throw new UsageError(`TensorRT takes opsets up to ${NEWEST_OPSET}, not ${opset}`);
   if (weights) throw new UsageError("--weights does not go with TensorRT, which chooses its engine's precision itself");

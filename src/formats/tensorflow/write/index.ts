@@ -1,5 +1,6 @@
 import type { OpName } from "../../../graph/graph.js";
-import type { Capabilities } from "../../../passes/capabilities.js";
+import type { Capabilities, Lowering } from "../../../passes/capabilities.js";
+import { padMaximaByMirror, padMaximaWithZeros } from "../../../passes/lowerings/pad-maxima.js";
 import { lowerRank } from "../../../passes/lowerings/ranks.js";
 import { cropTransposed, signalsAsImages, splitGroups } from "../../../passes/lowerings/windows.js";
 import type { Target } from "../../format.js";
@@ -16,11 +17,28 @@ import { writeSavedModel } from "./saved-model.js";
 
 const ops: Table = { ...elementwiseOps, ...movementOps, ...reductionOps, ...imageOps, ...controlOps, ...featureOps };
 
+/** TensorFlow's converter has no `Erf`, and takes one only in this very form. */
+const geluAsKerasHasIt: Lowering = (b, call) => {
+  if (call.op !== "gelu" || call.attrs.approximate) return undefined;
+  const [x] = call.inputs;
+  return b.mul(b.mul(x, 0.5), b.add(b.op("erf", [b.mul(x, Math.SQRT1_2)]), 1));
+};
+
 const capabilities: Capabilities = {
   name: "TensorFlow",
   layout: "channels_last",
   ops,
-  lowerings: [lookupByHash, productOfRows, signalsAsImages, splitGroups, cropTransposed, lowerRank],
+  lowerings: [
+    lookupByHash,
+    geluAsKerasHasIt,
+    padMaximaWithZeros,
+    padMaximaByMirror,
+    productOfRows,
+    signalsAsImages,
+    splitGroups,
+    cropTransposed,
+    lowerRank,
+  ],
 };
 
 /** The ops whose sizes, bounds or counts TensorFlow holds in 32 bits. */

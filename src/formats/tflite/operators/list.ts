@@ -35,7 +35,9 @@ export class OperatorList {
     options: OptionValues<Name> = {},
   ): OperatorTensor[] {
     for (const input of inputs) if (input) this.declare(input);
-    const outputs = results.map(({ type, shape, quantization }) => this.declare({ name: this.scope, type, shape, ...(quantization && { quantization }) }));
+    const outputs = results.map(({ type, shape, quantization }) =>
+      this.declare({ name: this.scope, type, shape, ...(quantization && { quantization }) }),
+    );
     // The types cannot follow that `options` are those of `name`.
     this.operators.push({ name, options, version: 1, inputs, outputs } as Operator);
     return outputs;

@@ -132,7 +132,7 @@ export class Step<Name extends Builtin = Builtin> {
   }
 
   /** LiteRT adds an integer bias to the sum of products as it is, whatever scale the file gives it. */
-  private scalingAt(index: number): Scaling | undefined {
+  scalingAt(index: number): Scaling | undefined {
     const declared = (at: number) => this.frame.graph.tensors[this.operator.inputs[at]];
     const places = BIASED[this.name];
     if (places?.bias !== index) return scalingOf(declared(index));

@@ -68,7 +68,13 @@ const STEPS: { readonly [Name in Builtin]?: readonly Step<Name>[] } = {
     [2, "2.7", fromOrTo("UINT32")],
   ],
   CONCATENATION: [int16(3, "2.3"), int8()],
-  CONV_2D: [[6, "2.9", isGrouped], [5, "2.4", isDynamicByChannel], int16(4, "2.3"), [3, "1.14", of("INT8")], int8("1.14", 1)],
+  CONV_2D: [
+    [6, "2.9", isGrouped],
+    [5, "2.4", isDynamicByChannel],
+    int16(4, "2.3"),
+    [3, "1.14", of("INT8")],
+    int8("1.14", 1),
+  ],
   DEPTH_TO_SPACE: [int8("2.5")],
   DEPTHWISE_CONV_2D: [
     [6, "2.3", isDynamicByChannel],
@@ -86,7 +92,10 @@ const STEPS: { readonly [Name in Builtin]?: readonly Step<Name>[] } = {
   DYNAMIC_UPDATE_SLICE: [int16(4, "2.20")],
   EMBEDDING_LOOKUP: [[4, "2.18", hasScales]],
   EXP: byTable("2.12"),
-  FILL: [[3, "2.5", fromOrTo("INT8", "INT16")], [2, "2.3", of("BOOL", 1)]],
+  FILL: [
+    [3, "2.5", fromOrTo("INT8", "INT16")],
+    [2, "2.3", of("BOOL", 1)],
+  ],
   FULLY_CONNECTED: [
     // LiteRT marks only dynamic kernels so. But an older one would take the first scale for all in any kernel.
     [12, "2.17", hasScales],
@@ -118,7 +127,11 @@ const STEPS: { readonly [Name in Builtin]?: readonly Step<Name>[] } = {
   RELU: [int16(3, "2.5"), ...byTable("2.1")],
   RELU6: [int16(3, "2.5"), int8()],
   RESIZE_BILINEAR: [int16(4, "2.5"), [3, "2.2", ({ options }) => !!options.halfPixelCenters], int8()],
-  RESIZE_NEAREST_NEIGHBOR: [int16(4, "2.4"), [3, "2.3", ({ options }) => !!options.halfPixelCenters || !!options.alignCorners], int8()],
+  RESIZE_NEAREST_NEIGHBOR: [
+    int16(4, "2.4"),
+    [3, "2.3", ({ options }) => !!options.halfPixelCenters || !!options.alignCorners],
+    int8(),
+  ],
   REVERSE_V2: [
     [3, "2.5", of("INT8")],
     [2, "2.2", of("BOOL")],

@@ -34,7 +34,11 @@ export const narrowIntegers = (runtime: string): OperatorPass => ({
         const [x] = operator.inputs;
         if (operator.name === "ARG_MAX" || operator.name === "ARG_MIN") {
           editor.update(operator, { options: { outputType: "INT32" } });
-        } else if (operator.name === "CAST" && x?.type === operator.outputs[0].type && x.quantization === operator.outputs[0].quantization) {
+        } else if (
+          operator.name === "CAST" &&
+          x?.type === operator.outputs[0].type &&
+          x.quantization === operator.outputs[0].quantization
+        ) {
           editor.replace(operator, [x]);
         } else if (operator.name === "CAST") {
           const { inDataType, outDataType } = operator.options;

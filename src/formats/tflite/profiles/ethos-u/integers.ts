@@ -21,4 +21,10 @@ export const ethosKernels: IntegerKernels = {
   requantizes: requantizesInLiteRt,
 };
 
-export const ethosTraits: IntegerTraits = { levels: "int8", wide: "int16", onlyIntegers: true, neverWidens: true, costs: EMBEDDED_COSTS };
+export const ethosTraits: IntegerTraits = {
+  levels: "int8",
+  wide: "int16",
+  onlyIntegers: true,
+  neverWidens: true,
+  costs: EMBEDDED_COSTS,
+};

@@ -17,7 +17,11 @@ export const LIMITS = { stride: 3, paddedAverage: 8, classes: 127, meanLength: 4
 const sizesOf = (tensor: OperatorTensor | undefined) => tensor?.shape.map(Number) ?? [];
 
 /** It enlarges both sides alike, by 2, 4 or 8. */
-export function canResize(from: readonly number[], to: readonly number[], mode: { corners: boolean; onlyDoubles: boolean }): boolean {
+export function canResize(
+  from: readonly number[],
+  to: readonly number[],
+  mode: { corners: boolean; onlyDoubles: boolean },
+): boolean {
   if (from.every((size) => size === 1) || `${from}` === `${to}`) return true;
   const ends = Number(mode.corners);
   const factors = from.flatMap((size, i) => (size === 1 && to[i] === 1 ? [] : (to[i] - ends) / (size - ends)));
@@ -28,7 +32,11 @@ export function canResize(from: readonly number[], to: readonly number[], mode: 
 export function canAverage(shape: readonly number[], axes: readonly number[]): boolean {
   const takesChannels = shape.length >= 3 && axes.includes(shape.length - 1);
   const isSingle = shape.slice(0, -3).every((size) => size === 1);
-  return isSingle && axes.every((axis) => shape[axis] <= LIMITS.meanLength) && (!takesChannels || shape.slice(-3).includes(1));
+  return (
+    isSingle &&
+    axes.every((axis) => shape[axis] <= LIMITS.meanLength) &&
+    (!takesChannels || shape.slice(-3).includes(1))
+  );
 }
 
 function objectionToUse(operator: Operator): string | undefined {
@@ -44,15 +52,20 @@ function objectionToUse(operator: Operator): string | undefined {
     if (side > LIMITS.paddedAverage) return `it pads no window of more than ${LIMITS.paddedAverage} positions`;
   }
   if (name === "RESIZE_BILINEAR" || name === "RESIZE_NEAREST_NEIGHBOR") {
-    const mode = { corners: !!options.alignCorners, onlyDoubles: name === "RESIZE_BILINEAR" && !!options.halfPixelCenters };
-    if (!canResize(shape.slice(1, 3), sizesOf(outputs[0]).slice(1, 3), mode)) return "it does not resize by this factor";
+    const mode = {
+      corners: !!options.alignCorners,
+      onlyDoubles: name === "RESIZE_BILINEAR" && !!options.halfPixelCenters,
+    };
+    if (!canResize(shape.slice(1, 3), sizesOf(outputs[0]).slice(1, 3), mode))
+      return "it does not resize by this factor";
   }
   const axes = inputs[1]?.data?.numbers().map((axis) => (axis + shape.length) % shape.length) ?? [];
   if (name === "MEAN" && !canAverage(shape, axes)) return "it takes no mean over these axes";
   if (name === "ARG_MAX" && (axes[0] !== shape.length - 1 || shape[axes[0]] > LIMITS.classes)) {
     return `it looks only along the last axis, among at most ${LIMITS.classes} elements`;
   }
-  if (name === "SOFTMAX" && countOf(shape.slice(0, -1)) > LIMITS.softmaxRows) return `it takes at most ${LIMITS.softmaxRows} rows`;
+  if (name === "SOFTMAX" && countOf(shape.slice(0, -1)) > LIMITS.softmaxRows)
+    return `it takes at most ${LIMITS.softmaxRows} rows`;
   return undefined;
 }
 

@@ -51,7 +51,13 @@ function sliceByRows(b: Builder, { inputs: [x, starts, ends], attrs }: Call<"sli
 /** A window that slides by one, of which only some results are kept. */
 function strideAfter(b: Builder, call: Call<"conv" | "max_pool" | "average_pool">, node: Node): Value | undefined {
   const { strides, pads } = call.attrs;
-  if (node.op !== call.op || hasFitStrides(node as Node<typeof call.op>) || pads === "same" || call.inputs[0].rank !== 4) return undefined;
+  if (
+    node.op !== call.op ||
+    hasFitStrides(node as Node<typeof call.op>) ||
+    pads === "same" ||
+    call.inputs[0].rank !== 4
+  )
+    return undefined;
   const [dense] = b.emit({ ...call, attrs: { ...call.attrs, strides: strides.map(() => 1) } } as Call);
   return strides.reduce((y, stride, i) => b.slice(y, 1 + i, 0, undefined, stride), dense);
 }
@@ -67,7 +73,8 @@ const RESTATEMENTS: Restatements = {
     const near = b.clip(x, -5, 5);
     return b.mul(x, b.sigmoid(b.mul(near, b.add(b.mul(b.mul(near, near), 0.0713548), 1.5957691))));
   },
-  broadcast: (b, { inputs: [x] }, { outputs: [y] }) => (x.constant ? undefined : b.op("max", [x, b.constant(lowestLike(y))])),
+  broadcast: (b, { inputs: [x] }, { outputs: [y] }) =>
+    x.constant ? undefined : b.op("max", [x, b.constant(lowestLike(y))]),
   reduce_mean: meanOverRows,
   reduce_sum: sumByMean,
   reverse: reversed,

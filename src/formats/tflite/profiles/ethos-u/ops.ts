@@ -14,7 +14,8 @@ const hasFixedBounds = ({ inputs }: Node) => inputs.slice(1).every(({ constant }
 
 export function hasFitStrides(node: Node<"conv" | "max_pool" | "average_pool">): boolean {
   const { strides, dilations } = node.attrs;
-  const isPlain = isUnpadded(node.attrs) && dilations.every((n) => n === 1) && !(node.op === "conv" && isDepthwise(node));
+  const isPlain =
+    isUnpadded(node.attrs) && dilations.every((n) => n === 1) && !(node.op === "conv" && isDepthwise(node));
   return isPlain || strides.every((stride) => stride <= LIMITS.stride);
 }
 
@@ -31,7 +32,8 @@ function isFitResize({ inputs: [x], outputs: [y], attrs: { mode, coordinates } }
 }
 
 const isFitTransposed = ({ attrs }: Node<"conv_transpose">) =>
-  attrs.strides.every((stride) => stride === attrs.strides[0] && stride <= 2) && attrs.outputPadding.every((n) => n === 0);
+  attrs.strides.every((stride) => stride === attrs.strides[0] && stride <= 2) &&
+  attrs.outputPadding.every((n) => n === 0);
 
 /** It steps only along the rows and columns of an image. */
 const isFitSlice = (node: Node<"slice">) =>
@@ -68,7 +70,9 @@ export const ethosOps = {
   slice: within(builtins.slice, FLOAT, isFitSlice),
   pad: within(builtins.pad, FLOAT, (node) => hasFixedBounds(node) && splatOf(node.inputs[2]) !== undefined),
 
-  reduce_mean: within(builtins.reduce_mean, FLOAT, ({ inputs: [x], attrs }) => canAverage(x.shape.map(Number), attrs.axes)),
+  reduce_mean: within(builtins.reduce_mean, FLOAT, ({ inputs: [x], attrs }) =>
+    canAverage(x.shape.map(Number), attrs.axes),
+  ),
   reduce_max: within(builtins.reduce_max, FLOAT),
   reduce_min: within(builtins.reduce_min, FLOAT),
   arg_max: within(builtins.arg_max, FLOAT, isFitArgMax),

@@ -12,7 +12,6 @@ import { countInInt32, stackInBlocks } from "../../../../passes/lowerings/stacki
 import { cropTransposed, signalsAsImages, volumesAsImages } from "../../../../passes/lowerings/windows.js";
 import { allOperators } from "../../operators/graph.js";
 import { withIntegers } from "../../write/integers/index.js";
-import { microKernels, microTraits } from "./integers.js";
 import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
 import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
@@ -28,6 +27,7 @@ import { refuseOtherDTypes, requireFixedSizes, widenAtBorders } from "../device/
 import { narrowIntegers } from "../device/narrow-integers.js";
 import { requireNoObjection } from "../device/objections.js";
 import { estimateArena } from "./arena.js";
+import { microKernels, microTraits } from "./integers.js";
 import { methodFor, microObjection } from "./kernels.js";
 import { MOST_JOINED, microOps } from "./ops.js";
 import { readBytes } from "./read-bytes.js";
@@ -67,7 +67,15 @@ const inFloats: Profile = {
     cropTransposed,
     resizeChannelsLast,
   ],
-  passes: [narrowIntegers(runtime), sliceWideRows, shareScales, dropUnread, separateResults, readBytes, fuseActivations],
+  passes: [
+    narrowIntegers(runtime),
+    sliceWideRows,
+    shareScales,
+    dropUnread,
+    separateResults,
+    readBytes,
+    fuseActivations,
+  ],
   closingPasses: [requireNoObjection(runtime, microObjection), stateRuntime],
   firmwareNeeds: (graph) => ({
     register: [...new Set(allOperators(graph).map(({ name }) => methodFor(name)))].sort(),

@@ -27,4 +27,9 @@ export const microKernels: IntegerKernels = {
   requantizes: (from, to) => ![from, to].includes("uint8") || [from, to].includes("int8"),
 };
 
-export const microTraits: IntegerTraits = { levels: "int8", wide: "int16", carriesIntegers: true, costs: EMBEDDED_COSTS };
+export const microTraits: IntegerTraits = {
+  levels: "int8",
+  wide: "int16",
+  carriesIntegers: true,
+  costs: EMBEDDED_COSTS,
+};

@@ -18,7 +18,10 @@ export const sliceWideRows = subgraphPass("slice wide rows", (editor) => {
     if (x.type !== "INT16") continue;
     const list = editor.before(gather);
     const sizes = y.shape.map(Number);
-    const start = list.op("MUL", [index, int32Vector([1, ...repeated(0, sizes.length)])], { type: "INT32", shape: [x.shape.length] });
+    const start = list.op("MUL", [index, int32Vector([1, ...repeated(0, sizes.length)])], {
+      type: "INT32",
+      shape: [x.shape.length],
+    });
     const row = list.op("SLICE", [x, start, int32Vector([1, ...sizes])], { ...y, shape: [1, ...sizes] });
     editor.replace(gather, [list.op("SQUEEZE", [row], y, { squeezeDims: [0] })]);
   }

@@ -3,7 +3,7 @@ import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import type { Builder, PlainOp } from "../../../../ops/builder/builder.js";
 import { bitcast, selectRows, shift, sumAll } from "../../../../ops/recipes/arrays.js";
-import { shiftedLevels, fakeQuantize } from "../../../../ops/recipes/fake-quantization.js";
+import { fakeQuantize, shiftedLevels } from "../../../../ops/recipes/fake-quantization.js";
 import { bucketize } from "../../../../ops/recipes/tables.js";
 import type { Activation } from "../../schema/options.js";
 import { allInputs, type Translator, type Translators } from "./table.js";

@@ -5,8 +5,10 @@ import { fixedSize } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import { ensureRank } from "../../../../ops/recipes/operands.js";
 import type { Activation as CellActivation } from "../../../../ops/recurrent.js";
+import { roundTo } from "../../../../passes/quantization/grid.js";
 import type { Activation } from "../../schema/options.js";
 import { activate } from "./elementwise.js";
+import { integerLimits, joinRows, LARGEST_GATE } from "./integer-cells.js";
 import { project } from "./layers.js";
 import type { Operator, Translators } from "./table.js";
 
@@ -61,9 +63,9 @@ const lstm: Cell = (node, { fusedActivationFunction: kind, cellClip = 0, projCli
   const coupled = !node.optional(weights);
   const gates = coupled ? [1, 2, 3] : [0, 1, 2, 3];
   const joined = (first: number) =>
-    b.concat(
+    joinRows(
+      b,
       gates.map((gate) => node.input(first + gate)),
-      0,
     );
   const matrix = (first: number) => b.transpose(joined(first), [1, 0]);
   const [x, w] = inputSide(b, direction, matrix);
@@ -78,9 +80,10 @@ const lstm: Cell = (node, { fusedActivationFunction: kind, cellClip = 0, projCli
     norms !== undefined && node.optional(norms + 1) ? gates.map((gate) => node.input(norms + gate)) : undefined;
   const projection = node.optional(weights + 15);
   const projectionBias = node.optional(weights + 16);
+  const limits = integerLimits(node, state);
 
   const core = CORE_ACTIVATIONS[kind];
-  if (core && !coupled && !scales && !projection && !peepholes[1] && cellClip <= 0) {
+  if (core && !limits && !coupled && !scales && !projection && !peepholes[1] && cellClip <= 0) {
     const activations = [{ kind: "sigmoid" } as const, core, core];
     const [y, ...last] = b.ops("lstm", [x, w, r, bias, ...start], {
       reverse,
@@ -94,10 +97,11 @@ const lstm: Cell = (node, { fusedActivationFunction: kind, cellClip = 0, projCli
   }
 
   // With layer normalisation the bias comes after it.
-  const inputs = scales ? b.matmul(x, w) : b.add(b.matmul(x, w), bias);
+  const saturated = (sum: Value) => (limits && !scales ? clipped(b, sum, LARGEST_GATE) : sum);
+  const inputs = scales ? b.matmul(x, w) : saturated(b.add(b.matmul(x, w), bias));
   const { carried, stacked } = b.scan({ count: b.size(x, 0), carried: start, sliced: [inputs], reverse }, (step) => {
     const [h, c] = step.carried;
-    const sums = b.split(b.add(step.slices[0], b.matmul(h, r)), 1, gates.length);
+    const sums = b.split(saturated(b.add(step.slices[0], b.matmul(h, r))), 1, gates.length);
     const gate = (number: number, peephole?: Value, cell = c) => {
       const i = gates.indexOf(number);
       const sum = peephole ? b.add(sums[i], b.mul(peephole, cell)) : sums[i];
@@ -107,9 +111,11 @@ const lstm: Cell = (node, { fusedActivationFunction: kind, cellClip = 0, projCli
     };
     const forget = b.sigmoid(gate(1, peepholes[1]));
     const admit = coupled ? b.sub(1, forget) : b.sigmoid(gate(0, peepholes[0]));
-    const cell = clipped(b, b.add(b.mul(forget, c), b.mul(admit, squash(b, gate(2), kind))), cellClip);
+    const sum = b.add(b.mul(forget, c), b.mul(admit, squash(b, gate(2), kind)));
+    const cell = clipped(b, clipped(b, sum, limits?.cell), cellClip);
     let output = b.mul(b.sigmoid(gate(3, peepholes[2], cell)), squash(b, cell, kind));
     if (projection) output = clipped(b, b.add(project(b, output, projection), projectionBias ?? 0), projClip);
+    if (limits) output = roundTo(b, output, limits.output);
     return { carried: [output, cell], stacked: [output] };
   });
   keepState(node, state, carried);

@@ -4,6 +4,7 @@ import type { Builder } from "../../../../ops/builder/builder.js";
 import type { OneOrMore } from "../../../../ops/definition.js";
 import type { Decoded } from "../../flatbuffer/fields.js";
 import type { Builtin, OptionFields } from "../../schema/builtins.js";
+import type { Scaling } from "../tensors.js";
 
 /** The operator in hand. Its operands are floats even where the file quantises them. */
 export interface Operator<Name extends Builtin = never> {
@@ -19,6 +20,8 @@ export interface Operator<Name extends Builtin = never> {
   readonly complexSides: readonly boolean[];
   input(index: number): Value;
   optional(index: number): Value | undefined;
+  /** How the file quantises an input, if it does. */
+  scalingAt(index: number): Scaling | undefined;
   /** The dtype that the file declares for a result. */
   dtype(index?: number): DType;
   /** Gives a new value to the variable that an input names. */

@@ -7,7 +7,13 @@
  * for a reason to compute differently.
  */
 import { Editor, mapTensors } from "../../operators/edit.js";
-import { calledSubgraphs, type Operator, type OperatorPass, type OperatorTensor, type Subgraph } from "../../operators/graph.js";
+import {
+  calledSubgraphs,
+  type Operator,
+  type OperatorPass,
+  type OperatorTensor,
+  type Subgraph,
+} from "../../operators/graph.js";
 import { gridOfTensor, isOnGrid } from "./kernels.js";
 
 const isRelabel = ({ name, inputs: [x], outputs: [y] }: Operator) =>
@@ -35,7 +41,9 @@ function withoutRelabels(subgraph: Subgraph): Subgraph {
     if (source || canHold) for (const reader of agreeing) editor.replace(reader, [source ?? bare]);
     if (source && producer && isFree) editor.replace(producer, [source]);
   }
-  return mapTensors(editor.finish(), (tensor) => (labels.has(tensor) ? { ...tensor, quantization: labels.get(tensor) } : tensor));
+  return mapTensors(editor.finish(), (tensor) =>
+    labels.has(tensor) ? { ...tensor, quantization: labels.get(tensor) } : tensor,
+  );
 }
 
 export const dropRelabels: OperatorPass = {

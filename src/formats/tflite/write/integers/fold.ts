@@ -56,7 +56,8 @@ class Folder {
     const grid = gridOfTensor(y);
     if (this.#fused.has(operator)) return;
     if (operator.name === "DEQUANTIZE" && x?.quantization) this.#levels.set(y, x);
-    else if (operator.name === "QUANTIZE" && x && grid) this.editor.replace(operator, [this.#inGrid(operator, x, grid)]);
+    else if (operator.name === "QUANTIZE" && x && grid)
+      this.editor.replace(operator, [this.#inGrid(operator, x, grid)]);
     else if (moves(operator)) this.#foldMove(operator);
     else if (onlyReads(operator)) this.#foldReader(operator);
     else this.#foldArithmetic(operator);
@@ -90,10 +91,18 @@ class Folder {
       ...(last !== operator && { fusedActivationFunction: last.name }),
       ...(isSum(operator) && grid.dtype === "int16" && { potScaleInt16: false }),
     };
-    const results = list.ops(operator.name, inputs, last.outputs.map((y) => onGrid(y, grid)), options);
+    const results = list.ops(
+      operator.name,
+      inputs,
+      last.outputs.map((y) => onGrid(y, grid)),
+      options,
+    );
     for (const [i, y] of last.outputs.entries()) this.#levels.set(y, results[i]);
     this.#fused.add(last);
-    this.editor.replace(last, last.outputs.map((y, i) => list.op("DEQUANTIZE", [results[i]], y)));
+    this.editor.replace(
+      last,
+      last.outputs.map((y, i) => list.op("DEQUANTIZE", [results[i]], y)),
+    );
   }
 
   #foldMove(move: Operator): void {

@@ -63,7 +63,11 @@ export function withIntegers(profile: Profile, kernels: IntegerKernels, traits: 
     ops,
     integers: schemeOf(ops, kernels, traits),
     beforeSimplifying: [pairFakeRoundings, restoreBiases],
-    beforeLowering: [...sourcePasses, ...(traits.onlyIntegers ? [] : [spellLoneRoundings(profile.ops)]), ...(profile.beforeLowering ?? [])],
+    beforeLowering: [
+      ...sourcePasses,
+      ...(traits.onlyIntegers ? [] : [spellLoneRoundings(profile.ops)]),
+      ...(profile.beforeLowering ?? []),
+    ],
     passes: [dropRelabels, foldIntegerKernels(kernels), dropUnread, ...profile.passes],
   };
 }

@@ -1,7 +1,14 @@
 /** How each builtin treats the scales of its integers, and which of them a runtime has. */
 import { BYTES, type DType } from "../../../../graph/dtype.js";
 import { type Grid, sameGrid } from "../../../../passes/quantization/grid.js";
-import { isOneOf, type Operator, type OperatorTensor, operandsOf, type ShapedType, tensorTypeOf } from "../../operators/graph.js";
+import {
+  isOneOf,
+  type Operator,
+  type OperatorTensor,
+  operandsOf,
+  type ShapedType,
+  tensorTypeOf,
+} from "../../operators/graph.js";
 import type { Builtin } from "../../schema/builtins.js";
 
 export const LEVEL_TYPES = ["int8", "uint8", "int16"] as const;
@@ -17,10 +24,13 @@ export type IntegerKernels = Readonly<Record<LevelType, readonly Builtin[]>> & {
 };
 
 /** LiteRT 2.1.2 turns int16 into int8, and not the other way round. */
-export const requantizesInLiteRt = (from: DType, to: DType): boolean => (from === "int16" ? to !== "uint8" : to !== "int16");
+export const requantizesInLiteRt = (from: DType, to: DType): boolean =>
+  from === "int16" ? to !== "uint8" : to !== "int16";
 
 export const hasKernel = (kernels: IntegerKernels, operator: Operator, { dtype }: Pick<Grid, "dtype">): boolean =>
-  LEVEL_TYPES.some((type) => type === dtype && kernels[type].includes(operator.name) && (kernels.when?.(operator, type) ?? true));
+  LEVEL_TYPES.some(
+    (type) => type === dtype && kernels[type].includes(operator.name) && (kernels.when?.(operator, type) ?? true),
+  );
 
 /**
  * These give some of their operands' levels, so it makes no difference whether the rounding comes before or after.
@@ -60,7 +70,8 @@ export function gridOfTensor({ type, quantization }: ShapedType): Grid | undefin
   return { dtype, scale: quantization.scale[0], zero: quantization.zeroPoint[0] };
 }
 
-export const isOnGrid = (tensor: ShapedType | undefined, grid: Grid): boolean => sameGrid(grid, tensor && gridOfTensor(tensor));
+export const isOnGrid = (tensor: ShapedType | undefined, grid: Grid): boolean =>
+  sameGrid(grid, tensor && gridOfTensor(tensor));
 
 export const onGrid = ({ shape }: Pick<ShapedType, "shape">, { dtype, scale, zero }: Grid): ShapedType => ({
   type: tensorTypeOf(dtype),
@@ -77,4 +88,7 @@ export function inTypeOf(other: Grid, grid: Grid): Grid | undefined {
 
 /** What the runtimes' kernels take: a scale that is a normal number, and for 16 bits a zero point of 0. */
 export const isUsable = ({ dtype, scale, zero }: Grid): boolean =>
-  LEVEL_TYPES.some((type) => type === dtype) && scale >= 2 ** -100 && scale < 2 ** 100 && (dtype !== "int16" || zero === 0);
+  LEVEL_TYPES.some((type) => type === dtype) &&
+  scale >= 2 ** -100 &&
+  scale < 2 ** 100 &&
+  (dtype !== "int16" || zero === 0);

@@ -4,10 +4,10 @@
  */
 import type { Node, Value } from "../../../../graph/graph.js";
 import { indices } from "../../../../graph/shape.js";
+import { definitionOf } from "../../../../ops/index.js";
 import type { Pass } from "../../../../passes/capabilities.js";
 import { lowerWith } from "../../../../passes/lower.js";
 import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
-import { definitionOf } from "../../../../ops/index.js";
 import { gridOfCall } from "../../../../passes/quantization/grid.js";
 import { hasQuantizedLayer } from "../../../../passes/quantization/layer-sources.js";
 import type { Rule } from "../../../../passes/rewrite.js";
@@ -30,7 +30,11 @@ function quantizationOf(node: Scaling) {
 
 function quantize(s: Selector, node: Node<"quantize">): Value {
   const [y] = node.outputs;
-  const levels = s.op("QUANTIZE", [node.inputs[0]], { dtype: y.dtype, shape: y.shape, quantization: quantizationOf(node) });
+  const levels = s.op("QUANTIZE", [node.inputs[0]], {
+    dtype: y.dtype,
+    shape: y.shape,
+    quantization: quantizationOf(node),
+  });
   return s.op("CAST", [levels], y);
 }
 
@@ -39,7 +43,9 @@ function dequantize(s: Selector, node: Node<"dequantize">): Value {
   if (isStoredWeight(node)) return dequantized(s, node, indices(levels.rank));
   const quantization = quantizationOf(node);
   const { dtype, shape, constant } = levels;
-  const labelled = constant ? s.constant(constant, quantization) : s.op("CAST", [levels], { dtype, shape, quantization });
+  const labelled = constant
+    ? s.constant(constant, quantization)
+    : s.op("CAST", [levels], { dtype, shape, quantization });
   return s.op("DEQUANTIZE", [labelled], node.outputs[0]);
 }
 
@@ -57,5 +63,8 @@ const spellOut: Rule = (b, call, node) =>
  */
 export function spellLoneRoundings(ops: OpTable): Pass {
   const stays = (node: Node) => (node.op === "dequantize" ? !!ops.dequantize?.when?.(node) : node.op !== "quantize");
-  return { name: "spell lone roundings", run: (graph) => (hasQuantizedLayer(graph) ? graph : lowerWith(graph, stays, spellOut)) };
+  return {
+    name: "spell lone roundings",
+    run: (graph) => (hasQuantizedLayer(graph) ? graph : lowerWith(graph, stays, spellOut)),
+  };
 }

@@ -48,7 +48,8 @@ function conv(s: Selector, node: Node<"conv">): Value {
     const filter = transposedWeights(s, weights, [1, 2, 3, 4, 0]);
     return s.op("CONV_3D", [x, filter, bias], y, { ...options, strideD: strides[0], dilationDFactor: dilations[0] });
   }
-  if (!isDepthwise(node)) return s.op("CONV_2D", [x, dynamicWeights(s, weights, [0, 1, 2, 3]) ?? weights, bias], y, options);
+  if (!isDepthwise(node))
+    return s.op("CONV_2D", [x, dynamicWeights(s, weights, [0, 1, 2, 3]) ?? weights, bias], y, options);
   const depthMultiplier = Number(weights.shape[0]) / groups;
   return s.op("DEPTHWISE_CONV_2D", [x, transposedWeights(s, weights, [3, 1, 2, 0]), bias], y, {
     ...options,
