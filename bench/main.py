@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import gpu
+import quantization
 from measure import start_races
 from report import HEADER, chart, table_row
 from rows import SECTIONS
@@ -29,7 +30,7 @@ def machine() -> str:
 
 
 def main() -> None:
-    names = [name for rows in SECTIONS.values() for name in rows] + list(gpu.ROWS)
+    names = [name for rows in SECTIONS.values() for name in rows] + [*quantization.ROWS, *gpu.ROWS]
     parser = argparse.ArgumentParser("npm run bench --", description=__doc__, epilog=f"rows: {', '.join(names)}")
     parser.add_argument("rows", nargs="*", help="run only these rows; a name may hold *")
     patterns = parser.parse_args().rows
@@ -59,6 +60,14 @@ def main() -> None:
                     show(table_row(result))
             except Failure as failure:
                 show(f"| {name} | | the peer that makes its source fails: `{failure}` | none | | not compared |")
+    if chosen := chosen_of(quantization.ROWS):
+        show(f"\n### {quantization.TITLE}\n\n{quantization.HEADER}")
+        for name in chosen:
+            try:
+                for line in quantization.table_rows(name):
+                    show(line)
+            except Failure as failure:
+                show(f"| {name} | | | **fails**: `{failure}` | | |")
     if chosen := chosen_of(gpu.ROWS):
         show(f"\n### {gpu.TITLE}\n\n{gpu.HEADER}")
         try:

@@ -24,6 +24,7 @@ import { UNMAPPED } from "./axes/patterns.js";
 import { broadcastAxes, reshapeAxes, squeezeAxes, tileAxes, transposeAxes, unsqueezeAxes } from "./axes/reshaping.js";
 import type { Builder } from "./builder/builder.js";
 import { type Definition, ensureAxes, ensureSizes, type Family, isNumeric, sharedDType } from "./definition.js";
+import { reshapeStored, transposeStored } from "./stored-weights.js";
 import { broadcastTensor, strided } from "./strided.js";
 
 interface Attributes extends Record<"shape" | "reshape" | "broadcast" | "tile" | "range", NoAttributes> {
@@ -188,7 +189,8 @@ export const reshapingOps: Family<keyof Attributes> = {
       return { dtype: sharedDType(x), shape: reshaped(x.shape, contents(shape)) };
     },
     evaluate: ([x], _, { shape }) => x.reshape(shape),
-    simplify: simplifyReshape,
+    simplify: (b, inputs, attrs, result) =>
+      simplifyReshape(b, inputs, attrs, result) ?? reshapeStored(b, inputs[0], result.shape),
   },
   squeeze: unitAxes(squeezeAxes, (shape, axes) => {
     ensureAxes(axes, shape.length);
@@ -215,12 +217,7 @@ export const reshapingOps: Family<keyof Attributes> = {
       if (isIdentity(perm)) return x;
       const earlier = producedBy(x, "transpose");
       if (earlier) return b.transpose(earlier.inputs[0], permute(earlier.attrs.perm, perm));
-      // Stored weights are transposed while they are still small.
-      const stored = producedBy(x, "dequantize");
-      if (!stored?.inputs[0].constant) return undefined;
-      const [weights, ...scaling] = stored.inputs;
-      const axis = Math.max(perm.indexOf(stored.attrs.axis), 0);
-      return b.op("dequantize", [b.transpose(weights, perm), ...scaling], { ...stored.attrs, axis });
+      return transposeStored(b, x, perm);
     },
   },
   /** `x` and `shape` are broadcast against each other. */

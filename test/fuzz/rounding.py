@@ -12,6 +12,8 @@ from undefined import REARRANGING, TESTS
 
 # 16 units in the last place of float32, which float64 is held to as well; 2 of float16, whose ops compute in float32.
 NOISE = {"float16": 2.0**-9, "float32": 2.0**-19, "float64": 2.0**-19}
+# An integer layer rounds its sum twice on the way to its result, which can move that by this share of a step.
+KERNEL_ROUNDING = 1 / 16
 # A constant past this is added for the sake of how it rounds or cancels, and may not be moved past other ops.
 LARGE_SHIFT = 1000
 
@@ -40,9 +42,14 @@ class Perturbation:
         self.random = np.random.default_rng(run // 2)
         self.sign = -1 if run % 2 else 1
         self.constants = constants
+        self.has_met_layer = False
 
     def operands(self, step: Step, operands: list) -> list:
         """An op that sums has an error relative to its terms, which moving its data and weights gives."""
+        self.has_met_layer |= step.op in ("Conv", "MatMul")
+        if step.op == "QuantizeLinear" and self.has_met_layer and operands[1].ndim == 0:
+            x, scale = operands[:2]
+            return [(x + self.sign * KERNEL_ROUNDING * scale).astype(x.dtype), *operands[1:]]
         if step.op in NEVER_ROUND | FUNCTIONS | ARITHMETIC:
             return operands
         # The other operands of a resize are its geometry.

@@ -1,7 +1,7 @@
 import { f16round } from "@petamoriken/float16";
 import { describe, expect, test } from "vitest";
 import { Tensor } from "../../src/graph/tensor.js";
-import { fakeQuantize } from "../../src/ops/recipes/fake-quantization.js";
+import { fakeQuantize, shiftedLevels } from "../../src/ops/recipes/fake-quantization.js";
 import { buildModel } from "../harness/models.js";
 import { random } from "../harness/tensors.js";
 import { verify } from "./stand-ins.js";
@@ -133,7 +133,8 @@ describe("a quantised source is judged by signal to noise", () => {
     const scaling = [b.scalar(0.05, "float32"), b.scalar(0, "int8")];
     return b.op("dequantize", [b.op("quantize", [x, ...scaling], { axis: 0 }), ...scaling], { axis: 0 });
   };
-  const faked = (b, x) => fakeQuantize(b, x, [b.scalar(-6, "float32"), b.scalar(6, "float32")], 8, false);
+  const faked = (b, x) =>
+    fakeQuantize(b, x, [b.scalar(-6, "float32"), b.scalar(6, "float32")], shiftedLevels(8, false));
 
   test.each([
     ["int8", quantised],

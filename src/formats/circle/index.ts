@@ -26,6 +26,7 @@ import { int64InHalves } from "./lowerings/integers.js";
 import { splitLongSums } from "./lowerings/long-sums.js";
 import { lengthenSlicedAxes } from "./lowerings/slice-past-end.js";
 import { circleOps } from "./ops.js";
+import { boundRoundings } from "./passes/bound-roundings.js";
 import { computeUnsigned } from "./passes/compute-unsigned.js";
 import { copyConstantFactors } from "./passes/copy-constant-factors.js";
 import { copyRegionOperands } from "./passes/copy-region-operands.js";
@@ -58,6 +59,7 @@ const inFloats: Profile = {
   afterLowering: [requireHeldInterface],
   passes: [
     shareScales,
+    boundRoundings,
     computeUnsigned,
     dropUnread,
     copyConstantFactors,

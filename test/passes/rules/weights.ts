@@ -14,6 +14,16 @@ const conv = (b, x, bias = weights(b, [3]), size = 1) => b.op("conv", [x, weight
 const bareConv = (b, x, window = {}) => b.op("conv", [x, weights(b, [3, 2, 2])], { ...WINDOW, ...window });
 const transposedConv = (b, x, groups) =>
   b.op("conv_transpose", [x, weights(b, [2, 2, 3])], { ...WINDOW, groups, outputPadding: [0] });
+function roundedConv(b, x, lowest = -127) {
+  const scaling = [b.scalar(1 / 64, "float32"), b.scalar(0, "int8")];
+  const floats = (levels) => b.op("dequantize", [levels, ...scaling], { axis: 0 });
+  const levels = b.reshape(b.vector([lowest, 5, 9, -30, 70, 1, -2, 44, 127, 0, -8, 3], "int8"), [3, 2, 2]);
+  return b.op(
+    "conv",
+    [floats(b.op("quantize", [x, ...scaling], { axis: 0 })), floats(levels), weights(b, [3])],
+    WINDOW,
+  );
+}
 const product = (b, x, size = 1) => b.matmul(x, weights(b, [4, 4], size, x.dtype));
 const dense = (b, x) => b.add(product(b, x), weights(b, [4], 1, x.dtype));
 const channels = (b, ...values) => numbers(b, [values.length], values);
@@ -52,6 +62,14 @@ export const weightExamples: Record<string, RuleExamples> = {
       "weights that would overflow": images((b, x) => b.mul(conv(b, x, undefined, 1e30), 1e10)),
       "weights that would vanish": images((b, x) => b.mul(conv(b, x, undefined, 1e-30), 1e-12)),
       "a large bias": images((b, x) => b.div(conv(b, x, b.full([3], -1.7e9)), 3600)),
+    },
+  },
+  "scale into levels": {
+    removes: "mul",
+    matches: { "of either sign": images((b, x) => b.mul(roundedConv(b, x), channels(b, 2, -0.5, 3))) },
+    nearMisses: {
+      "a level that has no opposite": images((b, x) => b.mul(roundedConv(b, x, -128), channels(b, 2, -0.5, 3))),
+      "a dead channel": images((b, x) => b.mul(roundedConv(b, x), channels(b, 2, 0, 3))),
     },
   },
   "shift as bias": {

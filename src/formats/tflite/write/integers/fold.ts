@@ -134,7 +134,7 @@ class Folder {
     const wanted = input && asked && inTypeOf(input, asked);
     if (!input || !wanted || !hasKernel(this.kernels, operator, input)) return;
     const result = averages(operator) ? input : (fixedGrid(operator, input.dtype) ?? wanted);
-    if (result.scale > COARSEST_DETOUR * wanted.scale) return;
+    if (averages(operator) ? !sameGrid(result, wanted) : result.scale > COARSEST_DETOUR * wanted.scale) return;
 
     const replaced = new Map<OperatorTensor | undefined, OperatorTensor>();
     for (const x of operands) {
