@@ -19,7 +19,8 @@ torch.manual_seed(0)
 
 def export(module: nn.Module, folder: Path, samples: dict[str, np.ndarray]) -> None:
     example = tuple(torch.from_numpy(values[0]) for values in samples.values())
-    torch.onnx.export(module.eval(), example, folder / "model.onnx", input_names=list(samples), output_names=["y"], dynamo=False)
+    names = {"input_names": list(samples), "output_names": ["y"]}
+    torch.onnx.export(module.eval(), example, folder / "model.onnx", **names, dynamo=False)
 
 
 def finish(folder: Path, samples: dict[str, np.ndarray], count: int) -> None:
@@ -30,7 +31,8 @@ def finish(folder: Path, samples: dict[str, np.ndarray], count: int) -> None:
 
 def crops(count: int, size: int) -> np.ndarray:
     photos = Path(find_spec("skimage").origin).parent / "data"
-    names = ["astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg", "camera.png", "brick.png", "coins.png"]
+    names = ["astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png"]
+    names += ["rocket.jpg", "camera.png", "brick.png", "coins.png"]
     images = [Image.open(photos / name).convert("RGB") for name in names]
     images += [Image.fromarray(image) for image in datasets.load_sample_images().images]
     rng, result = np.random.default_rng(0), []
@@ -95,7 +97,8 @@ def trained_minilm(folder: Path) -> None:
     texts = sorted((Path(datasets.__file__).parent / "descr").glob("*.rst"))
     sentences = [s for text in texts for s in " ".join(text.read_text().split()).split(". ") if 60 < len(s) < 200]
     sentences = list(np.random.default_rng(0).permutation(sentences)[:80])
-    tokens = AutoTokenizer.from_pretrained(name)(sentences, padding="max_length", truncation=True, max_length=48, return_tensors="np")
+    tokenize = AutoTokenizer.from_pretrained(name)
+    tokens = tokenize(sentences, padding="max_length", truncation=True, max_length=48, return_tensors="np")
     samples = {"ids": tokens["input_ids"][:, None], "mask": tokens["attention_mask"][:, None]}
     export(Embedder(), folder, samples)
     finish(folder, samples, 40)

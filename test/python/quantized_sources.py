@@ -25,7 +25,8 @@ def network(rounded=lambda x, *_: x, stored=lambda w: w):
 
     @tf.function(input_signature=[tf.TensorSpec(SHAPE, name="x")])
     def call(x):
-        first = rounded(tf.nn.relu6(tf.nn.conv2d(rounded(x, -1, 1), weights(3, 3, 3, 8), 1, "SAME") * gains + shifts), 0, 6)
+        sums = tf.nn.conv2d(rounded(x, -1, 1), weights(3, 3, 3, 8), 1, "SAME")
+        first = rounded(tf.nn.relu6(sums * gains + shifts), 0, 6)
         second = rounded(tf.nn.depthwise_conv2d(first, weights(3, 3, 8, 1), [1, 1, 1, 1], "SAME"), -4.3, 3.9)
         pooled = tf.nn.max_pool2d(rounded(first + second, -4.1, 8.6), 2, 2, "VALID")
         return {"y": rounded(tf.reshape(pooled, [1, -1]) @ weights(128, 10) + np.resize(shifts, 10), -8, 8)}
@@ -83,7 +84,8 @@ def saturating_lstm(folder):
     layer = tf_keras.layers.LSTM(8, return_sequences=True, name="y")
     model = tf_keras.Model(x, layer(x))
     random = np.random.default_rng(2)
-    layer.set_weights([random.normal(0, size, w.shape) for size, w in zip((12, 6, 1), layer.get_weights(), strict=True)])
+    sized = zip((12, 6, 1), layer.get_weights(), strict=True)
+    layer.set_weights([random.normal(0, size, w.shape) for size, w in sized])
     model.save(f"{folder}/saved_model")
     return by_tensorflow(f"{folder}/saved_model", folder, shape=(1, 6, 4))
 
