@@ -10,6 +10,7 @@ import {
   addInterfaceOptions,
   addQuantizeOptions,
   addReadOptions,
+  addStreamOption,
   addVerifyOptions,
   libraryOptions,
   type ReadFlags,
@@ -17,6 +18,7 @@ import {
 } from "./options.js";
 import { describePorts } from "./ports.js";
 import { describeQuantization } from "./quantization.js";
+import { describeStreaming } from "./streaming.js";
 import { formatBytes, formatCount, noteLines, paint, report, safe, showProgress, wrap } from "./terminal.js";
 import { describeVerification } from "./verify.js";
 
@@ -38,6 +40,7 @@ export function registerConvert(program: Command): void {
     "sample inputs: an .npz or .npy whose first axis counts them, or a folder with a file for each; repeatable",
     (path: string, earlier: readonly string[] = []) => [...earlier, path],
   );
+  addStreamOption(command, "take so many steps of a dynamic dimension on each call, and keep the rest in states");
   addDeviceOption(command, "write a file that runs whole on this device, or say what is in the way");
   addReadOptions(addInterfaceOptions(command)).option(
     "--verify",
@@ -51,6 +54,7 @@ export function registerConvert(program: Command): void {
     "convert lstm.onnx -o lstm.tflite",
     "convert saved_model -o model.onnx --verify --python python3",
     "convert lstm.onnx -o lstm.circle --dim batch=1 --dim time=200",
+    "convert denoiser.onnx -o live.tflite --dim batch=1 --stream time=4",
     "convert cnn.onnx -o cnn.tflite --quantize int8 --calibrate samples.npz",
     "convert vit.onnx -o vit.tflite --device gpu --dim batch=1 --channels-last image",
   );
@@ -98,6 +102,7 @@ function describeConversion(model: string, result: ConvertResult): string[] {
     `${paint("green", "Converted")} ${safe(`${model} (${from.label}) to ${output || "nothing on disk"} (${to.label})`)}`,
     ...describePorts(result),
     `  ${figures.join(", ")}`,
+    ...(result.stream ? describeStreaming(result.stream, result.state.length) : []),
     ...(result.quantization ? describeQuantization(result.quantization) : []),
     ...(result.firmware ? describeFirmware(result.firmware) : []),
     ...sideFiles,

@@ -33,10 +33,13 @@ function assignment(text: string, example: string): [string, string] {
   return [text.slice(0, at), text.slice(at + 1)];
 }
 
-function dim(text: string, earlier: Record<string, number> = {}): Record<string, number> {
-  const pairs = names(text).map((pair) => assignment(pair, "batch=1"));
-  return { ...earlier, ...Object.fromEntries(pairs.map(([name, size]) => [name, wholeNumber(size)])) };
-}
+/** Numbers by name, from a flag that may be repeated. */
+const counts =
+  (example: string) =>
+  (text: string, earlier: Record<string, number> = {}): Record<string, number> => {
+    const pairs = names(text).map((pair) => assignment(pair, example));
+    return { ...earlier, ...Object.fromEntries(pairs.map(([name, size]) => [name, wholeNumber(size)])) };
+  };
 
 function shape(text: string, earlier: Record<string, number[]> = {}): Record<string, number[]> {
   const [name, value] = assignment(text, "image=1,3,224,224");
@@ -68,7 +71,7 @@ export function libraryOptions<Flags extends ReadFlags>({ dim, shape, inputType,
 
 export function addReadOptions(command: Command): Command {
   return command
-    .option("--dim <name=size>", "fix a dynamic dimension; repeatable", dim)
+    .option("--dim <name=size>", "fix a dynamic dimension; repeatable", counts("batch=1"))
     .option("--shape <input=sizes>", "fix an input's shape, with -1 for a dynamic size; repeatable", shape)
     .option("--inputs <names>", "cut the graph: these values become its inputs", names)
     .option("--outputs <names>", "cut the graph: these values become its outputs", names)
@@ -81,6 +84,10 @@ export function addReadOptions(command: Command): Command {
 
 export function addDeviceOption(command: Command, description: string): Command {
   return command.addOption(new Option("--device <name>", description).choices(devices.map(({ name }) => name)));
+}
+
+export function addStreamOption(command: Command, description: string): Command {
+  return command.option("--stream <dim=steps>", description, counts("time=4"));
 }
 
 export function addInterfaceOptions(command: Command): Command {

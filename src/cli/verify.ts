@@ -7,6 +7,7 @@ import {
   addInterfaceOptions,
   addQuantizeOptions,
   addReadOptions,
+  addStreamOption,
   addVerifyOptions,
   libraryOptions,
   type ReadFlags,
@@ -20,6 +21,7 @@ export function registerVerify(program: Command): void {
     .argument("<source>", "the original model, to which the flags that choose a signature or cut the graph apply")
     .argument("<converted>", "the model to check")
     .addOption(new Option("--weights <type>", "the converted model was made with this --weights").choices(weightTypes));
+  addStreamOption(command, "the converted model was made with this --stream");
   addDeviceOption(command, "the converted model was made with this --device");
   addQuantizeOptions(command, "the converted model was made with this --quantize");
   addReadOptions(addVerifyOptions(addInterfaceOptions(command))).action(

@@ -131,6 +131,8 @@ export interface Model {
   readonly notes: readonly string[];
 }
 
+export const nextState = (name: string): string => `${name}_next`;
+
 /** Taken from `OpName`, which is empty in a program that sees only the library's public types. */
 export type ControlOp = Extract<OpName, "if" | "while" | "scan">;
 

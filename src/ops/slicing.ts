@@ -64,7 +64,7 @@ export function concatTensors(parts: readonly Tensor[], axis: number, shape: rea
   return Tensor.wrap(parts[0].dtype, shape, to);
 }
 
-function span(x: Tensor, axis: number, start: number, length: number): Tensor {
+export function span(x: Tensor, axis: number, start: number, length: number): Tensor {
   const strides = stridesOf(x.shape);
   return strided(x, x.shape.with(axis, length), strides, start * strides[axis]);
 }

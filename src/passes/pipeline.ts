@@ -79,6 +79,18 @@ export const simplifyingPasses: readonly Pass[] = [
   foldShapes,
 ];
 
+/** Just those that show what runs along a sequence. They leave layers and their roundings as they are. */
+export const structuringPasses: readonly Pass[] = [
+  foldShapes,
+  foldFills,
+  ...shapingLoops,
+  hoistInvariants,
+  hoistMasks,
+  raiseCells,
+  removeDeadCode,
+  foldShapes,
+];
+
 export function simplify(model: Model, options: PipelineOptions = {}): Model {
   return runPasses(model, simplifyingPasses, options);
 }

@@ -7,6 +7,7 @@ import { UsageError } from "../graph/errors.js";
 import type { ConversionOptions } from "./convert.js";
 import { checkInterfaceOptions } from "./interface/options.js";
 import { checkQuantizeOptions } from "./quantize/options.js";
+import { checkStreamOptions } from "./stream/options.js";
 
 /** Checks the options before any file is read, and gives the target: `to`, or what the output's name implies. */
 export function chooseTarget(options: ConversionOptions, name: string): WritableFormat<TargetFormat> {
@@ -14,6 +15,7 @@ export function chooseTarget(options: ConversionOptions, name: string): Writable
   checkWriteOptions(format, options);
   checkDevice(format, options, name);
   checkInterfaceOptions(options);
+  checkStreamOptions(options);
   checkQuantizeOptions(options);
   const check = (["data", "seed", "tolerance"] as const).find((key) => options[key] !== undefined);
   if (check && !options.verify) throw new UsageError(`--${check} needs --verify`);

@@ -18,6 +18,7 @@ import { InvalidModelError, UnsupportedError, UsageError } from "../graph/errors
 import type { Model } from "../graph/graph.js";
 import { prepare } from "../passes/pipeline.js";
 import { withSourcesIntegerPorts } from "../passes/quantization/sources.js";
+import type { Streaming } from "../passes/streaming/index.js";
 import { embeddingDevice } from "./choose-target.js";
 import { refit } from "./interface/index.js";
 import type { InterfaceOptions } from "./interface/options.js";
@@ -25,6 +26,7 @@ import { interfaceOf, type ModelInterface } from "./model-interface.js";
 import type { Quantized } from "./quantize/index.js";
 import type { QuantizeOptions } from "./quantize/options.js";
 import type { Quantization } from "./quantize/report.js";
+import type { StreamOptions } from "./stream/options.js";
 import { withTailRemedy } from "./tail.js";
 import { beginStep, type TaskOptions } from "./task.js";
 import type { CheckOptions, Verification } from "./verify.js";
@@ -32,7 +34,7 @@ import type { CheckOptions, Verification } from "./verify.js";
 /** The phases of a conversion, in order. Only `write` touches the output's place on disk. */
 export type Phase = "read" | "optimize" | "serialize" | "verify" | "write";
 
-export interface ConversionOptions extends TaskOptions, WriteOptions, InterfaceOptions, QuantizeOptions, CheckOptions {
+export interface ConversionOptions extends TaskOptions, WriteOptions, InterfaceOptions, StreamOptions, QuantizeOptions, CheckOptions {
   to?: TargetFormat;
   /** Compares the result with the source, and throws a `VerificationError` unless they agree. */
   verify?: boolean;
@@ -52,6 +54,8 @@ export interface Summary extends ModelInterface {
   operators: OpCount[];
   /** For a microcontroller. */
   firmware?: FirmwareNeeds;
+  /** With `stream`: the steps that each call takes and gives, and their delay. */
+  stream?: Streaming;
   /** With `quantize`: the error that was measured, and what stayed wide. */
   quantization?: Quantization;
   seconds: number;
@@ -103,7 +107,7 @@ async function compile(model: Model, to: WritableFormat, target: Target, name: s
   const step = `Optimising for ${to.label}`;
   beginStep(options, step);
   const onPass = (pass: string) => beginStep(options, `${step}: after ${pass}`);
-  const source = refit(model, options, target).model;
+  const { model: source, pair } = await refit(model, options, target);
   const capabilities = target.capabilities(options);
   const lower = (from: Model) => prepare(from, capabilities, { ...options, onPass });
   const write = async (lowered: Model) => target.write(lowered, name, options);
@@ -113,12 +117,12 @@ async function compile(model: Model, to: WritableFormat, target: Target, name: s
   let quantized: Quantized | undefined;
   if (mode) {
     const { quantize } = await import("./quantize/index.js");
-    quantized = await quantize({ ...options, mode, integerIo, source, capabilities, lower, write });
+    quantized = await quantize({ ...options, mode, integerIo, source, pair, capabilities, lower, write });
   }
   const lowered = quantized?.model ?? lower(integerIo ? withSourcesIntegerPorts(source, capabilities) : source);
   options.onPhase?.("serialize");
   beginStep(options, "Serialising");
-  return { lowered, quantized, written: await write(lowered) };
+  return { lowered, quantized, stream: pair?.report, written: await write(lowered) };
 }
 
 async function runPhases(
@@ -138,12 +142,12 @@ async function runPhases(
   options.onPhase?.("read");
   beginStep(options, `Reading the ${source.descriptor.label} model`);
   const model = await (adaptations.read?.(source, options) ?? source.model());
-  const { lowered, quantized, written } = await compile(model, to, target, name, options).catch(async (error) => {
+  const { lowered, quantized, stream, written } = await compile(model, to, target, name, options).catch(async (error) => {
     if (!options.device || !(error instanceof UnsupportedError)) throw error;
     // Lowering alone tells whether a quantised model's head would do.
     throw await withTailRemedy(error, source, async (head) =>
       options.quantize
-        ? prepare(refit(head, options, target).model, target.capabilities(options), options)
+        ? prepare((await refit(head, options, target)).model, target.capabilities(options), options)
         : compile(head, to, target, name, { ...options, onPhase: undefined }),
     );
   });
@@ -174,6 +178,7 @@ async function runPhases(
       nodes: totalCount(written.operators),
       operators: written.operators,
       ...(firmware && { firmware }),
+      ...(stream && { stream }),
       ...(quantized && { quantization: quantized.report }),
       seconds: (performance.now() - start) / 1000,
       notes: [...lowered.notes, ...(written.notes ?? []), ...(target.notes?.(bytes) ?? [])],

@@ -84,7 +84,7 @@ export async function inspectModel(file: ModelFile, options: InspectOptions): Pr
 async function tryTarget(model: Model, output: Output, options: WriteOptions = {}): Promise<undefined> {
   const target = await output.target(options);
   const capabilities = target.capabilities(options);
-  const fitted = refit(model, {}, target).model;
+  const fitted = (await refit(model, {}, target)).model;
   if (!capabilities.integers?.onlyIntegers) await target.write(prepare(fitted, capabilities), "model", options);
   else if (isQuantized(fitted))
     await target.write(prepare(withSourcesIntegerPorts(fitted, capabilities), capabilities), "model", options);

@@ -1,6 +1,6 @@
 import * as D from "../graph/dim.js";
 import type { DType } from "../graph/dtype.js";
-import type { Model } from "../graph/graph.js";
+import { type Model, nextState } from "../graph/graph.js";
 import { portGrids } from "../passes/quantization/integer-ports.js";
 
 /** An input or output. A dynamic size is its name, a formula of names, or "?". */
@@ -19,8 +19,6 @@ export interface ModelInterface {
   /** What the source kept between calls: feed each `output` back as its `input`. */
   state: { input: string; output: string }[];
 }
-
-export const nextState = (name: string): string => `${name}_next`;
 
 export function interfaceOf({ graph, inputs, outputs, states }: Model): ModelInterface {
   const size = (dim: D.Dim) =>

@@ -14,6 +14,7 @@ export {
   UnsupportedError,
   UsageError,
 } from "../graph/errors.js";
+export type { Streaming } from "../passes/streaming/index.js";
 export type { Phase } from "./convert.js";
 export type { Inputs, TensorData } from "./data/inputs.js";
 export { VerificationError } from "./errors.js";

@@ -1,11 +1,10 @@
 import type { Session, Tensors } from "../engines/engine.js";
 import { INTERPRETER, runInInterpreter } from "../engines/interpreter.js";
 import { EvaluationError } from "../graph/errors.js";
-import type { Model } from "../graph/graph.js";
+import { type Model, nextState } from "../graph/graph.js";
 import type { Tensor } from "../graph/tensor.js";
 import { outputsAfter } from "./judging/dependence.js";
 import type { Judge } from "./judging/judge.js";
-import { nextState } from "./model-interface.js";
 import { Nudger } from "./samples/nudge.js";
 import type { Sample } from "./samples/sampler.js";
 import type { Subject } from "./samples/schedule.js";

@@ -20,6 +20,9 @@ import { Sampler } from "./samples/sampler.js";
 import { Schedule } from "./samples/schedule.js";
 import { describeSizes, SizeChooser } from "./samples/sizes.js";
 import { openSession } from "./sessions.js";
+import { checkStreamOptions, type StreamOptions } from "./stream/options.js";
+import { inWholeChunks, trySequences } from "./stream/schedule.js";
+import { inChunks, lessPending } from "./stream/sessions.js";
 import { beginStep, type TaskOptions } from "./task.js";
 import { describeSample, Trial } from "./trial.js";
 
@@ -40,6 +43,7 @@ export type WeightsOption = Pick<WriteOptions, "weights">;
 /** The options that the converted model was made with, where they change its interface or its precision. */
 export type MadeWith = WeightsOption &
   InterfaceOptions &
+  StreamOptions &
   Pick<WriteOptions, "device" | "quantize"> &
   Pick<QuantizeOptions, "minSnr" | "integerIo">;
 
@@ -99,6 +103,7 @@ export async function verifyModels(
     throw new UsageError(`--weights takes float16 or int8, not "${options.weights}"`);
   }
   checkInterfaceOptions(options);
+  checkStreamOptions(options);
   checkErrorBound(options);
   if (options.quantize === "int8" && !options.data) {
     throw new UsageError(
@@ -119,31 +124,45 @@ async function check(
 ): Promise<Verification> {
   beginStep(options, "Loading the models to verify");
   const device = options.device && deviceNamed(options.device);
-  const target = await device?.format.output.target({ device: device.name });
-  const { model, changes } = refit(await sourceFile.model(), options, target);
+  const format = device?.format ?? (options.stream && convertedFile.descriptor);
+  const target = await format?.output?.target({ device: device?.name });
+  const { model: fitted, changes, pair } = await refit(await sourceFile.model(), options, target);
+  const model = pair?.whole ?? fitted;
   const partner = await convertedFile.modelIfSupported();
-  const given = options.data ? [await bindInputs(model, options.data)] : heldOut;
+  const data = options.data && (await bindInputs(model, options.data));
+  const given = data ? [pair ? inWholeChunks(pair, data) : data] : heldOut;
   const panel = new Panel(model, requestOf(options), partner && findWeights(model, partner));
 
   return withSessions(sourceFile, convertedFile, engines, async (original, result, notes) => {
-    const source = changes.reduce(behind, original);
-    const shaped = device ? inDeclaredShapes(result, model) : result;
+    const changed = changes.reduce(behind, original);
+    const shaped = device ? inDeclaredShapes(result, fitted) : result;
     const hasIntegerPorts = options.integerIo || target?.capabilities({}).integers?.onlyIntegers;
-    const converted = hasIntegerPorts && partner ? inFloats(shaped, model, partner) : shaped;
+    const scaled = hasIntegerPorts && partner ? inFloats(shaped, fitted, partner) : shaped;
+    const source = pair ? lessPending(changed, pair) : changed;
+    const converted = pair ? inChunks(scaled, pair) : scaled;
     const standIn = device
       ? [`The converted model ran in ${converted.engine}, and not in ${device.label} itself.`]
       : [];
     const interpreted = source.engine === INTERPRETER || converted.engine === INTERPRETER;
     const trial = new Trial(model, source, converted, panel.judges, options);
+    const chunks = new Map(Object.entries(options.stream ?? {}));
+    const madeUp = () => ({ sampler: new Sampler(model, options.seed), chooser: new SizeChooser(model, partner, chunks.keys()) });
+    // A source that hides its state would go on where the stream begins anew.
+    const takesOneSample = pair && trial.stateIsHidden;
     if (given) {
-      for (const feed of given) await trial.attempt({ sizes: describeSizes(model, feed), feed, isGiven: true });
+      for (const feed of takesOneSample ? given.slice(0, 1) : given) {
+        await trial.attempt({ sizes: describeSizes(model, feed), feed, isGiven: true });
+      }
+    } else if (pair) {
+      await trySequences(trial, pair, chunks, { ...madeUp(), isGentle: !panel.isFullPrecision });
     } else {
-      await new Schedule(trial, new Sampler(model, options.seed), new SizeChooser(model, partner), {
+      const { sampler, chooser } = madeUp();
+      await new Schedule(trial, sampler, chooser, {
         budget: interpreted ? BUDGETS.interpreter : BUDGETS.runtime,
         loudest: panel.isFullPrecision && !trial.stateIsHidden ? Infinity : GENTLE_AMPLITUDE,
       }).run();
     }
-    await trial.repeat();
+    if (!takesOneSample) await trial.repeat();
     panel.measureRounding(trial.accepted);
 
     const { cases, problems } = trial.finish();
@@ -155,7 +174,7 @@ async function check(
       cases,
       outputs,
       problems,
-      ...whereItDiffers(trial, model, partner, panel.tolerance),
+      ...whereItDiffers(trial, model, pair ? undefined : partner, panel.tolerance),
       notes: [...new Set([...notes, ...standIn, ...panel.notes(), ...(interpreted ? [WEAKER_CHECK] : [])])],
     };
   });

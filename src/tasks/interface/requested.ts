@@ -2,11 +2,10 @@
 import { didYouMean } from "../../formats/suggest.js";
 import { isFloat } from "../../graph/dtype.js";
 import { UsageError } from "../../graph/errors.js";
-import type { Model, Value } from "../../graph/graph.js";
+import { type Model, type Value, nextState } from "../../graph/graph.js";
 import { formatShape, indices, invert, movingAxis, permute, repeated } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import type { Conversion, InputChange, InterfaceChange } from "../../passes/interface/change.js";
-import { nextState } from "../model-interface.js";
 import type { InterfaceOptions } from "./options.js";
 
 /** Where the source has a tensor's channels, and where the result is to have them. */

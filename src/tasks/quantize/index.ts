@@ -22,6 +22,8 @@ import { runPasses } from "../../passes/runner.js";
 import { gather, plainFiles } from "../convert.js";
 import { inFloats } from "../interface/sessions.js";
 import { openOutput } from "../open-bytes.js";
+import type { StreamPair } from "../stream/chunks.js";
+import { readSequences } from "../stream/samples.js";
 import type { TaskOptions } from "../task.js";
 import { balanceChannels } from "./balance.js";
 import { calibrate, withoutData } from "./calibrate.js";
@@ -40,6 +42,8 @@ export interface Job extends QuantizeOptions, TaskOptions {
   readonly mode: QuantizeMode;
   /** With the interface that the result is to have. */
   readonly source: Model;
+  /** If it streams, the data holds sequences for the model that it was made from. */
+  readonly pair?: StreamPair;
   readonly capabilities: Capabilities;
   lower(model: Model): Model;
   write(model: Model): Promise<Written>;
@@ -48,8 +52,8 @@ export interface Job extends QuantizeOptions, TaskOptions {
 export interface Quantized {
   readonly model: Model;
   readonly report: Quantization;
-  /** The samples that were kept out of calibration. */
-  readonly heldOut: readonly Tensors[];
+  /** The samples that were kept out of calibration, as the source takes them. Made-up chunks are no such. */
+  readonly heldOut?: readonly Tensors[];
 }
 
 /** The search aims so many decibels higher, as few samples measure only roughly, and those that calibrate flatter the model. */
@@ -74,7 +78,8 @@ async function quantizeWith(runner: GraphRunner, job: Job): Promise<Quantized> {
   if (isQuantized(source)) {
     throw new UsageError("The model is quantised already, and stays so without --quantize");
   }
-  const candidates = data ? [await readSamples(source, data)] : madeUpSamples(source);
+  const given = data && (await (job.pair ? readSequences(job.pair, data) : readSamples(source, data)));
+  const candidates = given ? [given] : madeUpSamples(source);
   const lowered = runPasses(job.lower(runPasses(source, [restoreWeights])), formingLayers);
   const reference = await Reference.of(source, lowered.graph, candidates, runner);
   if (reference.work > WORTH_A_THREAD) runner.threads = 2;
@@ -118,7 +123,7 @@ async function quantizeWith(runner: GraphRunner, job: Job): Promise<Quantized> {
     const outputs = errorsOf(source, reference.parts, shares);
     const noise = Math.max(0, ...shares);
     if (noise <= bound) {
-      const { calibrating, heldOut, states, calls } = reference;
+      const { calibrating, heldOut, states } = reference;
       const report = {
         mode,
         minSnr,
@@ -128,11 +133,11 @@ async function quantizeWith(runner: GraphRunner, job: Job): Promise<Quantized> {
         fedBack: states.map(({ input, output }) => ({ input: source.inputs[input], output: source.outputs[output] })),
         ...describeLayers(choices, plan, harms, { mode, bound }),
       };
-      return {
-        model,
-        report,
-        heldOut: heldOut.map((i) => new Map(source.inputs.map((name, k) => [name, calls[i].inputs[k]]))),
-      };
+      const kept = reference.at(heldOut);
+      const feeds = job.pair
+        ? given?.sourceFeeds?.(kept.map(({ index }) => index))
+        : kept.map(({ inputs }) => new Map(source.inputs.map((name, k) => [name, inputs[k]])));
+      return { model, report, heldOut: feeds };
     }
     if (search.isMostExact(plan) || files > MOST_FILES) {
       const worst = outputs[shares.indexOf(noise)];

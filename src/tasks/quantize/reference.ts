@@ -1,12 +1,11 @@
 /** The float model's answers to the samples, against which every quantised form of it is measured. */
 import * as D from "../../graph/dim.js";
 import { EvaluationError, UsageError } from "../../graph/errors.js";
-import type { Graph, Model } from "../../graph/graph.js";
+import { type Graph, type Model, nextState } from "../../graph/graph.js";
 import { indices } from "../../graph/shape.js";
 import type { Tensor } from "../../graph/tensor.js";
 import type { StateLink } from "../../passes/quantization/network.js";
 import { withPartLabels } from "../../passes/quantization/parts.js";
-import { nextState } from "../model-interface.js";
 import { sizeAt } from "../samples/sizes.js";
 import { estimateWork } from "../samples/work.js";
 import { type Answer, NoiseMeter, type Part, partsOf } from "./noise.js";
@@ -14,6 +13,8 @@ import { type GraphRunner, type Run, runEach } from "./run-graph.js";
 import { namedStates, type Samples } from "./samples.js";
 
 export interface Call extends Answer {
+  /** Among the samples. */
+  readonly index: number;
   readonly inputs: readonly Tensor[];
 }
 
@@ -115,7 +116,7 @@ export class Reference {
         runner.step(`Running the float model: sample ${i + 1} of ${count}`);
         const index = Math.floor(i * stride);
         const inputs = inputsAt(samples, index);
-        for (const name of samples.unstated) {
+        for (const name of samples.beginsAnew?.(index) ? [] : samples.unstated) {
           const left = calls.at(-1)?.outputs[model.outputs.indexOf(nextState(name))];
           const input = model.inputs.indexOf(name);
           if (left && `${left.shape}` === `${inputs[input].shape}`) inputs[input] = left;
@@ -124,7 +125,7 @@ export class Reference {
           throw error instanceof EvaluationError ? new EvaluationError(`sample ${index}: ${error.message}`) : error;
         });
         const outputs = results.splice(0, model.outputs.length);
-        calls.push({ inputs, outputs, labels: new Map(labelled.map((output, k) => [output, results[k]])) });
+        calls.push({ index, inputs, outputs, labels: new Map(labelled.map((output, k) => [output, results[k]])) });
       }
       return new Reference(model, calls, work, !samples.isMadeUp);
     }

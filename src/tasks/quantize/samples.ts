@@ -2,11 +2,10 @@
 import type { Tensors } from "../../engines/engine.js";
 import { isFloat } from "../../graph/dtype.js";
 import { UsageError } from "../../graph/errors.js";
-import type { Model, Value } from "../../graph/graph.js";
+import { type Model, type Value, nextState } from "../../graph/graph.js";
 import { formatShape, indices } from "../../graph/shape.js";
 import { Tensor } from "../../graph/tensor.js";
 import { bindValues, type DataFile, flatten, valuesByName } from "../data/inputs.js";
-import { nextState } from "../model-interface.js";
 import { Sampler } from "../samples/sampler.js";
 import { commonScales, SizeChooser, type Sizes } from "../samples/sizes.js";
 import type { CalibrationData, SampleData } from "./options.js";
@@ -20,6 +19,10 @@ export interface Samples {
   readonly unstated: readonly string[];
   readonly isMadeUp?: boolean;
   at(index: number): Tensors;
+  /** Whether a sample starts from states of zeros, and not from those that the one before has left. */
+  beginsAnew?(index: number): boolean;
+  /** Where the source takes other inputs: its feeds, which cover these samples. */
+  sourceFeeds?(chosen: readonly number[]): Tensors[];
 }
 
 /** The source's own states, and the inputs that are named as such. */
@@ -78,7 +81,20 @@ function unstack(model: Model, given: ReadonlyMap<string, unknown>): Omit<Sample
   return { count: arrays[0]?.count ?? 0, at };
 }
 
+export function ensureEnough(count: number, what: "samples" | "chunks"): void {
+  if (count >= FEWEST_SAMPLES) return;
+  throw new UsageError(
+    `--calibrate has too few ${what}: ${count}. It needs ${FEWEST_SAMPLES}, as some are kept out to measure the error, and 50 or more are better`,
+  );
+}
+
 export async function readSamples(source: Model, data: CalibrationData): Promise<Samples> {
+  const samples = await readAnySamples(source, data);
+  ensureEnough(samples.count, "samples");
+  return samples;
+}
+
+export async function readAnySamples(source: Model, data: CalibrationData): Promise<Samples> {
   const model = { ...source, states: namedStates(source) };
   const named = (values: SampleData, label: string) =>
     valuesByName(model, values).catch((error) => {
@@ -92,11 +108,6 @@ export async function readSamples(source: Model, data: CalibrationData): Promise
 
   const at = (index: number) => checked(model, given[index], labelOf(list?.[index] ?? {}, index));
   const samples = list ? { count: list.length, at } : unstack(model, given[0]);
-  if (samples.count < FEWEST_SAMPLES) {
-    throw new UsageError(
-      `--calibrate has too few samples: ${samples.count}. It needs ${FEWEST_SAMPLES}, as some are kept out to measure the error, and 50 or more are better`,
-    );
-  }
   // A fault in a sample that is not used still says that the data is not what the user thinks.
   for (const index of indices(samples.count)) samples.at(index);
   return { ...samples, unstated: model.states.filter((name) => given.some((sample) => !sample.has(name))) };

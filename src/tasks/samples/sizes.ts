@@ -54,10 +54,11 @@ export class SizeChooser {
   private readonly counts: D.Dim[];
   private readonly least: Sizes;
 
-  /** A size that `partner` fixes, for an input of the same name, is kept to. */
+  /** A size that `partner` fixes, for an input of the same name, is kept to, unless it is that of the chunks of a `streamed` axis. */
   constructor(
     private readonly model: Model,
     partner: Model | undefined,
+    streamed: Iterable<string> = [],
   ) {
     const { inputs, nodes } = model.graph;
     const partners = new Map(partner?.inputs.map((name, index) => [name, partner.graph.inputs[index]]));
@@ -67,6 +68,7 @@ export class SizeChooser {
         if (name !== undefined && typeof size === "number") this.pinned.set(name, size);
       }
     }
+    for (const name of streamed) this.pinned.delete(name);
     const names = new Set(inputs.flatMap(({ shape }) => shape.flatMap(namesIn)));
     this.free = [...names].filter((name) => !this.pinned.has(name));
     const windows = nodes.filter((node) => rolesOf(node, 0).includes("windowed"));
