@@ -56,7 +56,7 @@ class Converter:
     def result(self, source: Path, target: str) -> Path:
         """A peer's result is kept with the model. Ours is made again in every run."""
         folder = source.parent / f"{source.name} to {target} by {self.name}"
-        if self in (OURS, OURS_FOR_GPU):
+        if self.name.startswith(OURS.name):
             return self.convert(source, target, CACHE / "output" / folder.relative_to(CACHE / "models")).path
         command, path = self.command(source, target, folder)
         pins = [file.read_text() for file in sorted((BENCH / "peers").glob("*.txt"))]
@@ -71,6 +71,10 @@ def tensorferry(*flags):
         return ["node", PROJECT / "dist/cli/main.js", "convert", source, "--to", target, "-o", path, *flags], path
 
     return command
+
+
+def streaming(steps: int) -> Converter:
+    return Converter(f"tensorferry for {steps} steps", tensorferry("--stream", f"time={steps}"))
 
 
 def tf2onnx(*flags):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from converters import KERAS_EXPORT, ONNX2TF, OURS, OUTPUTS, TF2ONNX, TF2ONNX_NCHW, TFLITE_CONVERTER
+from converters import KERAS_EXPORT, ONNX2TF, OURS, OUTPUTS, TF2ONNX, TF2ONNX_NCHW, TFLITE_CONVERTER, streaming
 from measure import Entry, Figure, conversion, latency
 from workspace import model
 
@@ -59,6 +59,26 @@ def lstm_saved_model():
     ours = Entry(OURS, folder / "model.onnx", "savedmodel", folder / "100.npz")
     keras = Entry(KERAS_EXPORT, folder / "model.keras", "savedmodel", folder / "100.npz")
     yield versus("LSTM 80 to 256 in TensorFlow, 100 steps", latency(ours, keras), 1.2)
+
+
+def streamed(steps: int):
+    folder = model("streaming", "streamed_lstm")
+    sample = folder / f"{steps}.npz"
+    by_hand = {
+        "LiteRT": Entry(TFLITE_CONVERTER, folder / f"by_hand_{steps}", "tflite", sample, "exported by hand"),
+        "ONNX Runtime": Entry(None, folder / f"by_hand_{steps}.onnx", "onnx", sample, "exported by hand"),
+    }
+    for runtime, rival in by_hand.items():
+        ours = Entry(streaming(steps), folder / "model.onnx", rival.target, sample)
+        yield versus(f"Streamed LSTM in {runtime}, chunks of {steps}", latency(ours, rival), 1)
+
+
+def streamed_long():
+    folder = model("streaming", "streamed_lstm")
+    samples = {"late.npz": "", "1.npz": "after 1,000"}
+    source = folder / "model.onnx"
+    entries = (Entry(streaming(1), source, "tflite", folder / name, label) for name, label in samples.items())
+    yield versus("Streamed LSTM in LiteRT, after 100,000 steps", latency(*entries), 1.1, growth=True)
 
 
 def in_onnx_runtime(name: str, work: str, goal: float):
@@ -142,6 +162,8 @@ SECTIONS: dict[str, dict[str, Callable[[], Iterator[Result]]]] = {
         "lstm-1000": partial(lstm_litert, 1000),
         "lstm-10000": lstm_long,
         "lstm-savedmodel": lstm_saved_model,
+        **{f"stream-{steps}": partial(streamed, steps) for steps in (1, 4, 16)},
+        "stream-long": streamed_long,
         "convlstm": partial(in_onnx_runtime, "convlstm", "ConvLSTM next frame", 1.4),
         "forecast": partial(in_onnx_runtime, "forecast", "Conv1D, LSTM, GRU, LSTM", 1.5),
         "masked": partial(in_onnx_runtime, "masked", "Masked bidirectional LSTM and GRU", 2),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import streams
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
@@ -62,6 +63,8 @@ def saved_model_call(path: Path, feed: dict) -> Call:
 def checked(path: Path, sample: Path) -> Call | str:
     """The model's call on the sample if its first answer is right, and otherwise what went wrong."""
     with np.load(sample) as file:
+        if "chunk" in file:
+            return streams.checked(path, file)
         feed = {key[3:]: file[key] for key in file.files if key.startswith("in:")}
         wanted = [file[key] for key in file.files if key.startswith("out:")]
     load = {".onnx": onnx_call, ".tflite": tflite_call, ".circle": circle_call}.get(path.suffix, saved_model_call)

@@ -3,7 +3,8 @@ import { formatCount, table } from "./terminal.js";
 
 function describeOutput({ steps, axis, delay, pending }: Streaming["outputs"][number]): string {
   const timing = delay === 0 ? "no delay" : `a delay of ${formatCount(delay, "step")}`;
-  const end = pending === 0 ? "" : `; the last ${pending === 1 ? "step comes" : `${pending} come`} only with more input`;
+  const end =
+    pending === 0 ? "" : `; the last ${pending === 1 ? "step comes" : `${pending} come`} only with more input`;
   return `gives ${formatCount(steps, "step")} on axis ${axis}, with ${timing}${end}`;
 }
 
@@ -15,6 +16,8 @@ export function describeStreaming({ inputs, outputs, soFar }: Streaming, states:
       ...outputs.map((output) => [output.name, describeOutput(output)]),
       ...soFar.map((name) => [name, "gives the answer for the sequence so far"]),
     ]),
-    ...(states > 0 ? [`Start ${states === 1 ? "the state" : `the ${states} states`} at zero, and feed each NAME_next back as NAME.`] : []),
+    ...(states > 0
+      ? [`Start ${states === 1 ? "the state" : `the ${states} states`} at zero, and feed each NAME_next back as NAME.`]
+      : []),
   ];
 }

@@ -39,6 +39,8 @@ export interface Capabilities {
   readonly ops: SupportTable;
   /** The layout that the target's convolutions and pooling take. */
   readonly layout: Layout;
+  /** The target's recurrent layers take and give their states with a first axis of size 1. */
+  readonly stacksStates?: boolean;
   /** The target has no loops, so their steps are written out as with `--unroll`. */
   readonly unrolls?: boolean;
   /** Tried in order on a node that `ops` turns down, before widening its dtype and before its own decomposition. */

@@ -34,7 +34,13 @@ import type { CheckOptions, Verification } from "./verify.js";
 /** The phases of a conversion, in order. Only `write` touches the output's place on disk. */
 export type Phase = "read" | "optimize" | "serialize" | "verify" | "write";
 
-export interface ConversionOptions extends TaskOptions, WriteOptions, InterfaceOptions, StreamOptions, QuantizeOptions, CheckOptions {
+export interface ConversionOptions
+  extends TaskOptions,
+    WriteOptions,
+    InterfaceOptions,
+    StreamOptions,
+    QuantizeOptions,
+    CheckOptions {
   to?: TargetFormat;
   /** Compares the result with the source, and throws a `VerificationError` unless they agree. */
   verify?: boolean;
@@ -142,15 +148,17 @@ async function runPhases(
   options.onPhase?.("read");
   beginStep(options, `Reading the ${source.descriptor.label} model`);
   const model = await (adaptations.read?.(source, options) ?? source.model());
-  const { lowered, quantized, stream, written } = await compile(model, to, target, name, options).catch(async (error) => {
-    if (!options.device || !(error instanceof UnsupportedError)) throw error;
-    // Lowering alone tells whether a quantised model's head would do.
-    throw await withTailRemedy(error, source, async (head) =>
-      options.quantize
-        ? prepare((await refit(head, options, target)).model, target.capabilities(options), options)
-        : compile(head, to, target, name, { ...options, onPhase: undefined }),
-    );
-  });
+  const { lowered, quantized, stream, written } = await compile(model, to, target, name, options).catch(
+    async (error) => {
+      if (!options.device || !(error instanceof UnsupportedError)) throw error;
+      // Lowering alone tells whether a quantised model's head would do.
+      throw await withTailRemedy(error, source, async (head) =>
+        options.quantize
+          ? prepare((await refit(head, options, target)).model, target.capabilities(options), options)
+          : compile(head, to, target, name, { ...options, onPhase: undefined }),
+      );
+    },
+  );
   adaptations.lowered?.(lowered);
 
   const { firmware } = written;

@@ -145,8 +145,12 @@ async function check(
       : [];
     const interpreted = source.engine === INTERPRETER || converted.engine === INTERPRETER;
     const trial = new Trial(model, source, converted, panel.judges, options);
+    const budget = interpreted ? BUDGETS.interpreter : BUDGETS.runtime;
     const chunks = new Map(Object.entries(options.stream ?? {}));
-    const madeUp = () => ({ sampler: new Sampler(model, options.seed), chooser: new SizeChooser(model, partner, chunks.keys()) });
+    const madeUp = () => ({
+      sampler: new Sampler(model, options.seed),
+      chooser: new SizeChooser(model, partner, chunks.keys()),
+    });
     // A source that hides its state would go on where the stream begins anew.
     const takesOneSample = pair && trial.stateIsHidden;
     if (given) {
@@ -154,11 +158,11 @@ async function check(
         await trial.attempt({ sizes: describeSizes(model, feed), feed, isGiven: true });
       }
     } else if (pair) {
-      await trySequences(trial, pair, chunks, { ...madeUp(), isGentle: !panel.isFullPrecision });
+      await trySequences(trial, pair, chunks, { ...madeUp(), budget, isGentle: !panel.isFullPrecision });
     } else {
       const { sampler, chooser } = madeUp();
       await new Schedule(trial, sampler, chooser, {
-        budget: interpreted ? BUDGETS.interpreter : BUDGETS.runtime,
+        budget,
         loudest: panel.isFullPrecision && !trial.stateIsHidden ? Infinity : GENTLE_AMPLITUDE,
       }).run();
     }

@@ -129,6 +129,23 @@ def classifier(path):
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
 
 
+def denoiser(path):
+    """A convolution that looks ahead, a GRU and a transposed convolution."""
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        denoiser (float[batch, 1, time] noisy) => (float[batch, 1, time] clean) <int64[1] direction = {1}> {
+            encoded = Conv<strides = [2], pads = [1, 1]>(noisy, down)
+            steps = Transpose<perm = [2, 0, 1]>(encoded)
+            y = GRU<hidden_size = 4>(steps, w, r)
+            rows = Squeeze(y, direction)
+            remembered = Transpose<perm = [1, 2, 0]>(rows)
+            clean = ConvTranspose<strides = [2], pads = [1, 1]>(remembered, up)
+        }""")
+    shapes = {"down": (4, 1, 4), "w": (1, 12, 4), "r": (1, 12, 4), "up": (4, 1, 4)}
+    model.graph.initializer.extend(numpy_helper.from_array(weights(*x) / 2, name) for name, x in shapes.items())
+    onnx.save(model, path)
+
+
 def arrays(path):
     """The ways in which NumPy stores an array."""
     counts = np.arange(6).reshape(2, 3)
@@ -154,6 +171,8 @@ MODELS = {
     "lstm.onnx": lambda path: shutil.copy(Path(__file__).parents[2] / "examples/lstm.onnx", path),
     "tagger.onnx": tagger,
     "classifier.onnx": classifier,
+    "images.npz": lambda path: np.savez(path, image=weights(48, 3, 16, 16)),
+    "denoiser.onnx": denoiser,
     "convlstm.keras": convlstm,
     "convlstm": lambda path: shutil.unpack_archive(f"{path}.keras", path, "zip"),
     "ranker": ranker,

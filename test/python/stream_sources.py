@@ -84,6 +84,7 @@ def tflite(name, folder, quantized=False):
     if quantized:
         random = np.random.default_rng(0)
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        converter.representative_dataset = lambda: ([random.normal(0, 1, (1, 64, 4)).astype("float32")] for _ in range(16))
+        samples = random.normal(0, 1, (16, 1, 64, 4)).astype("float32")
+        converter.representative_dataset = lambda: ([x] for x in samples)
     Path(f"{folder}/model.tflite").write_bytes(converter.convert())
     return f"{folder}/model.tflite"

@@ -19,7 +19,7 @@ def restored(y, port):
 
 
 def run(path, summary, whole, runtime):
-    """Gives each output's chunks joined, or its last value if it has no steps. The stream runs twice, and has to repeat."""
+    """Gives each output's chunks joined, or its last value if it has no steps. A second run has to repeat them."""
     model, stream = LOADERS[runtime](path), summary["stream"]
     inputs, outputs = ({port["name"]: port for port in summary[side]} for side in ("inputs", "outputs"))
     sizes = {size: whole[name].shape[axis] for name in whole for axis, size in enumerate(inputs[name]["shape"])}

@@ -27,7 +27,11 @@ export function expectStreamed(got: Tensor, want: Tensor, { name, axis, delay, p
 }
 
 /** An answer for the sequence so far is checked on each call from `least` steps on. */
-export function expectSameStream(source, steps: number, { length = 48, least = 16, target = {}, change = (feed) => feed } = {}) {
+export function expectSameStream(
+  source,
+  steps: number,
+  { length = 48, least = 16, target = {}, change = (feed) => feed } = {},
+) {
   const { model, report } = streamModel(source, new Map([["time", steps]]), target);
   checkGraph(model.graph);
   const calls = Math.ceil(length / steps);

@@ -45,7 +45,15 @@ describe.each(NETWORKS)("$name", ({ model, least, delay }) => {
 describe("--verify", () => {
   test("compares the chunks with the whole sequence, and the summary says how to call the model", async () => {
     const output = join(scratch(), "live.tflite");
-    const { status, stdout } = tensorferry(["convert", await sourceOf(lookingAhead), "-o", output, "--stream", "time=4", "--verify"]);
+    const { status, stdout } = tensorferry([
+      "convert",
+      await sourceOf(lookingAhead),
+      "-o",
+      output,
+      "--stream",
+      "time=4",
+      "--verify",
+    ]);
     expect(status).toBe(0);
     expect(stdout).toMatch(/y +gives 4 steps on axis 1, with a delay of 5 steps; the last 5 come only with more input/);
     expect(stdout).toMatch(/Verified on \d+ samples[\s\S]*batch=1, time=200/);
@@ -68,7 +76,9 @@ describe("--verify", () => {
     const source = await sourceOf(denoiser);
     const { verification } = await convert(source, { ...options, data: randomFeed(denoiser, { batch: 1, time: 30 }) });
     expect(verification.cases).toEqual([{ sizes: "batch=1, time=28" }]);
-    await expect(convert(source, { ...options, data: randomFeed(denoiser, { time: 3 }) })).rejects.toThrow(/shorter than one chunk/);
+    await expect(convert(source, { ...options, data: randomFeed(denoiser, { time: 3 }) })).rejects.toThrow(
+      /shorter than one chunk/,
+    );
   });
 });
 
@@ -92,7 +102,9 @@ describe.each(["tflite", "onnx"])("--quantize, to %s,", (to) => {
 test("samples that are no longer than a chunk are one stream", async () => {
   const source = await sourceOf(stackedLstm);
   const options = { output: join(scratch(), "live.tflite"), stream: { time: 4 }, dims: { batch: 1 }, quantize: "int8" };
-  const steps = (count: number) => ({ x: Tensor.of("float32", [count, 1, 16], randomFeed(stackedLstm, { batch: count, time: 1 }).x.numbers()) });
+  const steps = (count: number) => ({
+    x: Tensor.of("float32", [count, 1, 16], randomFeed(stackedLstm, { batch: count, time: 1 }).x.numbers()),
+  });
   const { quantization } = await convert(source, { ...options, calibrate: steps(160) });
   expect(quantization.samples).toMatchObject({ calibrating: 30, heldOut: 10 });
   await expect(convert(source, { ...options, calibrate: steps(30) })).rejects.toThrow(/too few chunks: 7/);

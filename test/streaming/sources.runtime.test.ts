@@ -19,18 +19,24 @@ async function expectStreams(source: string, to: string, shape: number[], steps:
   return summary;
 }
 
-describe.each(["sensor", "wavenet", "unet", "masked", "video", "dual_path", "stateful"])("the %s model streams", (name) => {
-  const shape = [2, 24, ...(SHAPES[name] ?? [4])];
+describe.each(["sensor", "wavenet", "unet", "masked", "video", "dual_path", "stateful"])(
+  "the %s model streams",
+  (name) => {
+    const shape = [2, 24, ...(SHAPES[name] ?? [4])];
 
-  // Keras 3 exports TimeDistributed wrongly where the length is dynamic.
-  const forms = [["h5", "keras 2 export"], ...(name === "dual_path" ? [] : [["keras", "keras 3 export"]])];
+    // Keras 3 exports TimeDistributed wrongly where the length is dynamic.
+    const forms = [["h5", "keras 2 export"], ...(name === "dual_path" ? [] : [["keras", "keras 3 export"]])];
 
-  test.each(forms)("from a %s file, and from its %s", async (file, exported) => {
-    const [layers, saved] = [await python("stream_sources.layered", name, file, scratch()), await python("stream_sources.layered", name, exported, scratch())];
-    await expectStreams(layers, "onnx", shape, 2, saved);
-    await expectStreams(saved, "tflite", shape, 4);
-  });
-});
+    test.each(forms)("from a %s file, and from its %s", async (file, exported) => {
+      const [layers, saved] = [
+        await python("stream_sources.layered", name, file, scratch()),
+        await python("stream_sources.layered", name, exported, scratch()),
+      ];
+      await expectStreams(layers, "onnx", shape, 2, saved);
+      await expectStreams(saved, "tflite", shape, 4);
+    });
+  },
+);
 
 test.each([
   ["saved_model", false],

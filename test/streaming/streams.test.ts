@@ -6,7 +6,19 @@ import { buildModel, countOps } from "../harness/models.js";
 import { random } from "../harness/tensors.js";
 import { dense, weights } from "../quantization/layers.js";
 import { expectSameStream } from "./harness.js";
-import { causal, centred, conv, enlarge, frames, pad, pool, recurrent, smoothed, swapped, transposed } from "./layers.js";
+import {
+  causal,
+  centred,
+  conv,
+  enlarge,
+  frames,
+  pad,
+  pool,
+  recurrent,
+  smoothed,
+  swapped,
+  transposed,
+} from "./layers.js";
 
 const SIGNAL = { x: "float32[batch, time, 3]" };
 const onSignal = (build) => buildModel(SIGNAL, (b, { x }) => ({ y: build(b, x) }));
@@ -25,7 +37,10 @@ const LAYERS = {
   "stride past the kernel": [(b, x) => conv(b, x, 3, 1, { stride: 2 }), 0, 2],
   "TensorFlow's padding": [(b, x) => conv(b, x, 3, 3, { stride: 2, pads: "same" }), 1, 2],
   "transposed convolution": [(b, x) => transposed(b, x, 3, 4, { stride: 2 }), 0],
-  "cropped transposed convolution": [(b, x) => transposed(b, x, 3, 3, { stride: 2, pads: [1, 1], outputPadding: 1 }), 1],
+  "cropped transposed convolution": [
+    (b, x) => transposed(b, x, 3, 3, { stride: 2, pads: [1, 1], outputPadding: 1 }),
+    1,
+  ],
   "transposed convolution with gaps": [(b, x) => transposed(b, x, 3, 1, { stride: 2 }), 1],
   "dilated transposed convolution": [(b, x) => transposed(b, x, 3, 3, { dilation: 2, pads: [1, 3] }), 1],
   "max pool": [(b, x) => pool(b, "max_pool", x, 3, { pads: [1, 1] }), 1],
@@ -42,6 +57,8 @@ const LAYERS = {
   "mirrored ends alone": [(b, x) => pad(b, x, 2, 3, 0, "symmetric"), 1],
   "zeros joined on": [(b, x) => conv(b, b.concat([b.zeros([x.shape[0], 2, 3], "float32"), x], 1), 3, 3), 0],
   "learnt steps joined on": [(b, x) => b.concat([b.broadcast(weights(b, [2, 3]), [x.shape[0], 2, 3]), x], 1), 0],
+  "the first step joined on": [(b, x) => conv(b, b.concat([b.tile(b.slice(x, 1, 0, 1), [1, 2, 1]), x], 1), 3, 3), 0],
+  "pre-emphasis": [(b, x) => b.concat([b.slice(x, 1, 0, 1), b.sub(b.slice(x, 1, 1), b.slice(x, 1, 0, -1))], 1), 0],
   "a difference": [(b, x) => b.sub(b.slice(x, 1, 1), b.slice(x, 1, 0, -1)), 1],
   "a shift by padding": [(b, x) => b.sub(x, b.slice(pad(b, x, 1, 0), 1, 0, -1)), 0],
   "every second step": [(b, x) => b.slice(x, 1, 1, undefined, 2), 0, 2],
@@ -51,7 +68,11 @@ const LAYERS = {
   "interpolated steps": [(b, x) => enlarge(b, x, 2, "linear", "half_pixel"), 2],
   "cubic steps": [(b, x) => enlarge(b, x, 2, "cubic", "asymmetric"), 4],
   "channels as steps": [(b, x) => b.reshape(dense(b, x, 6), [x.shape[0], -1, 3]), 0],
-  "steps as channels": [(b, x) => dense(b, b.reshape(conv(b, x, 3, 2, { pads: [0, 1] }), [x.shape[0], -1, 6]), 3), 1, 2],
+  "steps as channels": [
+    (b, x) => dense(b, b.reshape(conv(b, x, 3, 2, { pads: [0, 1] }), [x.shape[0], -1, 6]), 3),
+    1,
+    2,
+  ],
   frames: [(b, x) => dense(b, frames(b, x, 6, 2), 3), 2, 2],
   "centred frames": [(b, x) => dense(b, frames(b, pad(b, x, 4, 4, 0, "reflect"), 8, 2), 3), 2, 2],
   "the batch merged with time": [
@@ -94,7 +115,8 @@ describe.each(Object.entries(LAYERS))("%s", (_, [layer, delay, least = 1]) => {
 
   test("gives the last step so far", () => {
     const model = onSignal((b, x) => b.gather(centred(b, layer(b, centred(b, x, 3, 3)), 3, 3), -1, 1));
-    for (const steps of chunks) expect(expectSameStream(model, steps, { length: 24, least: 6 }).report.soFar).toEqual(["y"]);
+    for (const steps of chunks)
+      expect(expectSameStream(model, steps, { length: 24, least: 6 }).report.soFar).toEqual(["y"]);
   });
 });
 
@@ -140,11 +162,14 @@ describe("a last state", () => {
 });
 
 test.each(["zeros", "repeat", "lengths"])("a layer keeps its masking by %s", (masking) => {
-  const model = buildModel({ ...SIGNAL, mask: "bool[batch, time]", lengths: "int32[batch]" }, (b, { x, mask, lengths }) => {
-    const given = masking === "lengths" ? lengths : b.transpose(mask, [1, 0]);
-    const [y, last] = recurrent(b, "gru", centred(b, x, 3, 3), 4, { masking, mask: [given], learnt: true });
-    return { y, last };
-  });
+  const model = buildModel(
+    { ...SIGNAL, mask: "bool[batch, time]", lengths: "int32[batch]" },
+    (b, { x, mask, lengths }) => {
+      const given = masking === "lengths" ? lengths : b.transpose(mask, [1, 0]);
+      const [y, last] = recurrent(b, "gru", centred(b, x, 3, 3), 4, { masking, mask: [given], learnt: true });
+      return { y, last };
+    },
+  );
   const change = (feed) => ({ ...feed, lengths: Tensor.of("int32", [2], [16, 7]) });
   for (const steps of [1, 4]) expectSameStream(model, steps, { change });
 });
@@ -180,7 +205,9 @@ describe("states", () => {
   });
 
   test("are blended by products for a target of integers", () => {
-    const model = onSignal((b, x) => first(recurrent(b, "gru", centred(b, centred(b, x, 3, 3), 3, 3), 3, { learnt: true })));
+    const model = onSignal((b, x) =>
+      first(recurrent(b, "gru", centred(b, centred(b, x, 3, 3), 3, 3), 3, { learnt: true })),
+    );
     const { model: live } = expectSameStream(model, 3, { target: { integers: { onlyIntegers: true } } });
     expect(countOps(live.graph).select).toBeUndefined();
   });
@@ -206,22 +233,36 @@ describe("is refused by name:", () => {
     ["full attention", attention, "matmul", /every step to every other/],
     ["a reversal", (b, x) => b.reverse(x, [1]), "reverse", /whole sequence/],
     ["a division by the length", (b, x) => b.div(x, b.cast(b.size(x, 1), "float32")), "cast", /length of the whole/],
-    ["a last state beside each step", (b, x) => b.add(x, b.unsqueeze(smoothed(b, x)[1], [1])), "add", /only at the end/],
+    [
+      "a last state beside each step",
+      (b, x) => b.add(x, b.unsqueeze(smoothed(b, x)[1], [1])),
+      "add",
+      /only at the end/,
+    ],
     ["a last state as a first one", decoded, "gru", /only at the end/],
+    ["a choice by the length", (b, x) => b.select(b.less(b.size(x, 1), 100), x, 0), "less", /short sequence/],
+    ["a bound on the length", (b, x) => b.slice(x, 1, 0, 100), "slice", /short sequence/],
     ["the first step", (b, x) => b.gather(x, 0, 1), "gather", /neither follow/],
     ["the first half", (b, x) => b.slice(x, 1, 0, b.floorDiv(b.size(x, 1), 2)), "slice", /neither follow/],
     ["two sequences in a row", (b, x) => b.concat([x, b.relu(x)], 1), "concat", /whole sequence/],
     ["circular padding", (b, x) => pad(b, x, 1, 1, 0, "wrap"), "pad", /other end/],
     ["aligned corners", (b, x) => enlarge(b, x, 2, "linear", "align_corners"), "resize", /whole length/],
     ["halves side by side", (b, x) => b.reshape(x, [x.shape[0], 2, -1, 3]), "reshape", /several axes/],
-    ["a window across the batch", (b, x) => conv(b, b.reshape(swapped(b, x), [1, -1, 3]), 3, 2), "conv", /share their axis/],
+    [
+      "a window across the batch",
+      (b, x) => conv(b, b.reshape(swapped(b, x), [1, -1, 3]), 3, 2),
+      "conv",
+      /share their axis/,
+    ],
   ])("%s", (_, layer, op, reason) => {
     const model = onSignal((b, x) => {
       b.origin = "culprit";
       return layer(b, x);
     });
     expect(() => stream(model)).toThrow(
-      expect.objectContaining({ blockers: [expect.objectContaining({ op, node: "culprit", reason: expect.stringMatching(reason) })] }),
+      expect.objectContaining({
+        blockers: [expect.objectContaining({ op, node: "culprit", reason: expect.stringMatching(reason) })],
+      }),
     );
   });
 
@@ -232,7 +273,10 @@ describe("is refused by name:", () => {
   });
 
   test("any other use of the source's own state", () => {
-    const built = buildModel({ ...SIGNAL, gain: "float32[3]" }, (b, { x, gain }) => ({ y: b.mul(x, gain), gain_next: b.add(gain, 1) }));
+    const built = buildModel({ ...SIGNAL, gain: "float32[3]" }, (b, { x, gain }) => ({
+      y: b.mul(x, gain),
+      gain_next: b.add(gain, 1),
+    }));
     expect(() => stream({ ...built, states: ["gain"] })).toThrow(/keeps between calls/);
   });
 });

@@ -1,4 +1,6 @@
 /** Circle is a profile of the TFLite writer, for the `onert` runtime and for luci, the library behind ONE's tools. */
+
+import { unrollShort } from "../../passes/loops/unroll.js";
 import { lowerDivision } from "../../passes/lowerings/division.js";
 import { foldEmptyReductions } from "../../passes/lowerings/empty.js";
 import { selectByArithmetic } from "../../passes/lowerings/integers.js";
@@ -43,6 +45,7 @@ const inFloats: Profile = {
     refuseFeatures,
     refuseDynamicSizes,
     refuseOtherDTypes,
+    unrollShort(1),
     stackInBlocks,
     guardLoop,
     matmulAsLinear,

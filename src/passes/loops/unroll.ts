@@ -12,7 +12,7 @@ import { fixedSize, indices } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { scanOperands } from "../../ops/control.js";
 import { definitionOf } from "../../ops/index.js";
-import type { Pass } from "../capabilities.js";
+import type { Lowering, Pass } from "../capabilities.js";
 import { lowerWith } from "../lower.js";
 import type { Rule } from "../rewrite.js";
 
@@ -34,12 +34,16 @@ function unroll(b: Builder, call: Call, { why, remedy }: Cause): ReturnType<Rule
   if (call.op === "lstm" || call.op === "gru" || call.op === "rnn")
     return definitionOf(call).decompose?.(b, call.inputs, call.attrs);
   if (call.op !== "scan") return undefined;
-  const { body, reverse } = call.attrs;
-  const { count, initial, sliced, whole } = scanOperands(call.inputs, call.attrs);
-  const steps = fixedSize(contents(count)[0], `${why}, the number of steps`);
-  const size = steps * Math.max(allNodes(body).length, 1);
+  const steps = fixedSize(contents(call.inputs[0])[0], `${why}, the number of steps`);
+  const size = steps * Math.max(allNodes(call.attrs.body).length, 1);
   if (size > MAX_UNROLLED_NODES)
     refuse(`${steps} steps would be ${size} nodes, and the limit is ${MAX_UNROLLED_NODES}`, remedy);
+  return writtenOut(b, call, steps);
+}
+
+function writtenOut(b: Builder, call: Call<"scan">, steps: number): Value[] {
+  const { body, reverse } = call.attrs;
+  const { initial, sliced, whole } = scanOperands(call.inputs, call.attrs);
   if (steps === 0) return [...initial, ...noRows(b, call)];
 
   let carried = initial;
@@ -61,6 +65,18 @@ const unrolling = (cause: Cause): Pass => ({
   name: "unroll",
   run: (graph) => lowerWith(graph, isUnrolled, (b, call) => unroll(b, call, cause)),
 });
+
+const MOST_SHORT_NODES = 400;
+
+/** A loop of few steps costs a runtime more than it saves. `most` is how few. */
+export const unrollShort =
+  (most: number): Lowering =>
+  (b, call) => {
+    const steps = call.op === "scan" ? contents(call.inputs[0])[0] : undefined;
+    if (call.op !== "scan" || typeof steps !== "number" || steps < 1 || steps > most) return undefined;
+    const isSmall = steps === 1 || steps * allNodes(call.attrs.body).length <= MOST_SHORT_NODES;
+    return isSmall ? writtenOut(b, call, steps) : undefined;
+  };
 
 export const unrollLoops = unrolling({ why: "for --unroll", remedy: "Leave out --unroll" });
 

@@ -25,7 +25,8 @@ function linksThrough(node: Node, from: Value, found: ReadonlySet<Value>): Link[
     return isSummed ? [{ from, to: node.outputs[slot - 1], sums: true }] : [];
   }
   const sums = node.op === "add" || node.op === "sub";
-  return sums || node.op === "mul" || definitionOf(node).moves ? node.outputs.map((to) => ({ from, to, sums })) : [];
+  const passes = sums || node.op === "mul" || node.op === "select" || definitionOf(node).moves;
+  return passes ? node.outputs.map((to) => ({ from, to, sums })) : [];
 }
 
 export function accumulatingSites({ cycles, uses, sites }: Network): Set<Site> {

@@ -13,13 +13,14 @@ export const isPlainMove = (node: Node | undefined): node is Node<(typeof MOVES)
 
 type Scaling = "quantize" | "dequantize";
 
-/** The one grid with which all that reads the value, behind any moves, applies `op`. */
+/** The one grid with which all that reads the value, behind any moves and inside any loop, applies `op`. */
 function gridAhead(value: Value, op: Scaling, uses: Uses): Grid | undefined {
   const reached = new Set([value]);
   const grids: (Grid | undefined)[] = [];
   for (const x of reached) {
     for (const reader of uses.readers(x)) {
       if (isPlainMove(reader)) reached.add(reader.outputs[0]);
+      else if (reader.op === "while") reached.add(reader.attrs.body.inputs[reader.inputs.indexOf(x) - 1]);
       else if (reader.op !== "shape") grids.push(reader.op === op ? gridOfCall(reader) : undefined);
     }
   }
@@ -27,7 +28,9 @@ function gridAhead(value: Value, op: Scaling, uses: Uses): Grid | undefined {
   return first && grids.every((grid) => sameGrid(first, grid)) ? first : undefined;
 }
 
-function gridBehind({ producer }: Value, op: Scaling): Grid | undefined {
+function gridBehind(value: Value, op: Scaling): Grid | undefined {
+  const { producer } = value;
+  if (producer?.op === "while") return gridBehind(producer.attrs.body.outputs[1 + producer.outputs.indexOf(value)], op);
   if (isPlainMove(producer)) return gridBehind(producer.inputs[0], op);
   return producer?.op === op ? gridOfCall(producer) : undefined;
 }

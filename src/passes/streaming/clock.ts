@@ -4,8 +4,8 @@ import { splatOf, type Value } from "../../graph/graph.js";
 import { indices, repeated, type Shape } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { fromLevels, type Grid, toLevels } from "../quantization/grid.js";
-import { isOnLevels, roundedLike } from "./levels.js";
 import type { Stream } from "./flow.js";
+import { isOnLevels, roundedLike } from "./levels.js";
 import type { MemoryOptions, State } from "./memory.js";
 
 /** The count stops here, short of the end of int32. */

@@ -98,8 +98,7 @@ export const finer = (x: Stream, factor: number): Stream => ({
 });
 
 /** A stream whose axis holds time alone. */
-export const plain = (x: Stream): Stream =>
-  x.outer === 1 && x.inner === 1 ? x : refuse(MERGED, FIX_OTHERS);
+export const plain = (x: Stream): Stream => (x.outer === 1 && x.inner === 1 ? x : refuse(MERGED, FIX_OTHERS));
 
 /** The value of an operand that has to be the same on each call. */
 export function fixedValue(flow: Flow): Value {

@@ -90,7 +90,9 @@ export class Follower {
   }
 
   #flowOf(old: Value): Flow {
-    const flow = old.constant ? { kind: "fixed" as const, value: this.setting.b.constant(old.constant) } : this.#flows.get(old);
+    const flow = old.constant
+      ? { kind: "fixed" as const, value: this.setting.b.constant(old.constant) }
+      : this.#flows.get(old);
     if (!flow) throw new Error("A value is used before it is followed");
     return flow;
   }

@@ -4,9 +4,9 @@
  *   lengthen ─ restate along time ─ follow the axis, and give each node the state that it needs
  */
 import * as D from "../../graph/dim.js";
-import { indices } from "../../graph/shape.js";
 import { type Blocker, UnsupportedError } from "../../graph/errors.js";
 import { allNodes, type Model, nextState, Uses, type Value } from "../../graph/graph.js";
+import { indices } from "../../graph/shape.js";
 import { Builder } from "../../ops/builder/builder.js";
 import { hasLayout } from "../../ops/windows.js";
 import type { Capabilities } from "../capabilities.js";
@@ -48,7 +48,7 @@ export interface Streamed {
   readonly report: Streaming;
 }
 
-type Target = Partial<Pick<Capabilities, "layout" | "integers">>;
+type Target = Partial<Pick<Capabilities, "layout" | "stacksStates" | "integers">>;
 
 /** What has to be known before a graph is built, and is found by building it. */
 interface Needs {
@@ -62,13 +62,17 @@ const KEPT_BY_SOURCE: Flow = {
   remedy: "The source streams already: fix its length with --dim",
 };
 
-function inputFlow(b: Builder, input: Value, { chunks }: Timeline): Flow {
+function inputFlow(b: Builder, name: string, input: Value, { chunks }: Timeline): Flow {
   const stepsOf = (size: D.Dim) => chunks.get(D.nameOf(size) ?? "");
   const shape = input.shape.map((size) => stepsOf(size) ?? size);
   const value = b.input({ ...input, shape }, input.name);
   const [axis, ...others] = indices(input.rank).filter((each) => stepsOf(input.shape[each]));
   if (axis === undefined) return { kind: "fixed", value };
-  if (others.length > 0) return { kind: "unknown", reason: "it reads an input that has the sequence on two axes" };
+  if (others.length > 0) {
+    throw new UnsupportedError([
+      { op: "input", node: name, reason: "it has time on two axes, as a mask for full attention does" },
+    ]);
+  }
   const steps = Number(shape[axis]);
   return { kind: "stream", chunk: value, axis, steps, surplus: 0, delay: 0, ahead: 0, outer: 1, inner: 1 };
 }
@@ -93,15 +97,18 @@ function finished(b: Builder, memory: Memory, x: Stream, all: readonly Stream[])
 function build(source: Model, whole: Lengthened, target: Target, needs: Needs): Streamed & { needs: Needs } {
   const { graph, timeline } = whole;
   const b = new Builder({ after: graph });
-  const layout = allNodes(graph).map((node) => (hasLayout(node) ? node.attrs.layout : undefined)).find(Boolean);
+  const layout = allNodes(graph)
+    .map((node) => (hasLayout(node) ? node.attrs.layout : undefined))
+    .find(Boolean);
   const memory = new Memory(b, {
     taken: [...source.inputs, ...source.outputs],
     layouts: layout && target.layout && [layout, target.layout],
+    stacksStates: target.stacksStates,
     onlyIntegers: target.integers?.onlyIntegers,
     isQuantized: hasQuantizedLayer(graph),
     startCalls: needs.startCalls,
   });
-  const inputs = source.graph.inputs.map((input) => inputFlow(b, input, timeline));
+  const inputs = source.graph.inputs.map((input, i) => inputFlow(b, source.inputs[i], input, timeline));
 
   // A recurrent layer takes over a state of the source. To any other node, it would change in the middle of the sequence.
   const leftStates = new Map<string, Flow>();
@@ -121,7 +128,9 @@ function build(source: Model, whole: Lengthened, target: Target, needs: Needs): 
   const answers = graph.outputs.filter((_, i) => !source.states.some((name) => nextState(name) === source.outputs[i]));
   const isRead = (result: Value) => uses.readers(result).length > 0 || answers.includes(result);
   const follower = new Follower({ b, memory, timeline, toEnd: needs.toEnd, isRead });
-  const results = follower.follow(graph, [...inputs, LENGTH]).map((flow, i) => leftStates.get(source.outputs[i]) ?? flow);
+  const results = follower
+    .follow(graph, [...inputs, LENGTH])
+    .map((flow, i) => leftStates.get(source.outputs[i]) ?? flow);
   ensureGivable(source.outputs, results);
   const outputs = results.map((flow, i) => {
     b.origin = source.outputs[i];
@@ -141,7 +150,11 @@ function build(source: Model, whole: Lengthened, target: Target, needs: Needs): 
     notes: [...source.notes, ...whole.notes],
   };
   const startCalls = Math.max(memory.clock.startCalls, needs.startCalls);
-  return { model, report: reportOf(source, inputs, outputs), needs: { startCalls, toEnd: follower.neededToEnd(graph) } };
+  return {
+    model,
+    report: reportOf(source, inputs, outputs),
+    needs: { startCalls, toEnd: follower.neededToEnd(graph) },
+  };
 }
 
 function reportOf(source: Model, inputs: readonly Flow[], outputs: readonly Flow[]): Streaming {

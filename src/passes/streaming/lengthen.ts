@@ -2,13 +2,24 @@
 import * as D from "../../graph/dim.js";
 import { isFloat } from "../../graph/dtype.js";
 import { UnsupportedError } from "../../graph/errors.js";
-import { type Call, contents, type Graph, type Model, producedBy, splatOf, type Value } from "../../graph/graph.js";
-import { Builder } from "../../ops/builder/builder.js";
+import {
+  type Call,
+  contents,
+  type Graph,
+  isControl,
+  type Model,
+  producedBy,
+  splatOf,
+  type Value,
+} from "../../graph/graph.js";
 import { isElementwise } from "../../ops/axes/queries.js";
+import { Builder } from "../../ops/builder/builder.js";
+import { asArray, type OneOrMore } from "../../ops/definition.js";
 import { inferTypes } from "../../ops/infer.js";
 import type { RecurrentOp } from "../../ops/recurrent.js";
 import { structuringPasses } from "../pipeline.js";
 import { runPasses } from "../runner.js";
+import { ensureAlikeWhenShort, type Retyped } from "./short-sequences.js";
 import { CALLS, type Chunks, gcd, grows, missingFactor, Timeline } from "./timeline.js";
 
 export interface Lengthened {
@@ -33,7 +44,11 @@ function rowsOfTable(b: Builder, { inputs: [table, starts, ends], attrs }: Call<
     ...attrs,
     steps: attrs.steps.with(i, 1),
   });
-  return b.gather(rest, b.min(b.range(contents(starts)[i], contents(ends)[i], attrs.steps[i]), b.dim(D.sub(size, 1))), axis);
+  return b.gather(
+    rest,
+    b.min(b.range(contents(starts)[i], contents(ends)[i], attrs.steps[i]), b.dim(D.sub(size, 1))),
+    axis,
+  );
 }
 
 /** A range of floats up to a size has no symbolic length. One of integers has. */
@@ -70,7 +85,12 @@ function withoutFullLengths(b: Builder, call: Call<RecurrentOp>) {
   return b.emit({ ...call, inputs: inputs.slice(0, -1), attrs: { ...attrs, masking: "none" } } as Call);
 }
 
-function lengthen(model: Model, chunks: Chunks): Lengthened {
+function withLengthKnown(b: Builder, call: Call): OneOrMore<Value> | undefined {
+  if (call.op === "lstm" || call.op === "gru" || call.op === "rnn") return withoutFullLengths(b, call);
+  return call.op === "range" ? wholeRange(b, call) : onOneSize(b, call);
+}
+
+function lengthen(model: Model, chunks: Chunks): Lengthened & { retyped: readonly Retyped[] } {
   const timeline = new Timeline(chunks);
   const notes = new Set<string>();
   const b = new Builder({ after: model.graph });
@@ -78,13 +98,16 @@ function lengthen(model: Model, chunks: Chunks): Lengthened {
     b.input({ ...input, shape: input.shape.map((size) => timeline.lengthened(size)) }, input.name),
   );
   b.input({ dtype: "bool", shape: [CALLS, WIDTH] });
-  const outputs = b.inline(model.graph, inputs, (_, call) => {
-    if (call.op === "slice") return rowsOfTable(b, call, notes);
-    if (call.op === "lstm" || call.op === "gru" || call.op === "rnn") return withoutFullLengths(b, call);
-    return call.op === "range" ? wholeRange(b, call) : onOneSize(b, call);
+  const retyped: Retyped[] = [];
+  const outputs = b.inline(model.graph, inputs, (_, call, node) => {
+    if (isControl(call)) return undefined;
+    const rows = call.op === "slice" ? rowsOfTable(b, call, notes) : undefined;
+    const results = asArray(rows ?? withLengthKnown(b, call) ?? b.emit(call));
+    retyped.push({ node, results, isTable: rows !== undefined });
+    return results;
   });
   const { graph } = runPasses({ ...model, graph: b.finish(outputs) }, structuringPasses);
-  return { graph, timeline, notes: [...notes] };
+  return { graph, timeline, notes: [...notes], retyped };
 }
 
 /** The first node whose results would differ in size from call to call. */
@@ -117,7 +140,10 @@ function leastChunks(model: Model, chunks: Chunks): Chunks {
 export function lengthenFor(model: Model, chunks: Chunks): Lengthened {
   const lengthened = lengthen(model, chunks);
   const uneven = firstUneven(lengthened.graph);
-  if (!uneven) return lengthened;
+  if (!uneven) {
+    ensureAlikeWhenShort(lengthened.retyped, lengthened.timeline);
+    return lengthened;
+  }
   const least = leastChunks(model, chunks);
   const flags = (sizes: Chunks) => [...sizes].map(([name, steps]) => `${name}=${steps}`).join(",");
   const [unit] = least.values();

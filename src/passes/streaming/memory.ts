@@ -26,6 +26,8 @@ export interface MemoryOptions {
   readonly taken: readonly string[];
   /** The layout of the source's convolutions, and that of the target's. Past frames are kept in the target's. */
   readonly layouts?: readonly [Layout, Layout];
+  /** The target's recurrent layers have their states with a first axis of size 1. */
+  readonly stacksStates?: boolean;
   /** The target cannot select, and has no NaN. */
   readonly onlyIntegers?: boolean;
   /** The source computes in integers. */
@@ -69,6 +71,14 @@ export class Memory {
   open(role: string, dtype: DType, shape: Shape): State {
     const words = this.b.origin.split(/[^A-Za-z0-9]+/).filter(Boolean);
     return this.#open([...words.slice(-MOST_NAME_WORDS), role].join("_").replace(/^\d/, "state_$&"), dtype, shape);
+  }
+
+  /** A state of a recurrent layer. */
+  openCell(role: string, dtype: DType, shape: Shape): State {
+    const { b } = this;
+    if (!this.options.stacksStates) return this.open(role, dtype, shape);
+    const state = this.open(role, dtype, [1, ...shape]);
+    return { value: b.squeeze(state.value, [0]), leave: (next) => state.leave(b.unsqueeze(next, [0])) };
   }
 
   /** A state for past frames of `x`. */

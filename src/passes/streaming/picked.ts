@@ -59,7 +59,9 @@ export const gather: Handler<"gather"> = (site) => {
   if (!isStream(x) || x.axis !== node.attrs.axis) return undefined;
   if (isStream(positions)) return framed(site, plain(x), positions);
   const [whole, given] = node.inputs;
-  const distances: Shape = isStatic(given.shape) ? contents(given).map((at) => fromEnd(at, whole.shape[x.axis])) : [D.UNKNOWN];
+  const distances: Shape = isStatic(given.shape)
+    ? contents(given).map((at) => fromEnd(at, whole.shape[x.axis]))
+    : [D.UNKNOWN];
   if (!isStatic(distances)) return refuse(NOT_FOLLOWING);
   const count = Math.max(...distances);
   const picks = b.reshape(b.vector(distances.map((distance) => count - distance)), given.shape);

@@ -3,11 +3,10 @@
  *
  *   conv(x, pads)             →  conv(pad(x, along time), the other pads)
  *   conv_transpose(x, pads)   →  slice(conv_transpose(x, the other pads), along time)
- *   concat(zeros, x)          →  pad(x)
  */
 import * as D from "../../graph/dim.js";
 import { extremes } from "../../graph/dtype.js";
-import { type Call, contents, type Graph, type Node, producedBy, splatOf, Uses, type Value } from "../../graph/graph.js";
+import { type Call, contents, type Graph, producedBy, Uses, type Value } from "../../graph/graph.js";
 import { indices, permute, repeated } from "../../graph/shape.js";
 import { rolesOf } from "../../ops/axes/queries.js";
 import type { Builder } from "../../ops/builder/builder.js";
@@ -16,9 +15,11 @@ import { scanOperands } from "../../ops/control.js";
 import { kernelOf } from "../../ops/convolution.js";
 import type { OneOrMore } from "../../ops/definition.js";
 import { definitionOf } from "../../ops/index.js";
+import { inferTypes } from "../../ops/infer.js";
 import { extentOf, spatialAxes } from "../../ops/windows.js";
 import { firstRows } from "../loops/body.js";
 import { rewrite } from "../rewrite.js";
+import { joinAsPadding, padAlong } from "./joins.js";
 import { growingAxes, grows } from "./timeline.js";
 
 type Windowed = Call<"conv" | "conv_transpose" | "max_pool" | "average_pool">;
@@ -38,14 +39,11 @@ export function windowAlong(call: Windowed, axis: number) {
 export const withPads = (pads: readonly number[], place: number, before: number, after: number): number[] =>
   pads.with(place, before).with(place + pads.length / 2, after);
 
+const resultSize = (call: Call, axis: number) => inferTypes(call)[0].shape[axis];
+
 const decomposed = (b: Builder, call: Call) => definitionOf(call).decompose?.(b, call.inputs, call.attrs);
 
-function padAlong(b: Builder, x: Value, axis: number, before: D.Dim, after: D.Dim, fill?: Value): Value {
-  const none = repeated<D.Dim>(0, x.rank);
-  return b.pad(x, none.with(axis, before), none.with(axis, after), fill);
-}
-
-function unpadWindow(b: Builder, call: Call<"conv" | "max_pool" | "average_pool">, axis: number, { outputs: [y] }: Node): Restated {
+function unpadWindow(b: Builder, call: Call<"conv" | "max_pool" | "average_pool">, axis: number): Restated {
   const window = windowAlong(call, axis);
   const [x, ...rest] = call.inputs;
   const { pads } = call.attrs;
@@ -53,17 +51,28 @@ function unpadWindow(b: Builder, call: Call<"conv" | "max_pool" | "average_pool"
   if (!window) return undefined;
   const { place, stride, extent } = window;
   const before = pads[place];
-  const reach = D.add(D.mul(D.sub(y.shape[axis], 1), stride), extent - before);
+  const reach = D.add(D.mul(D.sub(resultSize(call, axis), 1), stride), extent - before);
   const overhang = D.max(D.sub(reach, x.shape[axis]), 0);
-  if (before + pads[place + pads.length / 2] === 0 && overhang === 0) return undefined;
+  const isUnpadded = before + pads[place + pads.length / 2] === 0 && overhang === 0;
+  if (isUnpadded || typeof overhang !== "number") return undefined;
   if (call.op === "average_pool" && (!call.attrs.includePad || call.attrs.ceil)) return decomposed(b, call);
   const losesToZero = call.op !== "max_pool" || producedBy(x, "relu");
-  const padded = padAlong(b, x, axis, before, overhang, losesToZero ? undefined : b.scalar(extremes(x.dtype)[0], x.dtype));
-  return b.emit({ ...call, inputs: [padded, ...rest], attrs: { ...call.attrs, pads: withPads(pads, place, 0, 0) } } as Call);
+  const padded = padAlong(
+    b,
+    x,
+    axis,
+    [before, overhang],
+    losesToZero ? undefined : b.scalar(extremes(x.dtype)[0], x.dtype),
+  );
+  return b.emit({
+    ...call,
+    inputs: [padded, ...rest],
+    attrs: { ...call.attrs, pads: withPads(pads, place, 0, 0) },
+  } as Call);
 }
 
 /** The result then has at least `stride` steps for each that it takes. */
-function uncropTransposed(b: Builder, call: Call<"conv_transpose">, axis: number, { outputs: [y] }: Node): Restated {
+function uncropTransposed(b: Builder, call: Call<"conv_transpose">, axis: number): Restated {
   const window = windowAlong(call, axis);
   if (!window) return undefined;
   const { place, stride, extent } = window;
@@ -71,7 +80,7 @@ function uncropTransposed(b: Builder, call: Call<"conv_transpose">, axis: number
   const gap = Math.max(outputPadding[place], stride - extent);
   if (pads[place] + pads[place + pads.length / 2] === 0 && gap === outputPadding[place]) return undefined;
   const attrs = { ...call.attrs, pads: withPads(pads, place, 0, 0), outputPadding: outputPadding.with(place, gap) };
-  return b.slice(b.op(call.op, call.inputs, attrs), axis, pads[place], D.add(y.shape[axis], pads[place]));
+  return b.slice(b.op(call.op, call.inputs, attrs), axis, pads[place], D.add(resultSize(call, axis), pads[place]));
 }
 
 function padTimeLast(b: Builder, { inputs: [x, pads, fill], attrs }: Call<"pad">, axis: number): Restated {
@@ -93,30 +102,11 @@ function sliceTimeLast(b: Builder, { inputs: [x, ...bounds], attrs }: Call<"slic
   return cut(cut(x, indices(attrs.axes.length).toSpliced(place, 1)), [place]);
 }
 
-/** Steps of a fixed number before or behind the sequence. */
-function joinAsPadding(b: Builder, { inputs, attrs: { axis } }: Call<"concat">): Restated {
-  const place = inputs.findIndex(({ shape }) => grows(shape[axis]));
-  if (place < 0) return undefined;
-  const x = inputs[place];
-  const fillOf = (part: Value) => (splatOf(part) === undefined ? undefined : b.scalar(splatOf(part) ?? 0, x.dtype));
-  const trailing = inputs.slice(place + 1);
-  if (!trailing.every((part) => fillOf(part) && !grows(part.shape[axis]))) return undefined;
-  const ended = trailing.reduce((y, part) => padAlong(b, y, axis, 0, part.shape[axis], fillOf(part)), x);
-  return inputs.slice(0, place).reduceRight((y, part) => {
-    const count = part.shape[axis];
-    const padded = padAlong(b, y, axis, count, 0, fillOf(part));
-    if (fillOf(part)) return padded;
-    const positions = b.range(padded.shape[axis]);
-    const isLeading = b.unsqueeze(b.less(positions, b.dim(count)), indices(x.rank).toSpliced(axis, 1));
-    return b.select(isLeading, b.gather(part, b.min(positions, b.dim(D.sub(count, 1))), axis), padded);
-  }, ended);
-}
-
-function tileAsBroadcast(b: Builder, { inputs: [x, repeats] }: Call<"tile">, { outputs: [y] }: Node): Restated {
+function tileAsBroadcast(b: Builder, { inputs: [x, repeats] }: Call<"tile">): Restated {
   const counts = contents(repeats);
   const axis = counts.findIndex(grows);
   if (x.shape[axis] !== 1 || !counts.every(D.isKnown)) return undefined;
-  return b.broadcast(b.tile(x, counts.with(axis, 1)), repeated<D.Dim>(1, x.rank).with(axis, y.shape[axis]));
+  return b.broadcast(b.tile(x, counts.with(axis, 1)), repeated<D.Dim>(1, x.rank).with(axis, counts[axis]));
 }
 
 /** A scan's index becomes one more of its slices, and each sliced value is as long as the scan. */
@@ -129,26 +119,29 @@ function sliceAllSteps(b: Builder, call: Call<"scan">): Restated {
   const isTable = (x: Value) => typeof x.shape[0] === "number";
   const rows = sliced.map((x) => (isTable(x) ? b.gather(x, b.range(count)) : firstRows(b, x, count)));
   if (!rows.every(({ shape }) => D.same(shape[0], steps))) return undefined;
-  const loop = b.scan({ count, carried: initial, sliced: readsIndex ? [b.range(count), ...rows] : rows, reverse }, (step) => {
-    const [index, ...slices] = readsIndex ? step.slices : [step.index, ...step.slices];
-    return loopValues(b.inline(body, [index, ...step.carried, ...slices, ...whole]), initial.length);
-  });
+  const loop = b.scan(
+    { count, carried: initial, sliced: readsIndex ? [b.range(count), ...rows] : rows, reverse },
+    (step) => {
+      const [index, ...slices] = readsIndex ? step.slices : [step.index, ...step.slices];
+      return loopValues(b.inline(body, [index, ...step.carried, ...slices, ...whole]), initial.length);
+    },
+  );
   return [...loop.carried, ...loop.stacked];
 }
 
-function restated(b: Builder, call: Call, node: Node): Restated {
+function restated(b: Builder, call: Call): Restated {
   if (call.op === "scan") return sliceAllSteps(b, call);
   if (call.op === "concat") return joinAsPadding(b, call);
-  if (call.op === "tile") return tileAsBroadcast(b, call, node);
+  if (call.op === "tile") return tileAsBroadcast(b, call);
   const [axis] = call.inputs.slice(0, 1).flatMap(growingAxes);
-  if (axis === undefined) return undefined;
+  if (axis === undefined || !inferTypes(call)[0].shape.every(D.isKnown)) return undefined;
   switch (call.op) {
     case "conv":
     case "max_pool":
     case "average_pool":
-      return unpadWindow(b, call, axis, node);
+      return unpadWindow(b, call, axis);
     case "conv_transpose":
-      return uncropTransposed(b, call, axis, node);
+      return uncropTransposed(b, call, axis);
     case "pad":
       return padTimeLast(b, call, axis);
     case "slice":
@@ -177,8 +170,8 @@ export function restateAlongTime(source: Graph): Graph {
   let graph = source;
   for (let round = 0, isSettled = false; !isSettled && round < MOST_ROUNDS; round++) {
     isSettled = true;
-    graph = rewrite(graph, (b, call, node) => {
-      const results = restated(b, call, node);
+    graph = rewrite(graph, (b, call) => {
+      const results = restated(b, call);
       isSettled &&= !results;
       return results;
     });

@@ -14,7 +14,7 @@ import type { RecurrentOp } from "../../ops/recurrent.js";
 import { firstCallAt } from "./clock.js";
 import { countOf, type Flow, fixedValue, type Handler, like, plain, type Site, type Stream } from "./flow.js";
 import type { State } from "./memory.js";
-import { aligned, chunkOf, isStream, throughRegions } from "./through.js";
+import { aligned, BACKWARD, chunkOf, isStream, throughRegions } from "./through.js";
 import { grows } from "./timeline.js";
 
 interface Carried {
@@ -32,9 +32,8 @@ interface Recurrence {
   run(pieces: readonly Value[], state: readonly Value[]): { carried: readonly Value[]; stacked: readonly Value[] };
 }
 
-const BACKWARD = "it runs backward, and so needs the whole sequence";
-
-const mayBeginAt = ({ steps, delay }: Stream, position: number) => position <= delay && (delay - position) % steps === 0;
+const mayBeginAt = ({ steps, delay }: Stream, position: number) =>
+  position <= delay && (delay - position) % steps === 0;
 
 /** Where a chunk is cut: at its ends, behind the steps that are final, and wherever the sequence may begin. */
 function cutsOf(x: Stream): number[] {
@@ -87,10 +86,13 @@ function carriedAt({ b, node, operands, memory, size }: Site, role: string, slot
   const { dtype, shape, list } = node.outputs[result];
   if (list || shape.some(grows)) refuse("what it carries grows with the sequence");
   const inherited = memory.inherited.get(node.inputs[slot]);
-  if (inherited?.next === node.outputs[result]) return { state: inherited, initial: inherited.value, startsAtZero: false };
+  if (inherited?.next === node.outputs[result])
+    return { state: inherited, initial: inherited.value, startsAtZero: false };
   const startsAtZero = splatOf(node.inputs[slot]) === 0;
   const initial = startsAtZero ? b.zeros([], dtype) : fixedValue(operands[slot]);
-  return { state: memory.open(role, dtype, shape.map(size)), initial, startsAtZero };
+  const sizes = shape.map(size);
+  const state = node.op === "scan" ? memory.open(role, dtype, sizes) : memory.openCell(role, dtype, sizes);
+  return { state, initial, startsAtZero };
 }
 
 export const recurrentLayer: Handler<RecurrentOp> = (site) => {
@@ -124,7 +126,8 @@ export const scan: Handler<"scan"> = (site) => {
   const { initial, sliced, whole } = scanOperands(site.operands, node.attrs);
   if (node.attrs.reverse && initial.length > 0) refuse(BACKWARD);
   const captured = whole.map(fixedValue);
-  if (sliced.length === 0 || !sliced.every((x) => isStream(x) && x.axis === 0)) refuse("its steps do not follow the stream");
+  if (sliced.length === 0 || !sliced.every((x) => isStream(x) && x.axis === 0))
+    refuse("its steps do not follow the stream");
   const run: Recurrence["run"] = (pieces, state) => {
     const inputs = [b.size(pieces[0], 0), ...state, ...pieces, ...captured];
     return loopValues(b.copy({ op: "scan", attrs: node.attrs, inputs }), state.length);

@@ -23,15 +23,28 @@ function made(site: Site, build: (timing: Stream) => Value): Stream {
   const { steps, surplus, factor } = site.timeline.factored(y.shape[axis]);
   const delay = Math.max(-surplus, 0);
   const ahead = site.toEnd ? surplus + delay : 0;
-  const timing: Stream = { kind: "stream", chunk: y, axis, steps, surplus, delay, ahead, outer: 1, inner: site.size(factor) };
+  const timing: Stream = {
+    kind: "stream",
+    chunk: y,
+    axis,
+    steps,
+    surplus,
+    delay,
+    ahead,
+    outer: 1,
+    inner: site.size(factor),
+  };
   return like(timing, build(timing));
 }
 
 /** `x`, in steps of `group` of its own. */
 function grouped(site: Site, x: Stream, group: number): Stream {
   const whole = settled(site, x, Math.ceil(settledDelay(x) / group) * group);
-  const [steps, surplus, delay, ahead] = [whole.steps, whole.surplus, whole.delay, whole.ahead].map((count) => count / group);
-  if (![steps, surplus].every(Number.isInteger)) refuse(`it takes ${group} steps together, and their number is no multiple of that`);
+  const [steps, surplus, delay, ahead] = [whole.steps, whole.surplus, whole.delay, whole.ahead].map(
+    (count) => count / group,
+  );
+  if (![steps, surplus].every(Number.isInteger))
+    refuse(`it takes ${group} steps together, and their number is no multiple of that`);
   return like({ ...whole, steps, surplus, delay, ahead }, whole.chunk);
 }
 
@@ -55,7 +68,8 @@ export const reshape: Handler<"reshape"> = (site) => {
 
   let timing: Stream;
   if (inner === undefined) timing = { ...grouped(site, x, Number(group)), inner: 1 };
-  else if (typeof inner === "number" && inner > 1) timing = { ...finer(settled(site, x), inner), inner: 1, line: undefined };
+  else if (typeof inner === "number" && inner > 1)
+    timing = { ...finer(settled(site, x), inner), inner: 1, line: undefined };
   else timing = { ...x, inner };
   const result = { ...timing, outer, axis };
   const line = outer === 1 && inner === 1 && x.outer === 1 && x.inner === 1 ? x.line : undefined;

@@ -9,9 +9,9 @@ import * as D from "../../graph/dim.js";
 import { splatOf, type Value } from "../../graph/graph.js";
 import { indices, repeated } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
-import { roundedLike } from "./levels.js";
 import { firstCallAt } from "./clock.js";
 import { countOf, like, type Padding, paddedSurplus, pendingOf, type Site, type Stream } from "./flow.js";
+import { roundedLike } from "./levels.js";
 
 export type Place = Pick<Site, "b" | "memory" | "toEnd">;
 
@@ -75,7 +75,9 @@ function framesAt(place: Place, x: Stream, from: number, length: number, readsSt
 
   let frames = recall(place, x, kept, readsStart && isZeros);
   if (padding && readsStart && !isZeros) {
-    frames = isMirrored ? roundedLike(b, mirrorStart(place, x, frames, kept, padding), frames) : memory.clock.filled(x, frames, -kept, padding.fill);
+    frames = isMirrored
+      ? roundedLike(b, mirrorStart(place, x, frames, kept, padding), frames)
+      : memory.clock.filled(x, frames, -kept, padding.fill);
   }
   if (missing > 0) {
     const none = repeated(0, frames.rank);
@@ -123,7 +125,10 @@ export function padded(place: Place, x: Stream, padding: Padding): Stream {
   if (!earlier) return { ...x, padding, line: undefined };
   const joins = earlier.mode === "constant" && padding.mode === "constant" && earlier.fill === padding.fill;
   if (!joins) return padded(place, settled(place, x), padding);
-  return { ...x, padding: { ...padding, before: earlier.before + padding.before, after: earlier.after + padding.after } };
+  return {
+    ...x,
+    padding: { ...padding, before: earlier.before + padding.before, after: earlier.after + padding.after },
+  };
 }
 
 /** The last `count` steps of the sequence so far. */

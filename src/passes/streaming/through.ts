@@ -8,7 +8,18 @@ import { axisMapOf, isElementwise } from "../../ops/axes/queries.js";
 import { regionEnds } from "../../ops/control.js";
 import { definitionOf } from "../../ops/index.js";
 import { holdsData } from "../../ops/operands.js";
-import { countOf, type Flow, fixedValue, type Handler, type Line, like, paddedSurplus, type Site, type Stream, spanOf } from "./flow.js";
+import {
+  countOf,
+  type Flow,
+  fixedValue,
+  type Handler,
+  type Line,
+  like,
+  paddedSurplus,
+  type Site,
+  type Stream,
+  spanOf,
+} from "./flow.js";
 import { type Place, settled, settledDelay } from "./slide.js";
 import { growingAxes, timeAxis } from "./timeline.js";
 
@@ -37,6 +48,8 @@ export function aligned(place: Place, flows: readonly Flow[]): { lead: Stream; o
 
 export const chunkOf = (flow: Flow): Value => (isStream(flow) ? flow.chunk : fixedValue(flow));
 
+export const BACKWARD = "it runs backward, and so needs the whole sequence";
+
 const REASONS: Record<Exclude<Role, "through">, string> = {
   reduced: "it combines all steps, and so needs the whole sequence",
   mixed: "each of its steps may depend on any other, and so needs the whole sequence",
@@ -47,21 +60,25 @@ const REASONS: Record<Exclude<Role, "through">, string> = {
 
 /** The axis of time in each result. */
 function resultAxes({ node, operands }: Site): number[] {
+  for (const flow of operands) chunkOf(flow);
   const map = axisMapOf(node) ?? refuse("it cannot be computed from a part of the sequence");
   const strands = operands.flatMap((flow, i) => (isStream(flow) ? [map.operands[i]?.[flow.axis] ?? -1] : []));
-  if (strands.length === 0) for (const flow of operands) fixedValue(flow);
   const [strand] = strands;
   if (strands.some((other) => other !== strand)) refuse("it relates every step to every other, as full attention does");
   const role = map.roles[strand] ?? "mixed";
+  if (node.op === "reverse" && role !== "through") refuse(BACKWARD);
   if (role !== "through") refuse(REASONS[role]);
   for (const [i, { shape }] of node.inputs.entries()) {
     const size = shape[map.operands[i]?.indexOf(strand) ?? -1] ?? 1;
-    if (!isStream(operands[i]) && size !== 1) refuse(`it joins the sequence to a tensor of ${size} steps`);
+    if (isStream(operands[i]) || size === 1) continue;
+    const name = D.nameOf(size);
+    refuse(`it joins the sequence to a tensor of ${size} steps`, name && `If that is time too, add --stream ${name}=N`);
   }
   return node.outputs.map((_, i) => strandsOfResult(map, i).indexOf(strand));
 }
 
-const emit = ({ b, node }: Site, inputs: readonly Value[]) => b.emit({ op: node.op, attrs: node.attrs, inputs } as Call);
+const emit = ({ b, node }: Site, inputs: readonly Value[]) =>
+  b.emit({ op: node.op, attrs: node.attrs, inputs } as Call);
 
 /** The stream's padding, as it is behind an op that treats it like any other step. */
 function paddingBehind(site: Site, x: Stream) {
@@ -74,10 +91,10 @@ function paddingBehind(site: Site, x: Stream) {
   const isPointwise = isElementwise(node) || ["quantize", "dequantize", "fake_quantize"].includes(node.op);
   const scalars = operands.map((flow) => (flow === x ? padding.fill : fixedValue(flow)));
   if (!isPointwise || scalars.some(({ rank }) => rank > 0)) return undefined;
-  // A rounding is never folded, and leaves 0 as it is.
-  const rounding = node.op === "dequantize" ? padding.fill.producer : undefined;
-  const before = node.op === "fake_quantize" ? padding.fill : rounding?.op === "quantize" && rounding.inputs[0];
-  return { ...padding, fill: before && splatOf(before) === 0 ? before : emit(site, scalars)[0] };
+  // Roundings are never folded. They have a level for 0.
+  const fill = splatOf(padding.fill) ?? Number.NaN;
+  const isZero = node.op === "dequantize" ? fill === splatOf(scalars[2]) : node.op === "fake_quantize" && fill === 0;
+  return { ...padding, fill: isZero ? site.b.zeros([], node.outputs[0].dtype) : emit(site, scalars)[0] };
 }
 
 /** By how much a result grows with each step, if all operands are lines or fixed. */
@@ -91,12 +108,17 @@ function slopeOf({ node }: Site, slopes: readonly number[], origins: readonly Va
     const factor = splatOf(origins[p === 0 ? 0 : 1]);
     return factor === undefined || p * q !== 0 ? undefined : (p + q) * factor;
   }
-  const keepsValues = node.op === "cast" ? ["int32", "int64"].includes(node.attrs.to) : ["squeeze", "unsqueeze", "transpose"].includes(node.op);
+  const keepsValues =
+    node.op === "cast"
+      ? ["int32", "int64"].includes(node.attrs.to)
+      : ["squeeze", "unsqueeze", "transpose"].includes(node.op);
   return keepsValues ? p : undefined;
 }
 
 function lineBehind(site: Site): Line | undefined {
-  const lines = site.operands.flatMap((flow) => (isStream(flow) ? (flow.line ?? []) : { origin: fixedValue(flow), slope: 0 }));
+  const lines = site.operands.flatMap((flow) =>
+    isStream(flow) ? (flow.line ?? []) : { origin: fixedValue(flow), slope: 0 },
+  );
   if (lines.length < site.operands.length || site.node.outputs.length > 1) return undefined;
   const origins = lines.map(({ origin }) => origin);
   const slope = slopeOf(
@@ -131,11 +153,13 @@ export const throughRegions: Handler<ControlOp> = (site) => {
       const isStreamed = i >= firstParameter && isStream(operands[1 + i - firstParameter]);
       return isStreamed ? like(inside, value, timeAxis(region.inputs[i])) : { kind: "fixed", value };
     });
-    return memory.inRegion(() => site.follow(region, flows)).map((flow, i) => {
-      if (i < firstResult || growingAxes(node.outputs[i - firstResult]).length === 0) return fixedValue(flow);
-      const keepsTime = isStream(flow) && !flow.padding && flow.delay === inside.delay && hasSameSteps(flow, inside);
-      return keepsTime ? flow.chunk : refuse("it moves the sequence's steps inside a branch or a loop");
-    });
+    return memory
+      .inRegion(() => site.follow(region, flows))
+      .map((flow, i) => {
+        if (i < firstResult || growingAxes(node.outputs[i - firstResult]).length === 0) return fixedValue(flow);
+        const keepsTime = isStream(flow) && !flow.padding && flow.delay === inside.delay && hasSameSteps(flow, inside);
+        return keepsTime ? flow.chunk : refuse("it moves the sequence's steps inside a branch or a loop");
+      });
   });
   return node.outputs.map((old, i) =>
     growingAxes(old).length > 0 ? like(lead, results[i], timeAxis(old)) : { kind: "fixed", value: results[i] },

@@ -35,7 +35,11 @@ export const growingAxes = ({ shape }: Value): number[] => shape.flatMap((size, 
 export function timeAxis(value: Value): number {
   const axes = growingAxes(value);
   if (axes.length > 1) refuse("it relates every step to every other, as full attention does");
-  return axes[0] ?? refuse("the length of its result does not follow from that of the input");
+  if (axes.length === 1) return axes[0];
+  const isFixed = value.shape.flatMap(D.symbolsOf).every(({ name }) => name !== undefined);
+  return isFixed
+    ? refuse("it has one length of the sequence built in, as tracing a model can leave it")
+    : refuse("the length of its result is known only when the model runs");
 }
 
 /** By what the chunks have to grow, so that a size is the same on each call. */
@@ -66,6 +70,22 @@ export class Timeline {
     return D.substitute(size, (symbol) => {
       const steps = this.chunks.get(symbol.name ?? "");
       return steps === undefined ? D.fromAtom({ ...symbol, low: 1 }) : D.mul(D.add(CALLS, this.#head), steps);
+    });
+  }
+
+  /** Some numbers of calls, up to those of the long sequence. */
+  shortCalls(): number[] {
+    const calls = [1];
+    while (calls[calls.length - 1] < this.#head) calls.push(Math.ceil(calls[calls.length - 1] * 1.5));
+    return calls.slice(0, -1);
+  }
+
+  /** A size of the source, or a lengthened one, after so many calls. Each other dimension is taken to be 2. */
+  sizeAfter(calls: number, size: D.Dim): D.Dim {
+    return D.substitute(size, (symbol) => {
+      if (isCalls(symbol)) return calls - this.#head;
+      if (symbol.name === undefined) return D.UNKNOWN;
+      return this.chunks.has(symbol.name) ? calls * Number(this.chunks.get(symbol.name)) : 2;
     });
   }
 

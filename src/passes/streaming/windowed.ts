@@ -15,6 +15,7 @@ export const slidingWindow: Handler<"conv" | "max_pool" | "average_pool"> = (sit
   const [x, ...weights] = site.operands;
   const window = isStream(x) && windowAlong(node, x.axis);
   if (!window) return undefined;
+  if (window.extent > 1) site.memory.ensureOutsideRegion();
   const frames = slide(site, plain(x), { ...window, start: 0, surplus: lengthOfResult(site, x.axis).surplus });
   const inputs = [frames.chunk, ...weights.map(fixedValue)];
   return like(frames, b.emit({ op: node.op, attrs: node.attrs, inputs } as Call)[0]);

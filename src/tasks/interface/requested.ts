@@ -2,7 +2,7 @@
 import { didYouMean } from "../../formats/suggest.js";
 import { isFloat } from "../../graph/dtype.js";
 import { UsageError } from "../../graph/errors.js";
-import { type Model, type Value, nextState } from "../../graph/graph.js";
+import { type Model, nextState, type Value } from "../../graph/graph.js";
 import { formatShape, indices, invert, movingAxis, permute, repeated } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import type { Conversion, InputChange, InterfaceChange } from "../../passes/interface/change.js";

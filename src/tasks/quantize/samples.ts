@@ -2,7 +2,7 @@
 import type { Tensors } from "../../engines/engine.js";
 import { isFloat } from "../../graph/dtype.js";
 import { UsageError } from "../../graph/errors.js";
-import { type Model, type Value, nextState } from "../../graph/graph.js";
+import { type Model, nextState, type Value } from "../../graph/graph.js";
 import { formatShape, indices } from "../../graph/shape.js";
 import { Tensor } from "../../graph/tensor.js";
 import { bindValues, type DataFile, flatten, valuesByName } from "../data/inputs.js";

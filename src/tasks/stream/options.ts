@@ -30,6 +30,10 @@ export function chunksOf({ graph }: Model, stream: Readonly<Record<string, numbe
   const unknown = Object.keys(stream).find((name) => !known.includes(name));
   if (unknown === undefined) return new Map(Object.entries(stream));
   const choices =
-    known.length > 0 ? `Its dynamic dimensions are: ${known.join(", ")}` : "It has none: export it with a dynamic length";
-  throw new UsageError(`--stream ${unknown}: the model has no such dynamic dimension${didYouMean(unknown, known)}. ${choices}`);
+    known.length > 0
+      ? `Its dynamic dimensions are: ${known.join(", ")}`
+      : "It has none: export it with a dynamic length";
+  throw new UsageError(
+    `--stream ${unknown}: the model has no such dynamic dimension${didYouMean(unknown, known)}. ${choices}`,
+  );
 }

@@ -15,7 +15,8 @@ function asOneSequence({ report }: StreamPair, pieces: readonly Tensors[]): Tens
   const streams = report.inputs.map(({ name, axis }) => {
     const parts = pieces.flatMap((piece) => piece.get(name) ?? []);
     const others = new Set(parts.map(({ shape }) => `${shape.with(axis, 0)}`));
-    if (others.size > 1) throw new UsageError(`--calibrate: the chunks of ${name} differ in shape, so they are not one stream`);
+    if (others.size > 1)
+      throw new UsageError(`--calibrate: the chunks of ${name} differ in shape, so they are not one stream`);
     return [name, joined(parts, axis)] as const;
   });
   return new Map([...pieces[0], ...streams]);
@@ -26,7 +27,8 @@ export async function readSequences(pair: StreamPair, data: CalibrationData): Pr
   const { whole, live, report } = pair;
   const samples = await readAnySamples(whole, data);
   const feeds = indices(samples.count).map(samples.at);
-  const isPiece = (feed: Tensors) => report.inputs.every(({ name, axis, steps }) => (feed.get(name)?.shape[axis] ?? 0) <= steps);
+  const isPiece = (feed: Tensors) =>
+    report.inputs.every(({ name, axis, steps }) => (feed.get(name)?.shape[axis] ?? 0) <= steps);
   const isOneStream = feeds.length > 0 && feeds.every(isPiece);
   const sequences = isOneStream ? [asOneSequence(pair, feeds)] : scattered(feeds.length).map((i) => feeds[i]);
   const calls = sequences.flatMap((feed) => indices(callsIn(report, feed)).map((call) => ({ feed, call })));

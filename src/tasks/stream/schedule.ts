@@ -18,19 +18,33 @@ const SEQUENCES = [
 /** Of the dynamic sizes that are neither the batch nor time. */
 const OTHER_SIZE = 7;
 
+interface Means {
+  readonly sampler: Sampler;
+  readonly chooser: SizeChooser;
+  /** Multiplications to spend on one sequence. A heavy model gets shorter ones, down to two calls. */
+  readonly budget: number;
+  /** Only ordinary values are tried. */
+  readonly isGentle: boolean;
+}
+
 export async function trySequences(
   trial: Trial,
   { report }: StreamPair,
   chunks: ReadonlyMap<string, number>,
-  { sampler, chooser, isGentle }: { sampler: Sampler; chooser: SizeChooser; isGentle: boolean },
+  { sampler, chooser, budget, isGentle }: Means,
 ): Promise<void> {
   const waiting = Math.max(0, ...report.outputs.map(({ delay, steps }) => Math.ceil(delay / steps)));
   for (const { batch, calls, amplitude } of SEQUENCES.filter((each) => !isGentle || each.amplitude === 1)) {
     for (const least of chooser.candidates({ batch, other: OTHER_SIZE })) {
       const filling = [...chunks].map(([name, steps]) => Math.floor((least.get(name) ?? 0) / steps));
-      const count = Math.max(waiting, ...filling) + calls;
-      const sizes = new Map([...least, ...[...chunks].map(([name, steps]) => [name, steps * count] as const)]);
-      if (await trial.attempt(sampler.sample(sizes, { amplitude }))) break;
+      const start = Math.max(waiting, ...filling);
+      const sizesAt = (count: number) =>
+        new Map([...least, ...[...chunks].map(([name, steps]) => [name, steps * (start + count)] as const)]);
+      let count = calls;
+      while (count > 2 && chooser.work(sizesAt(count)).time > budget) count--;
+      const sizes = sizesAt(count);
+      const isTooHeavy = trial.accepted.length > 0 && chooser.work(sizes).time > budget;
+      if (isTooHeavy || (await trial.attempt(sampler.sample(sizes, { amplitude })))) break;
     }
     if (trial.failed || (trial.stateIsHidden && trial.accepted.length > 0)) return;
   }
@@ -39,6 +53,7 @@ export async function trySequences(
 /** The user's sequence, without the steps at its end that fill no chunk. */
 export function inWholeChunks({ report }: StreamPair, feed: Tensors): Tensors {
   const calls = callsIn(report, feed);
-  if (calls === 0) throw new UsageError("With --stream, --data is a whole sequence, and this is shorter than one chunk");
+  if (calls === 0)
+    throw new UsageError("With --stream, --data is a whole sequence, and this is shorter than one chunk");
   return chunksAt(report, feed, 0, calls);
 }

@@ -49,9 +49,11 @@ export function inChunks(session: Session, pair: StreamPair): Session {
     for (const { name, axis, steps, delay } of report.outputs) {
       const parts = results.flatMap((result) => result.get(name) ?? []);
       const misfit = parts.find(({ shape }) => shape[axis] !== steps);
-      if (misfit) throw new EvaluationError(`${name} is ${formatShape(misfit.shape)}, without ${steps} steps on axis ${axis}`);
+      if (misfit)
+        throw new EvaluationError(`${name} is ${formatShape(misfit.shape)}, without ${steps} steps on axis ${axis}`);
       const length = parts.length * steps;
-      if (length > 0) outputs.set(name, span(joined(parts, axis), axis, Math.min(delay, length), Math.max(length - delay, 0)));
+      if (length > 0)
+        outputs.set(name, span(joined(parts, axis), axis, Math.min(delay, length), Math.max(length - delay, 0)));
     }
     return new Map([...outputs].map(([name, y]) => [name, inSourcesType(pair, name, y)]));
   });

@@ -21,6 +21,7 @@ import { DYNAMIC_LSTM, packValidSteps, recurrentOps } from "./recurrent.js";
 import { reductionOps } from "./reductions.js";
 import { serialize } from "./serialize.js";
 import { forTensorRt } from "./tensorrt.js";
+import { cancelUnitAxes } from "./unit-axes.js";
 
 export const OPSETS = { oldest: 11, quantizing: 13, default: 18, newest: 25 };
 
@@ -42,6 +43,7 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
   return {
     name: `ONNX opset ${opset}`,
     layout: "channels_first",
+    stacksStates: true,
     ops: {
       ...elementwiseOps(opset),
       ...movementOps(opset),
@@ -98,6 +100,7 @@ export const onnxTarget: Target = {
     const parameters = graph.inputs.map((type, i) => main.input(asDeclared(type), inputs[i]));
     for (const [i, value] of graph.outputs.entries()) main.reserve(value, outputs[i]);
     for (const [i, value] of main.inline(graph, parameters).entries()) main.export(value, outputs[i]);
+    cancelUnitAxes(main);
     const notes = file.domains.has(DYNAMIC_LSTM.domain) && options.quantize ? [RUNTIME_ONLY] : [];
     return { ...serialize(file, main, name), notes };
   },

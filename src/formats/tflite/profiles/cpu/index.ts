@@ -1,5 +1,6 @@
 /** LiteRT on a CPU: its builtin kernels, and XNNPACK, the delegate that it applies by default. */
 import { shareHashes } from "../../../../passes/features/share-hashes.js";
+import { unrollShort } from "../../../../passes/loops/unroll.js";
 import { gatherAsSlice } from "../../../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../../../passes/lowerings/division.js";
 import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
@@ -47,6 +48,7 @@ const inFloats: Profile = {
   beforeLowering: [shareHashes("integers"), foldEmptyReductions, guardEmptyReductions],
   lowerings: [
     refuseFeatures,
+    unrollShort(8),
     stackInBlocks,
     countInInt32,
     matmulAsLinear,

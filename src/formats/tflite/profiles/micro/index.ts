@@ -1,4 +1,6 @@
 /** TFLite Micro, the interpreter for microcontrollers. Flash is small, so loops stay loops. */
+
+import { unrollShort } from "../../../../passes/loops/unroll.js";
 import { topKByRounds } from "../../../../passes/lowerings/comparing.js";
 import { gatherAsSlice, scatterByGather } from "../../../../passes/lowerings/constant-indices.js";
 import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
@@ -48,6 +50,7 @@ const inFloats: Profile = {
     holdInInt32,
     refuseOtherDTypes,
     widenAtBorders,
+    unrollShort(1),
     stackInBlocks,
     countInInt32,
     matmulAsLinear,
