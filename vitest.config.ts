@@ -1,13 +1,13 @@
 import { defineConfig } from "vitest/config";
 
 // Tests named *.runtime.test.ts start other processes: the real runtimes, or the built command.
-// They share one worker, and so one Python process.
+// Those of one worker share a Python process.
 const runtime = "test/**/*.runtime.test.ts";
 
 export default defineConfig({
   test: {
     isolate: false,
-    maxWorkers: 1,
+    maxWorkers: 2,
     globalSetup: ["test/harness/files.ts", "scripts/runtimes.mjs"],
     projects: [
       {

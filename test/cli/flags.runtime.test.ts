@@ -5,11 +5,14 @@ import { beforeAll, describe, expect, test, vi } from "vitest";
 import { createProgram } from "../../src/cli/program.js";
 import { writableFormats } from "../../src/formats/registry.js";
 import { writeFlags } from "../../src/formats/write-options.js";
+import { indices } from "../../src/graph/shape.js";
 import { Tensor } from "../../src/graph/tensor.js";
 import { convert, inspect, run, UsageError } from "../../src/index.js";
+import { floatsOf, levelsOf } from "../../src/passes/quantization/grid.js";
 import { FILE_NAMES, scratch } from "../harness/files.js";
 import { PYTHON } from "../harness/python.js";
 import { expectClose, random } from "../harness/tensors.js";
+import { writeStacked } from "../quantization/models.js";
 import { example } from "./command.js";
 
 const folder = scratch();
@@ -47,6 +50,19 @@ const scaled = (mean: number, std: number, ...args: string[]): Use => ({
   fed: Tensor.generate("float32", features.shape, (i) => features.numeric[i] * std + mean),
 });
 
+const quantized = (check: Use["check"], ...args: string[]): Use => ({
+  args: [...SIZES, "--quantize", ...args],
+  only: ["onnx", "tflite", "circle"],
+  tolerance: 0.05,
+  check,
+});
+
+const calibrated = [
+  "int8",
+  "--calibrate",
+  writeStacked(indices(16).map((i) => ({ features: random(i + 1).uniform([3, 1, 8]) }))),
+];
+
 const USES: Record<string, Use> = {
   "--output": { args: SIZES },
   "--to": { args: SIZES },
@@ -77,6 +93,14 @@ const USES: Record<string, Use> = {
       expect(bytes).toBeLessThan(plain.bytes);
     },
   },
+  "--quantize": quantized(({ quantization }) => expect(quantization.samples.madeUp).toBe(true), "dynamic"),
+  "--calibrate": quantized(({ quantization }) => expect(quantization.samples.heldOut).toBe(4), ...calibrated),
+  "--min-snr": quantized(({ quantization }) => expect(quantization.minSnr).toBe(30), "dynamic", "--min-snr", "30"),
+  "--integer-io": quantized(({ inputs }) => expect(inputs[0].dtype).toMatch(/int8/), ...calibrated, "--integer-io"),
+  "--stream": {
+    args: ["--dim", "time=3", "--stream", "batch=1"],
+    check: ({ stream }) => expect(stream.inputs).toEqual([{ name: "features", axis: 1, steps: 1 }]),
+  },
   "--device": {
     args: [...SIZES, "--device", "micro"],
     only: ["tflite"],
@@ -101,9 +125,11 @@ const USES: Record<string, Use> = {
   },
 };
 
-async function scoresOf(path: string, fed = features): Promise<Tensor> {
-  const { outputs } = await run(path, { features: fed }, { interpreter: true });
-  return Tensor.of("float32", outputs.scores.shape, outputs.scores.data);
+async function scoresOf(path: string, fed = features, { inputs: [x], outputs: [y] } = { inputs: [{}], outputs: [{}] }) {
+  const gridOf = ({ dtype, scale, zeroPoint }) => ({ dtype, scale, zero: zeroPoint });
+  const { outputs } = await run(path, { features: x.scale ? levelsOf(fed, gridOf(x)) : fed }, { interpreter: true });
+  const scores = Tensor.of(outputs.scores.dtype, outputs.scores.shape, outputs.scores.data);
+  return y.scale ? floatsOf(scores, gridOf(y)) : scores;
 }
 
 /** Runs the command in this process, and gives what it prints. */
@@ -143,7 +169,7 @@ describe.each(writableFormats)("to $label", ({ name, output }) => {
     }
     const summary = await command(line);
     expect((await inspect(path)).format).toBe(name);
-    expectClose(restore(await scoresOf(path, fed)), expected, flag, tolerance);
+    expectClose(restore(await scoresOf(path, fed, summary)), expected, flag, tolerance);
     await check?.(summary, path);
   });
 });

@@ -10,7 +10,7 @@ import { runFile } from "../harness/runtimes.js";
 import { random } from "../harness/tensors.js";
 import { decibels, runInFloats } from "./harness.js";
 import { conv } from "./layers.js";
-import { classifier, sourceOf } from "./models.js";
+import { classifier, quantized, sequences, sourceOf } from "./models.js";
 
 const made = (name: string, ...args) => python(`quantized_sources.${name}`, ...args);
 const byOnnxRuntime = async (form: string, weights: string) =>
@@ -101,4 +101,11 @@ test("TensorFlow's quantiser takes a SavedModel of ours that has padded max pool
   expect(decibels((await runFile(output, feeds)).results, want, "y")).toBeGreaterThan(100);
   const { results } = await runFile(await made("by_tensorflow", output, scratch()), feeds);
   expect(decibels(results, want, "y")).toBeGreaterThan(20);
+});
+
+test("an LSTM that --quantize has written for ONNX Runtime converts again", async () => {
+  const { output, operators } = await quantized(sequences(12), "onnx", { quantize: "dynamic" });
+  expect(operators.map(({ name }) => name).join()).toContain("DynamicQuantizeLSTM");
+  const { verification } = await convert(output, { output: join(scratch(), "model.tflite"), verify: true });
+  expect(verification.outputs[0].signalToNoise).toBeGreaterThan(35);
 });

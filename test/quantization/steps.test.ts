@@ -119,7 +119,7 @@ describe("balancing channels", () => {
 });
 
 test("an LSTM's cell is never given 8 bits, and its products may be", async () => {
-  const model = buildModel({ x: "float32[6, 1, 8]" }, (b, { x }) => ({ y: recurrent(b, "lstm", x, 8)[0] }));
+  const model = buildModel({ x: "float32[12, 1, 8]" }, (b, { x }) => ({ y: recurrent(b, "lstm", x, 8)[0] }));
   const feeds = indices(8).map((seed) => randomFeed(model, {}, seed + 1));
   const { choices } = await calibrated(model, tfliteTarget.capabilities({}), feeds);
   const opsWith = (obstacle) =>

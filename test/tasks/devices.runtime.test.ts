@@ -100,8 +100,13 @@ describe("inspect", () => {
     devices.find(({ name }) => name === device).turnsDown.map(({ op }) => op);
 
   test("says for each device whether the model converts", async () => {
-    expect(verdicts(await inspect(example))).toEqual({ gpu: false, micro: false, tensorrt: true });
-    expect(verdicts(await inspect(example, { dims }))).toEqual({ gpu: true, micro: true, tensorrt: true });
+    expect(verdicts(await inspect(example))).toEqual({ gpu: false, micro: false, "ethos-u": false, tensorrt: true });
+    expect(verdicts(await inspect(example, { dims }))).toEqual({
+      gpu: true,
+      micro: true,
+      "ethos-u": false,
+      tensorrt: true,
+    });
   });
 
   test("lists the operators of a .tflite file that a device would turn down", async () => {

@@ -99,7 +99,7 @@ it.each(["int8", "float16"] as const)(
         [b.op("conv", [x, stored([8, 3, 3, 1], 0)], { ...window, groups: 8 }), stored([6, 3, 3, 8], 0)],
         { ...window, groups: 1 },
       );
-      const loop = b.scan({ count: b.scalar(3), carried: [image] }, ({ carried }) => ({
+      const loop = b.scan({ count: b.scalar(9), carried: [image] }, ({ carried }) => ({
         carried: [b.tanh(b.matmul(carried[0], stored([6, 6], 1)))],
       }));
       return { y: loop.carried[0] };

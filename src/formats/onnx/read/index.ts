@@ -138,7 +138,14 @@ function translate(body: Body, main: Body, source: Source, options: ReadOptions)
   const names = inputs.finish();
   const results = walk.readMain(body);
   const graph = walk.b.finish(eachOrRefuse("output", body.outputs, (slot, index) => asOutput(results[index], slot)));
-  return { graph, inputs: names, outputs: body.outputs.map(({ name }) => name), states: [], notes: [...walk.notes] };
+  return {
+    graph,
+    inputs: names,
+    outputs: body.outputs.map(({ name }) => name),
+    states: [],
+    roundsActivations: walk.roundsActivations,
+    notes: [...walk.notes],
+  };
 }
 
 export function readOnnx(source: Source, options: ReadOptions): Model {

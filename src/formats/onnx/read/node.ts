@@ -23,6 +23,8 @@ export interface Surroundings {
   operand(slot: Slot): Operand;
   isNeeded(slot: Slot): boolean;
   note(sentence: string): void;
+  /** Whether the source's runtime rounds activations where the graph does not. */
+  roundsActivations: boolean;
   readBody(body: Body, parameters: readonly Operand[]): Operand[];
   captured(body: Body): Operand[];
 }
@@ -65,6 +67,14 @@ export class OnnxNode {
   /** For each list that was cut from a tensor, how to cut a piece again. */
   get pieces(): Map<Value, Pieces> {
     return this.surroundings.pieces;
+  }
+
+  /** Says that the runtime's kernel rounds its operands to 8 bits, and the formula does not. */
+  roundsActivations(): void {
+    this.surroundings.roundsActivations = true;
+    this.surroundings.note(
+      "The model has dynamic int8 layers, which become float ones. Its results match only within their error.",
+    );
   }
 
   wants(output: number): boolean {

@@ -30,6 +30,7 @@ const unknownOp = () =>
 
 export class Walk extends Reading implements Surroundings {
   readonly pieces = new Map<Value, Pieces>();
+  roundsActivations = false;
   /** Reading a step again overwrites its slots. */
   readonly #operands = new Map<Slot, Operand | Blocked>();
   #readings = 0;

@@ -16,7 +16,8 @@ const isProduct = ({ op }: Node) => op === "matmul" || op === "linear";
 
 /** Whether a `quantize` reads the node's result, at once or behind what ONNX Runtime looks through. */
 function isRounded({ outputs }: Node, uses: Uses): boolean {
-  const looksThrough = (reader: Node) => [...PASSED, "relu", "clip"].includes(reader.op);
+  const addsBias = (reader: Node) => reader.op === "add" && reader.inputs.some(({ constant }) => constant);
+  const looksThrough = (reader: Node) => [...PASSED, "relu", "clip"].includes(reader.op) || addsBias(reader);
   return outputs
     .flatMap((y) => uses.readers(y))
     .some((reader) => reader.op === "quantize" || (looksThrough(reader) && isRounded(reader, uses)));

@@ -63,15 +63,21 @@ interface Cell {
   run(b: Builder, node: OnnxNode, direction: Direction): readonly Value[];
 }
 
-function layer({ gates, states, activations, run }: Cell): Translator {
+/** W or R, as [directions, gates · hidden, depth]. */
+type Matrix = (b: Builder, node: OnnxNode, input: 1 | 2) => Value;
+
+function layer(
+  { gates, states, activations, run }: Cell,
+  matrix: Matrix = (_, node, input) => node.ranked(input, 3),
+): Translator {
   return (b, node) => {
     const direction = node.choice("direction", "forward", "reverse", "bidirectional");
     const directions = direction === "bidirectional" ? 2 : 1;
     const batchFirst = node.flag("layout");
     const swapped = (value: Value) => (batchFirst ? b.transpose(value, [1, 0, 2]) : value);
     const x = swapped(node.ranked(0, 3));
-    const w = node.ranked(1, 3);
-    const r = node.ranked(2, 3);
+    const w = matrix(b, node, 1);
+    const r = matrix(b, node, 2);
     const hidden = node.count(
       "hidden_size",
       node.has("hidden_size") ? undefined : fixedSize(r.shape[2], "the hidden size"),
@@ -120,18 +126,30 @@ function layer({ gates, states, activations, run }: Cell): Translator {
   };
 }
 
+const LSTM: Cell = {
+  gates: [0, 2, 3, 1],
+  states: 2,
+  activations: ["Sigmoid", "Tanh", "Tanh"],
+  run(b, node, { index, hidden, leading, inputBias, recurrentBias, states, lengths, attrs }) {
+    const given = node.optional(7);
+    const peepholes = given ? [b.gather(b.reshape(b.gather(given, index), [3, hidden]), b.vector([0, 2, 1]))] : [];
+    const operands = [...leading, b.add(inputBias, recurrentBias), ...states, ...peepholes, ...lengths];
+    return b.ops("lstm", operands, { ...attrs, peepholes: !!given, coupled: node.flag("input_forget") });
+  },
+};
+
+/** ONNX Runtime's LSTM of int8 matrices, which are transposed. Their scales and zero points are the inputs from 8 on. */
+export const dynamicLstm = layer(LSTM, (b, node, input) => {
+  node.roundsActivations();
+  const levels = b.cast(node.ranked(input, 3), "float32");
+  const [scale, zero] = [6, 7].map((first) =>
+    b.reshape(b.cast(node.input(first + 2 * input), "float32"), [levels.shape[0], 1, -1]),
+  );
+  return b.transpose(b.mul(b.sub(levels, zero), scale), [0, 2, 1]);
+});
+
 export const recurrentOps: Translators = {
-  LSTM: layer({
-    gates: [0, 2, 3, 1],
-    states: 2,
-    activations: ["Sigmoid", "Tanh", "Tanh"],
-    run(b, node, { index, hidden, leading, inputBias, recurrentBias, states, lengths, attrs }) {
-      const given = node.optional(7);
-      const peepholes = given ? [b.gather(b.reshape(b.gather(given, index), [3, hidden]), b.vector([0, 2, 1]))] : [];
-      const operands = [...leading, b.add(inputBias, recurrentBias), ...states, ...peepholes, ...lengths];
-      return b.ops("lstm", operands, { ...attrs, peepholes: !!given, coupled: node.flag("input_forget") });
-    },
-  }),
+  LSTM: layer(LSTM),
   GRU: layer({
     gates: [0, 1, 2],
     states: 1,

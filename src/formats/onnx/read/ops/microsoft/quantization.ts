@@ -7,6 +7,7 @@ import type { OnnxNode, Translator, Translators } from "../../node.js";
 import { averagePool } from "../convolution.js";
 import { scaledProduct } from "../matrices.js";
 import { biasOf, dequantized, dynamicLevels, integerProduct, quantizationOps, requantized } from "../quantization.js";
+import { dynamicLstm } from "../recurrent.js";
 import { alongAxis } from "../reductions.js";
 
 export function scaledIntegerProduct(
@@ -74,6 +75,7 @@ export const fusedQuantizedOps: Translators = {
   DequantizeLinear: quantizationOps.DequantizeLinear,
   QuantizeLinear: quantizationOps.QuantizeLinear,
 
+  DynamicQuantizeLSTM: dynamicLstm,
   DynamicQuantizeMatMul(b, node) {
     const [levels, scale, zero] = dynamicLevels(b, node.x);
     return b.add(
