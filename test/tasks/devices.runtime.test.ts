@@ -104,7 +104,7 @@ describe("inspect", () => {
     expect(verdicts(await inspect(example, { dims }))).toEqual({
       gpu: true,
       micro: true,
-      "ethos-u": false,
+      "ethos-u": true,
       tensorrt: true,
     });
   });

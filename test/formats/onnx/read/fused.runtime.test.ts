@@ -115,6 +115,7 @@ replay({
       y5 = com.microsoft.QAttention <num_heads = 2> (q, wq, wqb, scale, s, "", point, zero)`,
   },
   "the QLinear ops": {
+    integerKernelsOn: "tflite",
     inputs:
       "uint8[N, 2, 3, 3] x, uint8[N, 2, 3, 3] u, uint8[N, 5] m, int8[4, 2, 2, 2] w, int8[5, 4] wm, bool[N, 2, 3, 3] c",
     constants: `${scaling}, int32[4] bias = {900, -400, 0, 77}`,
@@ -132,13 +133,13 @@ replay({
       y2 = com.microsoft.QGemm <alpha = 0.5> (m, s, z, wm, each, zeros, bias, t, z)
       y3 = com.microsoft.QLinearAdd(x, s, z, u, t, z, t, z)
       y4 = com.microsoft.QLinearMul(x, s, z, u, t, z, t, z)
+      y5 = com.microsoft.QLinearSigmoid(x, t, z, s, z)
       y6 = com.microsoft.QLinearLeakyRelu <alpha = 0.3> (x, t, z, s, z)
       y7 = com.microsoft.QLinearGlobalAveragePool <channels_last = 0> (x, t, z, s, z)
       y8 = com.microsoft.QLinearAveragePool <kernel_shape = [2, 2]> (x, t, z, s, z)
       y9 = com.microsoft.QLinearConcat <axis = 1> (t, z, x, s, z, u, t, z)
       y10 = com.microsoft.QLinearSoftmax <axis = 1, opset = 13> (m, t, z, step, z)
       step = Constant <value_float = 0.00390625> ()
-      y5 = com.microsoft.QLinearSigmoid(x, t, z, step, z)
       y11 = com.microsoft.QLinearWhere(c, x, s, z, u, t, z, t, z)`,
   },
 });

@@ -1,8 +1,9 @@
 /** Models in ONNX's textual syntax, held against ONNX Runtime. */
 import { join } from "node:path";
-import { beforeAll, describe, it } from "vitest";
+import { beforeAll, describe, expect, it } from "vitest";
 import { Tensor } from "../../../../src/graph/tensor.js";
-import { scratch, type TargetName } from "../../../harness/files.js";
+import { convert } from "../../../../src/index.js";
+import { FILE_NAMES, scratch, type TargetName } from "../../../harness/files.js";
 import { python } from "../../../harness/python.js";
 import { expectSameAnswers, runFile } from "../../../harness/runtimes.js";
 import { type Feed, random } from "../../../harness/tensors.js";
@@ -25,6 +26,8 @@ export interface TextCase extends TextModel {
   readonly feed?: (sizes: Record<string, number>, rng: ReturnType<typeof random>) => Feed;
   readonly targets?: readonly TargetName[];
   readonly tolerance?: number;
+  /** The target on which the outputs come from integer kernels, which round in their own way. */
+  readonly integerKernelsOn?: TargetName;
 }
 
 export async function writeText({ inputs, nodes, constants, functions = "", opset = 21 }: TextModel) {
@@ -57,6 +60,17 @@ export function feedsFor({
 export const ints = (values: number | number[], dtype: "int64" | "int32" = "int64") =>
   Array.isArray(values) ? Tensor.of(dtype, [values.length], values) : Tensor.scalar(dtype, values);
 
+async function expectWithinOneStep(source: string, to: TargetName, feeds: Feed[], expected: Feed[]) {
+  const { output } = await convert(source, { to, output: join(scratch(), FILE_NAMES[to]) });
+  for (const [call, results] of (await runFile(output, feeds)).results.entries()) {
+    for (const [name, { dtype, shape, numeric }] of Object.entries(expected[call])) {
+      expect(results[name], name).toMatchObject({ dtype, shape });
+      const steps = results[name].numbers().map((level, i) => Math.abs(level - numeric[i]));
+      expect(Math.max(...steps), name).toBeLessThanOrEqual(1);
+    }
+  }
+}
+
 /** Converts each case to each of its targets. */
 export function replay(cases: Record<string, TextCase>): void {
   describe.each(Object.entries(cases))("%s", (_, model) => {
@@ -67,7 +81,8 @@ export function replay(cases: Record<string, TextCase>): void {
       expected = (await runFile(path, feeds, { source: true })).results;
     });
     it.each(model.targets ?? (["onnx", "savedmodel", "tflite"] as const))("on %s", async (target) => {
-      await expectSameAnswers(path, target, feeds, { expected, tolerance: model.tolerance });
+      if (target === model.integerKernelsOn) await expectWithinOneStep(path, target, feeds, expected);
+      else await expectSameAnswers(path, target, feeds, { expected, tolerance: model.tolerance });
     });
   });
 }
