@@ -20,6 +20,10 @@ export interface ModelInterface {
   state: { input: string; output: string }[];
 }
 
+/** The source's own states, and the inputs that are named as such. */
+export const namedStates = ({ inputs, outputs }: Model): string[] =>
+  inputs.filter((name) => outputs.includes(nextState(name)));
+
 export function interfaceOf({ graph, inputs, outputs, states }: Model): ModelInterface {
   const size = (dim: D.Dim) =>
     typeof dim === "number" ? dim : (D.nameOf(dim) ?? (dim.key.includes("?") ? "?" : `${D.asDeclared(dim)}`));

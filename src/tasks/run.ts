@@ -1,6 +1,7 @@
 import type { Engine, Tensors } from "../engines/engine.js";
 import type { ModelFile } from "../formats/model-file.js";
 import { bindInputs, type DataFile, type Inputs, type TensorData } from "./data/inputs.js";
+import { namedStates } from "./model-interface.js";
 import { openSession } from "./sessions.js";
 import { beginStep, type TaskOptions } from "./task.js";
 
@@ -18,7 +19,7 @@ export async function runModel(
 ): Promise<RunResult & { tensors: Tensors }> {
   beginStep(options, "Loading the model");
   const model = await file.model();
-  const feed = await bindInputs(model, inputs);
+  const feed = await bindInputs({ ...model, states: namedStates(model) }, inputs);
   const notes: string[] = [];
   // A runtime that keeps the state to itself could neither take nor give it.
   const session = await openSession(file, model.states.length > 0 ? [] : engines, "alone", notes);

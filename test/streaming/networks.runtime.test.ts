@@ -1,12 +1,13 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Tensor } from "../../src/graph/tensor.js";
-import { convert, UsageError, verify } from "../../src/index.js";
+import { convert, run, UsageError, verify } from "../../src/index.js";
 import { span } from "../../src/ops/slicing.js";
 import { tensorferry } from "../cli/command.js";
 import { scratch } from "../harness/files.js";
 import { randomFeed } from "../harness/models.js";
 import { runFile } from "../harness/runtimes.js";
+import { expectClose } from "../harness/tensors.js";
 import { decibels } from "../quantization/harness.js";
 import { feedsFor, sourceOf, writeStacked } from "../quantization/models.js";
 import { expectStreamed, streamedFile } from "./harness.js";
@@ -97,6 +98,13 @@ describe.each(["tflite", "onnx"])("--quantize, to %s,", (to) => {
     const [got, wanted] = [span(outputs.y, 1, summary.stream.delay, length), span(want, 1, 0, length)];
     expect(decibels([{ y: got }], [{ y: wanted }], "y")).toBeGreaterThan(20);
   });
+});
+
+test("`run` starts the states at zero", async () => {
+  const { source, feed, want } = await wholeAnswer(stackedLstm, 2, 4);
+  const { output } = await convert(source, { output: join(scratch(), "live.onnx"), stream: { time: 4 } });
+  const { y } = (await run(output, feed)).outputs;
+  expectClose(Tensor.of("float32", y.shape, y.data), want);
 });
 
 test("samples that are no longer than a chunk are one stream", async () => {

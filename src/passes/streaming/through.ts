@@ -48,6 +48,11 @@ export function aligned(place: Place, flows: readonly Flow[]): { lead: Stream; o
 
 export const chunkOf = (flow: Flow): Value => (isStream(flow) ? flow.chunk : fixedValue(flow));
 
+/** Refuses operands that are known only once the sequence has ended. */
+function ensureKnown(flows: readonly Flow[]): void {
+  for (const flow of flows) chunkOf(flow);
+}
+
 export const BACKWARD = "it runs backward, and so needs the whole sequence";
 
 const REASONS: Record<Exclude<Role, "through">, string> = {
@@ -60,7 +65,7 @@ const REASONS: Record<Exclude<Role, "through">, string> = {
 
 /** The axis of time in each result. */
 function resultAxes({ node, operands }: Site): number[] {
-  for (const flow of operands) chunkOf(flow);
+  ensureKnown(operands);
   const map = axisMapOf(node) ?? refuse("it cannot be computed from a part of the sequence");
   const strands = operands.flatMap((flow, i) => (isStream(flow) ? [map.operands[i]?.[flow.axis] ?? -1] : []));
   const [strand] = strands;
@@ -141,8 +146,7 @@ export function through(site: Site): Stream[] {
 /** A branch, or a loop over something else, in whose regions time only runs through. */
 export const throughRegions: Handler<ControlOp> = (site) => {
   const { b, node, memory } = site;
-  fixedValue(site.operands[0]);
-  if (!site.operands.some(isStream)) for (const flow of site.operands) fixedValue(flow);
+  ensureKnown(site.operands);
   const { lead, operands } = aligned(site, site.operands);
   // To a region, the pending steps are like all others.
   const inside = { ...lead, steps: countOf(lead), ahead: 0 };

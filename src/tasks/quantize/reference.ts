@@ -6,11 +6,12 @@ import { indices } from "../../graph/shape.js";
 import type { Tensor } from "../../graph/tensor.js";
 import type { StateLink } from "../../passes/quantization/network.js";
 import { withPartLabels } from "../../passes/quantization/parts.js";
+import { namedStates } from "../model-interface.js";
 import { sizeAt } from "../samples/sizes.js";
 import { estimateWork } from "../samples/work.js";
 import { type Answer, NoiseMeter, type Part, partsOf } from "./noise.js";
 import { type GraphRunner, type Run, runEach } from "./run-graph.js";
-import { namedStates, type Samples } from "./samples.js";
+import type { Samples } from "./samples.js";
 
 export interface Call extends Answer {
   /** Among the samples. */

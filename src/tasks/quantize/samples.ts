@@ -2,10 +2,11 @@
 import type { Tensors } from "../../engines/engine.js";
 import { isFloat } from "../../graph/dtype.js";
 import { UsageError } from "../../graph/errors.js";
-import { type Model, nextState, type Value } from "../../graph/graph.js";
+import type { Model, Value } from "../../graph/graph.js";
 import { formatShape, indices } from "../../graph/shape.js";
 import { Tensor } from "../../graph/tensor.js";
 import { bindValues, type DataFile, flatten, valuesByName } from "../data/inputs.js";
+import { namedStates } from "../model-interface.js";
 import { Sampler } from "../samples/sampler.js";
 import { commonScales, SizeChooser, type Sizes } from "../samples/sizes.js";
 import type { CalibrationData, SampleData } from "./options.js";
@@ -24,10 +25,6 @@ export interface Samples {
   /** Where the source takes other inputs: its feeds, which cover these samples. */
   sourceFeeds?(chosen: readonly number[]): Tensors[];
 }
-
-/** The source's own states, and the inputs that are named as such. */
-export const namedStates = ({ inputs, outputs }: Model): string[] =>
-  inputs.filter((name) => outputs.includes(nextState(name)));
 
 const isFile = (item: object): item is DataFile => "bytes" in item && "label" in item && typeof item.label === "string";
 

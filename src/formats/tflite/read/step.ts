@@ -155,7 +155,7 @@ export class Step<Name extends Builtin = Builtin> {
 }
 
 const QUANTISED =
-  "The model is quantised. It keeps its scales as quantize and dequantize pairs around float ops, " +
+  "The model is quantised. It keeps its scales, but each runtime rounds in its own way, " +
   "so its results match the source's only within quantisation error.";
 
 const DYNAMIC_RANGE =
