@@ -110,3 +110,15 @@ def run_twice(model, feeds):
 
 def run_without_delegate(path, feeds, _check=False):
     return run_twice(Tflite(path, delegates=False), feeds)
+
+
+def loads_that_change(path, feed, count):
+    """How many of `count` fresh loads answer a second call differently. Each finds the heap in another state."""
+    random, changing = np.random.default_rng(0), 0
+    for _ in range(count):
+        blocks = [np.ones(size, "float32") for size in random.integers(10, 20_000, 20)]
+        del blocks
+        model = load(path)
+        first, second = model.run(feed), model.run(feed)
+        changing += any(not np.array_equal(first[name], second[name]) for name in first)
+    return changing

@@ -1,8 +1,14 @@
 /** Graphs on which a kernel or the optimiser of LiteRT or `onert` is wrong, unless the file steers around it. */
+
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { Tensor } from "../../../src/graph/tensor.js";
+import { convert } from "../../../src/index.js";
+import { scratch } from "../../harness/files.js";
 import { buildModel, randomFeed } from "../../harness/models.js";
+import { python } from "../../harness/python.js";
 import { random } from "../../harness/tensors.js";
+import { writeText } from "../onnx/read/text.js";
 import { expectRuns, PROFILES, written } from "./profiles.js";
 
 const rng = random(8);
@@ -236,4 +242,21 @@ describe.each(PROFILES)("%s", (profile) => {
     const model = buildModel({ x: "float32[1, 99999999999]" }, (b, { x }) => ({ y: b.relu(x) }));
     await expect(written(model, profile)).rejects.toThrow(/"x" has the shape \[1, 99999999999\]/);
   });
+});
+
+it("XNNPACK skips no copy after a call in which LiteRT's memory grew", async () => {
+  const source = await writeText({
+    inputs: "float[1, 1, 4] x, int64 n, float[2, 1, 4] w1, float[8, 2, 3] w2",
+    nodes: `first = Conv <pads = [2, 2]> (x, w1)
+      y0, y1 = Loop (n, "", first) <body = step (int64 i, bool go, float[1, 2, 5] h) => (bool on, next, row) {
+        on = Identity(go)
+        row = Conv <pads = [1, 1]> (h, w2)
+        sum = ReduceSum <keepdims = 0> (row)
+        bounded = Tanh(sum)
+        next = Add(h, bounded)
+      }>`,
+  });
+  const { output } = await convert(source, { output: join(scratch(), "model.tflite") });
+  const feed = { x: rng.uniform([1, 1, 4]), n: Tensor.scalar("int64", 4) };
+  expect(await python("runtimes.loads_that_change", output, feed, 100)).toBe(0);
 });

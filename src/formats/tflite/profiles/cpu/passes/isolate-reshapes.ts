@@ -1,7 +1,8 @@
 /**
- * XNNPACK skips a copy whose two ends have one address, as all empty tensors do. Where a RESHAPE hands its result out
- * of XNNPACK, it goes on skipping it in the calls after an empty one. So LiteRT runs such a RESHAPE itself, which costs
- * no copy: XNNPACK takes no sizes in int64, and LiteRT then reads them from the options.
+ * Once XNNPACK has seen a copy whose two ends have one address, it skips that copy in all later calls. At the border of its
+ * partition that happens where sizes are dynamic: all empty tensors have one address, and memory that grows during a call
+ * may come to lie where an operand was. So LiteRT runs such a RESHAPE itself, which costs no more: XNNPACK takes no sizes in
+ * int64, and LiteRT then reads them from the options.
  *
  *   FLOOR_MOD(RESHAPE(x[n, 6], int32 [-1, 2, 3]))   →   FLOOR_MOD(RESHAPE(x[n, 6], int64 [-1, 2, 3]))
  */
@@ -20,13 +21,19 @@ const runsInLiteRt = isOneOf(
   "SELECT_V2", "SHAPE", "SPLIT_V", "SQUEEZE", "STRIDED_SLICE", "TILE", "TOPK_V2", "WHILE",
 );
 
+const COPIED = new Set(["FLOAT32", "INT8", "UINT8"]);
+
 export const isolateReshapes = subgraphPass("isolate reshapes", (editor) => {
-  for (const reshape of editor.operators.slice(0, -1).filter(isOneOf("RESHAPE"))) {
+  const { operators } = editor;
+  if (operators.every(({ outputs }) => outputs.every(({ shape }) => isStatic(shape)))) return;
+  const fromInside = new Set(operators.filter((operator) => !runsInLiteRt(operator)).flatMap(({ outputs }) => outputs));
+  for (const reshape of operators.slice(0, -1).filter(isOneOf("RESHAPE"))) {
     const [x, sizes] = reshape.inputs;
     const [y] = reshape.outputs;
-    if (y.type !== "FLOAT32" || isStatic(y.shape) || !sizes?.data) continue;
+    if (!x || !COPIED.has(y.type) || !sizes?.data || y.shape.length === 0) continue;
     const readers = editor.readers(y);
-    if (editor.uses(y) === readers.length && !readers.some(runsInLiteRt)) continue;
+    const staysInside = editor.uses(y) === readers.length && !readers.some(runsInLiteRt);
+    if (staysInside && fromInside.has(x)) continue;
     const newShape = sizes.data.numbers();
     const wide = constantTensor(Tensor.of("int64", sizes.data.shape, newShape));
     editor.update(reshape, { inputs: [x, wide], options: { newShape } });
