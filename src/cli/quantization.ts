@@ -1,4 +1,5 @@
-import { describeOutput, type Quantization, type WideLayer } from "../tasks/quantize/report.js";
+import { describeOutput } from "../tasks/quantize/report.js";
+import type { Quantization, WideLayer } from "../tasks/quantize/summary.js";
 import { formatCount, safe, table } from "./terminal.js";
 
 const MOST_LISTED = 8;

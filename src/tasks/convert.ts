@@ -25,7 +25,7 @@ import type { InterfaceOptions } from "./interface/options.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
 import type { Quantized } from "./quantize/index.js";
 import type { QuantizeOptions } from "./quantize/options.js";
-import type { Quantization } from "./quantize/report.js";
+import type { Quantization } from "./quantize/summary.js";
 import type { StreamOptions } from "./stream/options.js";
 import { withTailRemedy } from "./tail.js";
 import { beginStep, type TaskOptions } from "./task.js";

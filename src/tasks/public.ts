@@ -21,7 +21,7 @@ export { VerificationError } from "./errors.js";
 export type { Inspection, InspectOptions } from "./inspect.js";
 export type { Port } from "./model-interface.js";
 export type { CalibrationData } from "./quantize/options.js";
-export type { Quantization } from "./quantize/report.js";
+export type { Quantization } from "./quantize/summary.js";
 export type { RunResult } from "./run.js";
 export type { Verification } from "./verify.js";
 export type { OpSupport };

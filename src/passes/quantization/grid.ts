@@ -3,12 +3,9 @@ import { type DType, extremes } from "../../graph/dtype.js";
 import { type Call, producedBy, type Value } from "../../graph/graph.js";
 import { Tensor } from "../../graph/tensor.js";
 import type { Builder } from "../../ops/builder/builder.js";
+import type { Grid } from "./scheme.js";
 
-export interface Grid {
-  readonly dtype: DType;
-  readonly scale: number;
-  readonly zero: number;
-}
+export type { Grid };
 
 export interface Range {
   readonly low: number;

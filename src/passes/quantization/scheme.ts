@@ -1,6 +1,14 @@
 /** What a target can compute in integers, and at what cost. */
+
+import type { DType } from "../../graph/dtype.js";
 import type { Node } from "../../graph/graph.js";
-import type { Grid } from "./grid.js";
+
+/** real = scale · (level - zero) */
+export interface Grid {
+  readonly dtype: DType;
+  readonly scale: number;
+  readonly zero: number;
+}
 
 export type Width = "int8" | "int16";
 

@@ -31,11 +31,12 @@ import { measureHarms } from "./harms.js";
 import { shareOf } from "./noise.js";
 import { DEFAULT_MIN_SNR, type QuantizeOptions } from "./options.js";
 import { Reference } from "./reference.js";
-import { blame, describeLayers, describeOutput, errorsOf, type Quantization } from "./report.js";
+import { blame, describeLayers, describeOutput, errorsOf } from "./report.js";
 import { GraphRunner, runOf } from "./run-graph.js";
 import { madeUpSamples, readSamples } from "./samples.js";
 import { Search } from "./search.js";
 import { limitStates } from "./state-ranges.js";
+import type { Quantization } from "./summary.js";
 import { Trials } from "./trials.js";
 
 export interface Job extends QuantizeOptions, TaskOptions {

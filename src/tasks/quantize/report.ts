@@ -1,43 +1,11 @@
-/** What a quantised model's user is told. */
+/** Puts a plan and its errors into words and figures for the user. */
 import type { QuantizeMode } from "../../formats/format.js";
 import type { Blocker } from "../../graph/errors.js";
 import type { Model, Node } from "../../graph/graph.js";
 import type { Choice, Obstacle } from "../../passes/quantization/choices.js";
 import { type Harms, harmOf, type Plan, type Suspect } from "../../passes/quantization/plan.js";
-import type { Precision } from "../../passes/quantization/scheme.js";
 import { decibelsOf, type Part } from "./noise.js";
-
-export interface OutputError {
-  name: string;
-  /** Where the output joins different ranges: that of the part which this figure is for. */
-  part?: { low: number; high: number };
-  /** The signal's variance over the error's power, in decibels. */
-  signalToNoise: number;
-}
-
-export interface WideLayer {
-  node: string;
-  op: string;
-  precision: Precision;
-  weights: "int8" | "float32";
-  reason: string;
-}
-
-export interface Quantization {
-  mode: QuantizeMode;
-  minSnr: number;
-  /** The error is that on the samples which were held out. `madeUp` ones stand in where no data was given. */
-  samples: { calibrating: number; heldOut: number; madeUp: boolean };
-  /** What ran the model for that. */
-  engine: string;
-  /** Without the states, which were fed back. */
-  outputs: OutputError[];
-  fedBack: { input: string; output: string }[];
-  /** How many of the nodes that have weights compute in each precision. */
-  layers: Record<Precision, number>;
-  /** The layers that are wider than the mode asks for. */
-  wide: WideLayer[];
-}
+import type { OutputError, Quantization, WideLayer } from "./summary.js";
 
 export const errorsOf = ({ outputs }: Model, parts: readonly Part[], shares: readonly number[]): OutputError[] =>
   parts.map(({ output, labels, range }, i) => ({
