@@ -14,7 +14,7 @@ import { HAZARDS, lstm, NETWORKS } from "./networks.js";
 import { settingFor, TFLITE_DEVICES, tensorrt } from "./settings.js";
 
 async function written(model, { target, options }) {
-  const lowered = prepare(refit(model, {}, target).model, target.capabilities(options), options);
+  const lowered = prepare((await refit(model, {}, target)).model, target.capabilities(options), options);
   return target.write(lowered, "model.tflite", options);
 }
 

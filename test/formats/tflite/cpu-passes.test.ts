@@ -10,7 +10,7 @@ import { isolateZeros } from "../../../src/formats/tflite/profiles/cpu/passes/is
 import { pinBoundedWindows } from "../../../src/formats/tflite/profiles/cpu/passes/pin-bounded-windows.js";
 import { pinBroadcastOperands } from "../../../src/formats/tflite/profiles/cpu/passes/pin-broadcast-operands.js";
 import { pinSquaredTransposes } from "../../../src/formats/tflite/profiles/cpu/passes/pin-squared-transposes.js";
-import { pinViews } from "../../../src/formats/tflite/profiles/cpu/passes/pin-views.js";
+import { pinViews } from "../../../src/formats/tflite/write/passes/pin-views.js";
 import { applied, filled, subgraph, typed } from "./operators.js";
 
 it("pins a computed operand that is as large as the result only at some sizes", () => {
@@ -136,4 +136,15 @@ it("keeps XNNPACK from a sine of an input, and not from one behind a layer", () 
     ]);
   expect(applied(isolateRawFunctions, sine("MUL"))).toMatch(/RESHAPE\(%0, const\); %2 = SIN\(%1\); %3 = RESHAPE/);
   expect(applied(isolateRawFunctions, sine("FULLY_CONNECTED"))).toBe("unchanged");
+});
+
+it("pins a view of an output that would be written over", () => {
+  const giving = (isOutput: boolean) =>
+    subgraph({ x: "FLOAT32[4]" }, (list, { x }) => {
+      const y = list.op("ADD", [list.op("NEG", [x], x), x], x);
+      const z = list.op("MUL", [list.op("SQUEEZE", [y], x), x], x);
+      return isOutput ? [y, z] : [z];
+    });
+  expect(applied(pinViews, giving(true))).toContain("%4 = SHAPE(%2)");
+  expect(applied(pinViews, giving(false))).toBe("unchanged");
 });

@@ -15,6 +15,7 @@ import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
 import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
 import { dropUnread } from "../../write/passes/drop-unread.js";
 import { fuseActivations } from "../../write/passes/fuse-activations.js";
+import { pinViews } from "../../write/passes/pin-views.js";
 import { separateResults } from "../../write/passes/separate-results.js";
 import { shareScales } from "../../write/passes/share-scales.js";
 import { stateRuntime } from "../../write/passes/state-runtime.js";
@@ -39,7 +40,6 @@ import { isolateZeros } from "./passes/isolate-zeros.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
 import { pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
 import { pinSquaredTransposes } from "./passes/pin-squared-transposes.js";
-import { pinViews } from "./passes/pin-views.js";
 
 const inFloats: Profile = {
   name: "TFLite",

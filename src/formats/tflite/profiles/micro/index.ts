@@ -19,6 +19,7 @@ import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
 import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
 import { dropUnread } from "../../write/passes/drop-unread.js";
 import { fuseActivations } from "../../write/passes/fuse-activations.js";
+import { pinViews } from "../../write/passes/pin-views.js";
 import { separateResults } from "../../write/passes/separate-results.js";
 import { shareScales } from "../../write/passes/share-scales.js";
 import { stateRuntime } from "../../write/passes/state-runtime.js";
@@ -78,6 +79,8 @@ const inFloats: Profile = {
     separateResults,
     readBytes,
     fuseActivations,
+    // Micro does not need it, but its files are verified and measured in LiteRT.
+    pinViews,
   ],
   closingPasses: [requireNoObjection(runtime, microObjection), stateRuntime],
   firmwareNeeds: (graph) => ({

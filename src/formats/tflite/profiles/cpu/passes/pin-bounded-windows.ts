@@ -5,7 +5,7 @@
  */
 import { subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, operandsOf } from "../../../operators/graph.js";
-import { pinner } from "../pin.js";
+import { pinner } from "../../../operators/pin.js";
 
 const isBound = isOneOf("MAXIMUM", "MINIMUM", "RELU", "RELU6", "RELU_N1_TO_1");
 const isWindow = isOneOf("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "MAX_POOL_2D", "AVERAGE_POOL_2D");

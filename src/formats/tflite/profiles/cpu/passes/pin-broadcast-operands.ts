@@ -8,8 +8,8 @@ import type * as D from "../../../../../graph/dim.js";
 import { repeated, type Shape, sameShape } from "../../../../../graph/shape.js";
 import { subgraphPass } from "../../../operators/edit.js";
 import { operandsOf } from "../../../operators/graph.js";
+import { pinner } from "../../../operators/pin.js";
 import { isFloatBinary } from "../broadcasts.js";
-import { pinner } from "../pin.js";
 
 /** Whether `operand` has as many elements as `result` at some sizes, and fewer at others. */
 function sometimesAsLarge(operand: Shape, result: Shape): boolean {

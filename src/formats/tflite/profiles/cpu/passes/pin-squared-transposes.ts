@@ -6,7 +6,7 @@
  */
 import { subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, operandsOf } from "../../../operators/graph.js";
-import { pinner } from "../pin.js";
+import { pinner } from "../../../operators/pin.js";
 
 export const pinSquaredTransposes = subgraphPass("pin squared transposes", (editor) => {
   const pin = pinner(editor);

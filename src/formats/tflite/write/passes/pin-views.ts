@@ -4,19 +4,19 @@
  *
  *   y = ADD(first, 1); view = RESHAPE(y); z = MUL(view, 3); SUB(z, y)   →   the same, and SHAPE(view)
  */
-import { subgraphPass } from "../../../operators/edit.js";
-import { isOneOf, type OperatorTensor, operandsOf } from "../../../operators/graph.js";
-import { pinner } from "../pin.js";
+import { subgraphPass } from "../../operators/edit.js";
+import { isOneOf, type OperatorTensor, operandsOf } from "../../operators/graph.js";
+import { pinner } from "../../operators/pin.js";
 
 const isView = isOneOf("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "BITCAST");
 const worksInPlace = isOneOf("ADD", "SUB", "MUL", "DIV", "SOFTMAX", "DYNAMIC_UPDATE_SLICE");
 
 export const pinViews = subgraphPass("pin views", (editor) => {
   const pin = pinner(editor);
-  const hasOneReader = (tensor: OperatorTensor) => editor.readers(tensor).length === 1;
+  const hasOneReader = (tensor: OperatorTensor) => editor.uses(tensor) === 1;
   /** Tensors that may lie in the memory of an earlier one. */
   const borrowing = new Set<OperatorTensor>();
-  /** Views of such a tensor, which something else reads too. */
+  /** Views of such a tensor, which something else reads too, or which is an output. */
   const aliased = new Set<OperatorTensor>();
   for (const operator of editor.operators) {
     const operands = operandsOf(operator);

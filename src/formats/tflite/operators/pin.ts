@@ -1,5 +1,5 @@
-import type { Editor } from "../../operators/edit.js";
-import type { Operator, OperatorTensor } from "../../operators/graph.js";
+import type { Editor } from "./edit.js";
+import type { Operator, OperatorTensor } from "./graph.js";
 
 /**
  * Gives a function that pins a tensor: it adds a SHAPE of it, whose result nothing reads. That costs no time, and as
