@@ -3,7 +3,7 @@ import { type DType, isFloat } from "../../graph/dtype.js";
 import { splatOf, type Value } from "../../graph/graph.js";
 import { indices, repeated, type Shape } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
-import { fromLevels, type Grid, toLevels } from "../quantization/grid.js";
+import { type Grid, roundTo } from "../quantization/grid.js";
 import type { Stream } from "./flow.js";
 import { isOnLevels, roundedLike } from "./levels.js";
 import type { MemoryOptions, State } from "./memory.js";
@@ -64,8 +64,7 @@ export class Clock {
   }
 
   #rounded(flags: Value): Value {
-    const { b } = this;
-    return this.options.isQuantized ? fromLevels(b, toLevels(b, flags, FLAG_GRID), FLAG_GRID) : flags;
+    return this.options.isQuantized ? roundTo(this.b, flags, FLAG_GRID) : flags;
   }
 
   /** Element `i` is 1 from call `i` on. Unlike a count, these flags stay exact in 8 bits and in float16. */

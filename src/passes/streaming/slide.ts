@@ -7,10 +7,11 @@
  */
 import * as D from "../../graph/dim.js";
 import { splatOf, type Value } from "../../graph/graph.js";
-import { indices, repeated } from "../../graph/shape.js";
+import { indices } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { firstCallAt } from "./clock.js";
 import { countOf, like, type Padding, paddedSurplus, pendingOf, type Site, type Stream } from "./flow.js";
+import { padAlong } from "./joins.js";
 import { roundedLike } from "./levels.js";
 
 export type Place = Pick<Site, "b" | "memory" | "toEnd">;
@@ -79,10 +80,7 @@ function framesAt(place: Place, x: Stream, from: number, length: number, readsSt
       ? roundedLike(b, mirrorStart(place, x, frames, kept, padding), frames)
       : memory.clock.filled(x, frames, -kept, padding.fill);
   }
-  if (missing > 0) {
-    const none = repeated(0, frames.rank);
-    frames = b.pad(frames, none, none.with(axis, missing), padding?.fill, padding?.mode);
-  }
+  if (missing > 0) frames = padAlong(b, frames, axis, [0, missing], padding?.fill, padding?.mode);
   return b.slice(frames, axis, kept + from, kept + from + length);
 }
 

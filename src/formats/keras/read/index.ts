@@ -1,5 +1,5 @@
 import { refuse, UsageError } from "../../../graph/errors.js";
-import type { Value } from "../../../graph/graph.js";
+import { nextState, type Value } from "../../../graph/graph.js";
 import type { Reader, ReadOptions } from "../../format.js";
 import { isBlocked } from "../../reading/blocked.js";
 import { didYouMean } from "../../suggest.js";
@@ -60,7 +60,7 @@ export const readKeras: Reader = async (source, options) => {
     return key === name || network.outputKeys.length !== outputs.size ? [] : [`"${key}" is ${name}`];
   });
   if (renamed.length > 0) notes.add(`Outputs are named after their layers, as in Keras: ${renamed.join(", ")}.`);
-  for (const [name, next] of translation.states) if (next) outputs.set(`${name}_next`, next);
+  for (const [name, next] of translation.states) if (next) outputs.set(nextState(name), next);
   for (const [name, value] of outputs) value.name ??= name;
   return {
     graph: b.finish([...outputs.values()]),

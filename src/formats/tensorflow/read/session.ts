@@ -1,6 +1,6 @@
 import * as D from "../../../graph/dim.js";
 import { refuse, UsageError } from "../../../graph/errors.js";
-import { type Model, Value } from "../../../graph/graph.js";
+import { type Model, nextState, Value } from "../../../graph/graph.js";
 import type { Type } from "../../../graph/type.js";
 import { Builder } from "../../../ops/builder/builder.js";
 import { customOpNotes } from "../../custom-ops.js";
@@ -148,7 +148,7 @@ class Session {
   private addState(variable: Variable): void {
     const outputs = new Set(this.program.endpoints.outputs.map(({ name }) => name));
     let { name } = variable;
-    while (this.inputs.has(name) || outputs.has(name) || outputs.has(`${name}_next`)) name += "_state";
+    while (this.inputs.has(name) || outputs.has(name) || outputs.has(nextState(name))) name += "_state";
     const saved = settle(this.loaded.memory.read(variable) ?? variable, this.loaded);
     const { dtype, parts } = storageOf(variable.type);
     const open = saved instanceof Value ? saved.shape.map(() => -1) : undefined;
@@ -164,7 +164,7 @@ class Session {
 
   private model(results: readonly Slot[], states: readonly State[]): Model {
     const { outputs } = this.program.endpoints;
-    const names = [...outputs.map(({ name }) => name), ...states.map(({ name }) => `${name}_next`)];
+    const names = [...outputs.map(({ name }) => name), ...states.map(({ name }) => nextState(name))];
     const values = results.map((slot, index) => {
       const type = outputs.at(index)?.type;
       const complex = type === DataType.DT_COMPLEX64 || type === DataType.DT_COMPLEX128;

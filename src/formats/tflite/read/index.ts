@@ -1,7 +1,7 @@
 /** Reads TFLite and Circle files. */
 
 import { refuse, TypeMismatch } from "../../../graph/errors.js";
-import { type Model, Value } from "../../../graph/graph.js";
+import { type Model, nextState, Value } from "../../../graph/graph.js";
 import type { Reader, ReadOptions, Source } from "../../format.js";
 import { Inputs } from "../../interface.js";
 import { isBlocked } from "../../reading/blocked.js";
@@ -78,7 +78,7 @@ function readOnce(file: ModelFile, entry: Entry, resources: Resources, options: 
   return {
     graph: reading.b.finish([...results, ...next]),
     inputs: inputs.finish(),
-    outputs: [...entry.outputs.map((port) => port.name), ...states.map((name) => `${name}_next`)],
+    outputs: [...entry.outputs.map((port) => port.name), ...states.map((name) => nextState(name))],
     states,
     roundsActivations: reading.roundsActivations,
     notes: [...reading.notes],
