@@ -102,7 +102,7 @@ function describeConversion(model: string, result: ConvertResult): string[] {
     `${paint("green", "Converted")} ${safe(`${model} (${from.label}) to ${output || "nothing on disk"} (${to.label})`)}`,
     ...describePorts(result),
     `  ${figures.join(", ")}`,
-    ...(result.stream ? describeStreaming(result.stream, result.state.length) : []),
+    ...(result.stream ? describeStreaming(result.stream, result.state) : []),
     ...(result.quantization ? describeQuantization(result.quantization) : []),
     ...(result.firmware ? describeFirmware(result.firmware) : []),
     ...sideFiles,

@@ -55,7 +55,15 @@ function describeInspection(model: string, result: Inspection): string[] {
       table(result.signatures.map(({ key, tags }) => [key, tags.length > 0 ? `tag ${tags}` : ""])),
     ),
     ...section("Interface", describePorts(result, Number.POSITIVE_INFINITY)),
-    ...section("State", table(result.state.map(({ input, output }) => [input, `is fed from ${output}`]))),
+    ...section(
+      "State",
+      table(
+        result.state.map(({ input, output, start }) => [
+          input,
+          `is fed from ${output}${start ? ", and does not start from zeros" : ""}`,
+        ]),
+      ),
+    ),
     ...section(
       "Tables",
       table(result.tables.map((t) => [t.name, `${t.keys} → ${t.values}`, formatCount(t.size, "key")])),

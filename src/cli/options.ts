@@ -72,7 +72,11 @@ export function libraryOptions<Flags extends ReadFlags>({ dim, shape, inputType,
 export function addReadOptions(command: Command): Command {
   return command
     .option("--dim <name=size>", "fix a dynamic dimension; repeatable", counts("batch=1"))
-    .option("--shape <input=sizes>", "fix an input's shape, with -1 for a dynamic size; repeatable", shape)
+    .option(
+      "--shape <input=sizes>",
+      "fix an input's shape, with -1 for a dynamic size and no sizes for a scalar; repeatable",
+      shape,
+    )
     .option("--inputs <names>", "cut the graph: these values become its inputs", names)
     .option("--outputs <names>", "cut the graph: these values become its outputs", names)
     .option("--signature <key>", "the signature of a SavedModel or TFLite file")

@@ -1,4 +1,5 @@
 import type { Streaming } from "../index.js";
+import type { ModelInterface } from "../tasks/model-interface.js";
 import { formatCount, table } from "./terminal.js";
 
 function describeOutput({ steps, axis, delay, pending }: Streaming["outputs"][number]): string {
@@ -8,7 +9,9 @@ function describeOutput({ steps, axis, delay, pending }: Streaming["outputs"][nu
   return `gives ${formatCount(steps, "step")} on axis ${axis}, with ${timing}${end}`;
 }
 
-export function describeStreaming({ inputs, outputs, soFar }: Streaming, states: number): string[] {
+export function describeStreaming({ inputs, outputs, soFar }: Streaming, states: ModelInterface["state"]): string[] {
+  const subject = states.length === 1 ? "the state" : `the ${states.length} states`;
+  const from = states.some(({ start }) => start) ? "zero, unless a note says otherwise" : "zero";
   return [
     "On each call:",
     ...table([
@@ -16,8 +19,6 @@ export function describeStreaming({ inputs, outputs, soFar }: Streaming, states:
       ...outputs.map((output) => [output.name, describeOutput(output)]),
       ...soFar.map((name) => [name, "gives the answer for the sequence so far"]),
     ]),
-    ...(states > 0
-      ? [`Start ${states === 1 ? "the state" : `the ${states} states`} at zero, and feed each NAME_next back as NAME.`]
-      : []),
+    ...(states.length > 0 ? [`Start ${subject} at ${from}, and feed each NAME_next back as NAME.`] : []),
   ];
 }

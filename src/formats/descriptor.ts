@@ -5,6 +5,7 @@
 import type { Blocker } from "../graph/errors.js";
 import type { DeviceName, FileContents, FirmwareNeeds, Reader, Source, Target, WriteOptions } from "./format.js";
 import type { OpCount } from "./op-counts.js";
+import type { Outline } from "./outline.js";
 
 export interface Format<Name extends string = string> {
   /** As `--to` takes it and results give it. */
@@ -37,15 +38,15 @@ export interface FolderLayout {
   /** The usual name of such a folder. */
   readonly name: string;
   readonly mainFile: string;
-  /** The other files and folders that belong to the model. Anything else in its folder is the user's. */
-  readonly parts: readonly string[];
+  /** The paths of the other files that a new model must not meet. Anything else in the folder is the user's. */
+  readonly parts: RegExp;
 }
 
 /** How a model is told by its content. `head` is a file's first bytes, read as Latin-1. */
 export interface Detection {
   hasMagic?(head: string): boolean;
-  /** For a protobuf, which has no magic number: the fields that it starts with. */
-  readonly firstFields?: RegExp;
+  /** For a protobuf, which has no magic number: whether its fields are this format's. */
+  hasFields?(outline: Outline): boolean;
   /** For a format that is a zip archive, which may also be found unpacked: the files that it holds. */
   readonly archive?: { readonly mainFile: string; readonly parts: readonly string[] };
   /** For a model of several files that goes by their common prefix: how their names end. */
@@ -86,8 +87,3 @@ export interface Output {
   /** Python that runs the model at the quoted `path` on `inputs`, a dict of arrays. */
   readonly python: { readonly imports: string; run(path: string): string[] };
 }
-
-const VARINT = "[\\x80-\\xff]{0,9}[\\0-\\x7f]";
-
-/** A pattern for the start of a protobuf, in which `LENGTH` stands for the length of a field. */
-export const protobufStart = (pattern: string): RegExp => new RegExp(`^${pattern.replaceAll("LENGTH", VARINT)}`, "s");

@@ -58,3 +58,19 @@ export function memoryFolder(entries: Iterable<readonly [string, Uint8Array]>): 
     },
   };
 }
+
+/** The folder, which tells of each file before it is measured or read. */
+export function watched(folder: Folder, onUse: (path: string) => void): Folder {
+  return {
+    has: (path) => folder.has(path),
+    list: (path) => folder.list(path),
+    size(path) {
+      onUse(normalizePath(path));
+      return folder.size(path);
+    },
+    read(path, offset, length) {
+      onUse(normalizePath(path));
+      return folder.read(path, offset, length);
+    },
+  };
+}

@@ -1,4 +1,4 @@
-import type { Model } from "../graph/graph.js";
+import type { Annotation, Model } from "../graph/graph.js";
 import type { Tensor } from "../graph/tensor.js";
 import type { Capabilities } from "../passes/capabilities.js";
 import type { InterfaceChange } from "../passes/interface/change.js";
@@ -10,7 +10,7 @@ import type { OpCount } from "./op-counts.js";
  */
 export interface Folder {
   has(path: string): boolean;
-  /** The names of the entries directly inside `path`, sorted. */
+  /** The names of the entries directly inside `path`, sorted. A file has none. */
   list(path?: string): string[];
   size(path: string): number;
   read(path: string, offset?: number, length?: number): Uint8Array;
@@ -65,14 +65,15 @@ export interface OutputFile {
   /** Relative to the folder that holds the output: `name` itself, a file beside it, or a file under `name/`. */
   readonly path: string;
   readonly chunks: Iterable<Chunk>;
+  readonly mayReplace?: FileContents["mayReplace"];
 }
 
 export interface FileContents {
   /** Relative to the folder that holds the output. */
   readonly path: string;
   readonly chunks: Iterable<Uint8Array>;
-  /** For a file that the user did not name: one that is in its place has to start with this text, or is not ours. */
-  readonly replacesOnly?: string;
+  /** For a file that the user did not name: whether the one that is in its place is an earlier output. */
+  readonly mayReplace?: (old: Uint8Array) => boolean;
 }
 
 export interface Written {
@@ -102,6 +103,8 @@ export interface Target {
   fitInterface?(model: Model): InterfaceChange;
   /** What the format can express. The pipeline lowers a model until it fits. */
   capabilities(options: WriteOptions): Capabilities;
+  /** Whether the format has a place for this piece of metadata. `write` gets no other. */
+  holds(annotation: Annotation): boolean;
   /** Serialises a lowered model. `name` is the output's file or folder name. */
   write(model: Model, name: string, options: WriteOptions): Written | Promise<Written>;
   /** What the user has to know about an output of this many bytes. */

@@ -3,6 +3,7 @@ import type { DType } from "../graph/dtype.js";
 import { InvalidModelError, UsageError } from "../graph/errors.js";
 import type { Value } from "../graph/graph.js";
 import { formatShape } from "../graph/shape.js";
+import { shellWord } from "../graph/shell.js";
 import type { Builder } from "../ops/builder/builder.js";
 import type { ReadOptions } from "./format.js";
 import { didYouMean } from "./suggest.js";
@@ -40,7 +41,8 @@ export class Inputs {
     const sizes = declared ?? given?.map(() => undefined);
     if (!sizes)
       throw new UsageError(
-        `The model does not say how many axes ${name} has. Add --shape ${name}=SIZE,SIZE,… with -1 for a dynamic size`,
+        `The model does not say how many axes ${name} has. Add --shape ${shellWord(`${name}=SIZE,SIZE`)} ` +
+          `with -1 for a dynamic size, or --shape ${shellWord(`${name}=`)} for a scalar`,
       );
     const conflict = given?.some((size, axis) => size >= 0 && isFixed(sizes[axis]) && size !== sizes[axis]);
     if (given && (given.length !== sizes.length || conflict)) {

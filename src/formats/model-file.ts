@@ -2,9 +2,11 @@ import { UnsupportedError } from "../graph/errors.js";
 import type { Model } from "../graph/graph.js";
 import type { Format } from "./descriptor.js";
 import type { DetectedSource } from "./detect.js";
-import { normalizePath } from "./folder.js";
-import type { Folder, ReadOptions, Source } from "./format.js";
+import { watched } from "./folder.js";
+import type { ReadOptions, Source } from "./format.js";
+import { refusePointer } from "./lookalikes.js";
 import { formatNamed, type SourceFormat } from "./registry.js";
+import { withStoredStarts } from "./starts.js";
 
 /** A model whose format is known, with the options to read it by. */
 export class ModelFile {
@@ -21,22 +23,14 @@ export class ModelFile {
     readonly options: ReadOptions,
     readonly path?: string,
   ) {
-    const size = (path: string) => {
-      this.used.set(normalizePath(path), folder.size(path));
-      return folder.size(path);
-    };
-    const recording: Folder = {
-      has: (path) => folder.has(path),
-      list: (path) => folder.list(path),
-      size,
-      read(path, offset, length) {
-        size(path);
-        return folder.read(path, offset, length);
-      },
+    const record = (path: string) => {
+      if (this.used.has(path)) return;
+      refusePointer(folder, path);
+      this.used.set(path, folder.size(path));
     };
     this.format = format;
-    this.source = { folder: recording, file };
-    size(file);
+    this.source = { folder: watched(folder, record), file };
+    this.source.folder.size(file);
   }
 
   get descriptor(): Format<SourceFormat> {
@@ -48,7 +42,8 @@ export class ModelFile {
   }
 
   async read(options = this.options): Promise<Model> {
-    return (await this.descriptor.reader())(this.source, options);
+    const read = await this.descriptor.reader();
+    return withStoredStarts(await read(this.source, options));
   }
 
   /** The model, read once. */

@@ -73,7 +73,9 @@ function readDirectory(archive: Uint8Array, label: string): Entry[] {
   if (count > archiveLimits.entries) {
     throw new InvalidModelError(`${label} holds more than the limit of ${archiveLimits.entries} files`);
   }
-  let at = zip64 ? u64(zip64 + 48) : u32(end + 16);
+  // An archive that was appended to another file may count its offsets from its own start.
+  const shift = zip64 ? 0 : end - u32(end + 12) - u32(end + 16);
+  let at = zip64 ? u64(zip64 + 48) : u32(end + 16) + shift;
   return Array.from({ length: count }, () => {
     if (u32(at) !== 0x02014b50) throw new RangeError("no directory entry");
     const flags = u16(at + 8);
@@ -89,9 +91,10 @@ function readDirectory(archive: Uint8Array, label: string): Entry[] {
     // A field that is too large for 32 bits stands in the extra block with the id 1.
     while (fields.includes(0xffffffff) && u16(extra) !== 1) extra += 4 + u16(extra + 2);
     let wide = 0;
-    const [size, packedSize, header] = fields.map((field) =>
+    const [size, packedSize, offset] = fields.map((field) =>
       field === 0xffffffff ? u64(extra + 4 + 8 * wide++) : field,
     );
+    const header = offset + shift;
     const start = header + 30 + u16(header + 26) + u16(header + 28);
     return { name, deflated: method === 8, crc, size, packed: archive.subarray(start, start + packedSize) };
   });

@@ -1,3 +1,5 @@
+import { shellWord } from "./shell.js";
+
 /** Every failure that a user can cause. Any other error is a bug in tensorferry. */
 export class TensorferryError extends Error {
   override name = "TensorferryError";
@@ -31,6 +33,8 @@ export interface Blocker {
   readonly reason: string;
   /** The way out, where there is one. */
   readonly remedy?: string;
+  /** Where the way out is to fix some dynamic dimensions: their names. */
+  readonly dims?: readonly string[];
 }
 
 /** The model is sound, but cannot be converted with the same answers. */
@@ -66,17 +70,23 @@ export class Refusal extends UnsupportedError {
   constructor(
     readonly reason: string,
     readonly remedy?: string,
+    dims?: readonly string[],
   ) {
-    super([{ op: "", node: "", reason, remedy }]);
+    super([{ op: "", node: "", reason, remedy, ...(dims && { dims }) }]);
   }
 
   at(op: string, node: string): Blocker {
-    return { op, node, reason: this.reason, remedy: this.remedy };
+    return { ...this.blockers[0], op, node };
   }
 }
 
 export function refuse(reason: string, remedy?: string): never {
   throw new Refusal(reason, remedy);
+}
+
+/** Refuses until the user has fixed these dimensions of the inputs. */
+export function askForSizes(reason: string, dims: readonly string[]): never {
+  throw new Refusal(reason, `Add ${dims.map((name) => `--dim ${shellWord(`${name}=N`)}`).join(" ")}`, dims);
 }
 
 /** Two branches, or two iterations of a loop, give one value different ranks. */

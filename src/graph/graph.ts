@@ -118,6 +118,17 @@ export function neededNodes(
   return kept.reverse();
 }
 
+/** Something that a file says about its model, such as the names of its classes. No answer depends on it. */
+export interface Annotation {
+  readonly name: string;
+  /**
+   * A `text` is a value under a key, and a `file` one that came with the model. A `table` describes the inputs and outputs
+   * in TFLite's binary form. What is `opaque` cannot be carried anywhere, and has no bytes here.
+   */
+  readonly kind: "text" | "file" | "table" | "opaque";
+  readonly bytes: Uint8Array;
+}
+
 export interface Model {
   readonly graph: Graph;
   /** One name for each of the graph's inputs and outputs. */
@@ -125,6 +136,9 @@ export interface Model {
   readonly outputs: readonly string[];
   /** Inputs that stand for state which the source kept between calls. Each NAME has an output NAME_next. */
   readonly states: readonly string[];
+  /** What states start from, by name, unless that is zeros. A scalar fills a state of any shape. */
+  readonly starts?: ReadonlyMap<string, Tensor>;
+  readonly metadata?: readonly Annotation[];
   /** The source's runtime rounds activations where the graph does not, as with dynamic-range weights. */
   readonly roundsActivations?: boolean;
   /** Sentences for the summary: whatever the user has to know. */

@@ -1,5 +1,5 @@
 import * as D from "./dim.js";
-import { ensure, refuse } from "./errors.js";
+import { askForSizes, ensure, refuse } from "./errors.js";
 
 export type Shape = readonly D.Dim[];
 
@@ -14,12 +14,11 @@ export const sameShape = (a: Shape, b: Shape): boolean => a.length === b.length 
 /** A size that the caller cannot work without. The refusal names the `--dim` that would fix it. */
 export function fixedSize(dim: D.Dim, what: string): number {
   if (typeof dim === "number") return dim;
-  const flags = new Set(D.symbolsOf(dim).map(({ name }) => name && `--dim ${name}=N`));
-  const fixable = flags.size > 0 && !flags.has(undefined);
-  return refuse(
-    `${what} has to be fixed, but ${fixable ? `is ${D.asDeclared(dim)}` : "is known only when the model runs"}`,
-    fixable ? `Add ${[...flags].join(" ")}` : undefined,
-  );
+  const names = [...new Set(D.symbolsOf(dim).map(({ name }) => name))];
+  if (names.length > 0 && names.every((name) => name !== undefined)) {
+    askForSizes(`${what} has to be fixed, but is ${D.asDeclared(dim)}`, names);
+  }
+  return refuse(`${what} has to be fixed, but is known only when the model runs`);
 }
 
 /** 0, 1, …, count - 1. */

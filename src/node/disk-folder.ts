@@ -34,7 +34,8 @@ export class DiskFolder implements Folder {
   }
 
   list(path = ""): string[] {
-    return this.has(path) ? reading(path || this.root, () => readdirSync(this.resolve(path)).sort()) : [];
+    const isFolder = this.has(path) && statSync(join(this.root, normalizePath(path))).isDirectory();
+    return isFolder ? reading(path || this.root, () => readdirSync(this.resolve(path)).sort()) : [];
   }
 
   size(path: string): number {

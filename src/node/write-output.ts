@@ -1,23 +1,13 @@
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-} from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import type { FolderLayout, Format } from "../formats/descriptor.js";
 import type { FileContents } from "../formats/format.js";
 import { OutputError, UsageError } from "../graph/errors.js";
 import { isWithin } from "./disk-folder.js";
+import { isStaging, Staging, sweep } from "./staging.js";
 import { systemReason } from "./system-error.js";
 
-const stagingPrefix = ".tensorferry-";
 const bufferSize = 2 ** 20;
 const largestCall = 2 ** 26;
 
@@ -30,8 +20,13 @@ export interface Destination {
   readonly layout?: FolderLayout;
 }
 
-/** Replacing a model replaces all of these, and leaves whatever else its folder holds. The main file is last. */
-const entriesOf = ({ parts, mainFile }: FolderLayout) => [...parts, mainFile];
+/** The paths of the files of the model in `folder`. A link counts as a file, so that nothing is written through it. */
+function partsIn(folder: string, { mainFile, parts }: FolderLayout): string[] {
+  const paths = readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory() ? readdirSync(join(folder, entry.name)).map((name) => `${entry.name}/${name}`) : entry.name,
+  );
+  return paths.filter((path) => path === mainFile || parts.test(path));
+}
 
 /** Checks, before any work is done, that writing to `output` would destroy nothing but an earlier output. */
 export function destination(output: string, inputs: readonly string[], format?: Format): Destination {
@@ -46,13 +41,13 @@ export function destination(output: string, inputs: readonly string[], format?: 
       return { label: output, path };
     }
     if (!stats.isDirectory()) throw new UsageError(`${output} exists and is not a folder: choose another output`);
-    const entries = readdirSync(path).filter((name) => !name.startsWith(stagingPrefix));
+    const entries = readdirSync(path).filter((name) => !isStaging(name));
     if (entries.length > 0 && !entries.includes(layout.mainFile)) {
       throw new UsageError(
         `${output} is a folder that is not a ${format.label}, and stays as it is: choose another output`,
       );
     }
-    const replaced = entriesOf(layout).map((name) => join(path, name));
+    const replaced = partsIn(path, layout).map((name) => join(path, name));
     spareInputs(output, replaced, inputs);
     return { label: output, path, layout };
   } catch (error) {
@@ -72,33 +67,36 @@ export async function writeOutput(
 ): Promise<{ path: string; bytes: number }[]> {
   const parent = dirname(path);
   const name = basename(path);
-  const isFolder = layout !== undefined;
-  const intoFolder = isFolder && existsSync(path);
-  const beside = files.map((file) => file.path).filter((file) => !isFolder && file !== name);
-  // The file that names the others goes last.
-  const entries = intoFolder ? entriesOf(layout).map((entry) => join(name, entry)) : [...beside, name];
-  let staging: string | undefined;
+  const intoFolder = layout !== undefined && existsSync(path);
+  // The first file names the others, and goes last. A new folder goes whole.
+  const fresh = layout && !intoFolder ? [name] : files.map((file) => file.path).reverse();
+  let staging: Staging | undefined;
   try {
-    const replaced = entries.map((entry) => join(parent, entry)).filter(existsSync);
+    const old = intoFolder
+      ? partsIn(path, layout).map((part) => `${name}/${part}`)
+      : fresh.filter((entry) => existsSync(join(parent, entry)));
+    const replaced = old.map((entry) => join(parent, entry));
     spareInputs(label, replaced, inputs);
-    const folder = replaced.find((entry) => !isFolder && statSync(entry).isDirectory());
+    const folder = replaced.find((entry) => !layout && statSync(entry).isDirectory());
     if (folder) throw new UsageError(`${label} needs the name ${folder}, which is a folder: choose another output`);
-    for (const file of files) spareOthersFile(label, join(parent, file.path), file.replacesOnly);
+    for (const file of files) spareOthersFile(label, join(parent, file.path), file);
 
     mkdirSync(parent, { recursive: true });
-    staging = mkdtempSync(join(intoFolder ? path : parent, stagingPrefix));
+    const home = intoFolder ? path : parent;
+    sweep(home);
+    staging = new Staging(home, parent);
     const written = [];
     for (const file of files) {
-      const bytes = await writeFile(join(staging, "new", file.path), file.chunks, signal);
+      const bytes = await writeFile(staging.placeFor(file.path), file.chunks, signal);
       written.push({ path: join(parent, file.path), bytes });
     }
     signal?.throwIfAborted();
-    moveIntoPlace(staging, parent, entries);
+    staging.moveIntoPlace(old, fresh);
     return written;
   } catch (error) {
     throw cannotWrite(label, error);
   } finally {
-    if (staging) rmSync(staging, { recursive: true, force: true });
+    staging?.remove();
   }
 }
 
@@ -118,8 +116,8 @@ function spareInputs(output: string, replaced: readonly string[], inputs: readon
   }
 }
 
-function spareOthersFile(output: string, path: string, ours: string | undefined): void {
-  if (ours === undefined || !existsSync(path) || readFileSync(path, "utf8").startsWith(ours)) return;
+function spareOthersFile(output: string, path: string, { mayReplace }: FileContents): void {
+  if (!mayReplace || !existsSync(path) || mayReplace(readFileSync(path))) return;
   throw new UsageError(
     `Writing ${output} would overwrite ${path}, which is not an earlier output: choose another name`,
   );
@@ -158,24 +156,4 @@ function* evenPieces(chunks: Iterable<Uint8Array>): Generator<Uint8Array> {
     }
   }
   yield buffer.subarray(0, filled);
-}
-
-/** Synchronous, so that no signal handler runs between two renames. */
-function moveIntoPlace(staging: string, parent: string, entries: readonly string[]): void {
-  const done: [string, string][] = [];
-  const move = (from: string, to: string) => {
-    if (!existsSync(from)) return;
-    renameSync(from, to);
-    done.push([from, to]);
-  };
-  try {
-    for (const [index, entry] of entries.entries()) {
-      // The last entry is a file or is new, and one rename replaces it.
-      if (index < entries.length - 1) move(join(parent, entry), join(staging, `old-${index}`));
-      move(join(staging, "new", entry), join(parent, entry));
-    }
-  } catch (error) {
-    for (const [from, to] of done.reverse()) renameSync(to, from);
-    throw error;
-  }
 }

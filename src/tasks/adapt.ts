@@ -29,7 +29,7 @@ export async function singleBatch(source: ModelFile, options: ReadOptions): Prom
     typeof first === "object" ? (nameOf(first) ?? []) : [],
   );
   return firsts.length > 0
-    ? source.read({ ...options, dims: Object.fromEntries(firsts.map((name) => [name, 1])) })
+    ? source.read({ ...options, dims: { ...options.dims, ...Object.fromEntries(firsts.map((name) => [name, 1])) } })
     : model;
 }
 

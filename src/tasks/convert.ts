@@ -19,6 +19,7 @@ import type { Model } from "../graph/graph.js";
 import { prepare } from "../passes/pipeline.js";
 import { withSourcesIntegerPorts } from "../passes/quantization/sources.js";
 import type { Streaming } from "../passes/streaming/index.js";
+import { carry } from "./carry.js";
 import { embeddingDevice } from "./choose-target.js";
 import { refit } from "./interface/index.js";
 import type { InterfaceOptions } from "./interface/options.js";
@@ -26,8 +27,8 @@ import { interfaceOf, type ModelInterface } from "./model-interface.js";
 import type { Quantized } from "./quantize/index.js";
 import type { QuantizeOptions } from "./quantize/options.js";
 import type { Quantization } from "./quantize/summary.js";
+import type { Refused } from "./refusals/conversion.js";
 import type { StreamOptions } from "./stream/options.js";
-import { withTailRemedy } from "./tail.js";
 import { beginStep, type TaskOptions } from "./task.js";
 import type { CheckOptions, Verification } from "./verify.js";
 
@@ -113,10 +114,10 @@ async function compile(model: Model, to: WritableFormat, target: Target, name: s
   const step = `Optimising for ${to.label}`;
   beginStep(options, step);
   const onPass = (pass: string) => beginStep(options, `${step}: after ${pass}`);
-  const { model: source, pair } = await refit(model, options, target);
+  const { model: source, pair, changes } = await refit(model, options, target);
   const capabilities = target.capabilities(options);
   const lower = (from: Model) => prepare(from, capabilities, { ...options, onPass });
-  const write = async (lowered: Model) => target.write(lowered, name, options);
+  const write = async (lowered: Model) => target.write({ ...lowered, metadata: [] }, name, options);
   const integerIo = options.integerIo || capabilities.integers?.onlyIntegers;
   const { quantize: mode } = options;
 
@@ -125,10 +126,14 @@ async function compile(model: Model, to: WritableFormat, target: Target, name: s
     const { quantize } = await import("./quantize/index.js");
     quantized = await quantize({ ...options, mode, integerIo, source, pair, capabilities, lower, write });
   }
-  const lowered = quantized?.model ?? lower(integerIo ? withSourcesIntegerPorts(source, capabilities) : source);
+  const bare = quantized?.model ?? lower(integerIo ? withSourcesIntegerPorts(source, capabilities) : source);
+  const isRefitted = changes.some(({ inputs, outputs }) => inputs.size + outputs.size > 0);
+  const isCut = options.inputs ?? options.outputs;
+  const isUnchanged = !isRefitted && !isCut && !pair && !integerIo && source.states.length === 0;
+  const lowered = carry(source, bare, target, isUnchanged);
   options.onPhase?.("serialize");
   beginStep(options, "Serialising");
-  return { lowered, quantized, stream: pair?.report, written: await write(lowered) };
+  return { lowered, quantized, stream: pair?.report, written: await target.write(lowered, name, options) };
 }
 
 async function runPhases(
@@ -147,17 +152,24 @@ async function runPhases(
   target.capabilities(options);
   options.onPhase?.("read");
   beginStep(options, `Reading the ${source.descriptor.label} model`);
-  const model = await (adaptations.read?.(source, options) ?? source.model());
+  const read = (settings: ReadOptions) => adaptations.read?.(source, settings) ?? source.read(settings);
+  const lower = async (model: Model, changes: ConversionOptions) =>
+    prepare((await refit(model, changes, target)).model, target.capabilities(options), options);
+  const again: Refused = {
+    options,
+    read,
+    tryPart: (model) => lower(model, {}),
+    // Lowering alone tells whether a model could be quantised.
+    tryWhole: (model) =>
+      options.quantize ? lower(model, options) : compile(model, to, target, name, { ...options, onPhase: undefined }),
+  };
+  const explaining = (model?: Model) => async (error: unknown) => {
+    if (!(error instanceof UnsupportedError)) throw error;
+    throw await (await import("./refusals/index.js")).explain(error, again, model);
+  };
+  const model = await (adaptations.read ? read(options) : source.model()).catch(explaining());
   const { lowered, quantized, stream, written } = await compile(model, to, target, name, options).catch(
-    async (error) => {
-      if (!options.device || !(error instanceof UnsupportedError)) throw error;
-      // Lowering alone tells whether a quantised model's head would do.
-      throw await withTailRemedy(error, source, async (head) =>
-        options.quantize
-          ? prepare((await refit(head, options, target)).model, target.capabilities(options), options)
-          : compile(head, to, target, name, { ...options, onPhase: undefined }),
-      );
-    },
+    explaining(model),
   );
   adaptations.lowered?.(lowered);
 
@@ -173,8 +185,9 @@ async function runPhases(
       options.onPhase?.("verify");
       const { verifyConversion } = await import("./verify.js");
       const whole = gather(plainFiles(written));
+      const files = written.files.map((file, i) => ({ ...file, chunks: [[...whole.values()][i]] }));
       const verification = await verifyConversion(source, whole, name, engines, options, quantized?.heldOut);
-      return { files: packed([...whole].map(([path, bytes]) => ({ path, chunks: [bytes] }))), verification };
+      return { files: packed(files), verification };
     },
     summarize: (bytes, verification) => ({
       from: source.format,
@@ -196,7 +209,7 @@ async function runPhases(
 }
 
 export const plainFiles = ({ files }: Written): FileContents[] =>
-  files.map(({ path, chunks }) => ({ path, chunks: bytesOf(chunks) }));
+  files.map((file) => ({ ...file, chunks: bytesOf(file.chunks) }));
 
 function* bytesOf(chunks: Iterable<Chunk>): Generator<Uint8Array> {
   for (const chunk of chunks) yield chunk instanceof Uint8Array ? chunk : chunk.bytes();

@@ -1,3 +1,4 @@
+import { describeStart, type StateStart } from "../formats/starts.js";
 import * as D from "../graph/dim.js";
 import type { DType } from "../graph/dtype.js";
 import { type Model, nextState } from "../graph/graph.js";
@@ -16,15 +17,15 @@ export interface Port {
 export interface ModelInterface {
   inputs: Port[];
   outputs: Port[];
-  /** What the source kept between calls: feed each `output` back as its `input`. */
-  state: { input: string; output: string }[];
+  /** What the source kept between calls: feed each `output` back as its `input`, from `start` or else from zeros. */
+  state: { input: string; output: string; start?: StateStart }[];
 }
 
 /** The source's own states, and the inputs that are named as such. */
 export const namedStates = ({ inputs, outputs }: Model): string[] =>
   inputs.filter((name) => outputs.includes(nextState(name)));
 
-export function interfaceOf({ graph, inputs, outputs, states }: Model): ModelInterface {
+export function interfaceOf({ graph, inputs, outputs, states, starts }: Model): ModelInterface {
   const size = (dim: D.Dim) =>
     typeof dim === "number" ? dim : (D.nameOf(dim) ?? (dim.key.includes("?") ? "?" : `${D.asDeclared(dim)}`));
   const grids = portGrids(graph);
@@ -41,6 +42,9 @@ export function interfaceOf({ graph, inputs, outputs, states }: Model): ModelInt
   return {
     inputs: ports(inputs, "inputs"),
     outputs: ports(outputs, "outputs"),
-    state: states.map((input) => ({ input, output: nextState(input) })),
+    state: [...new Set([...states, ...(starts?.keys() ?? [])])].map((input) => {
+      const start = starts?.get(input);
+      return { input, output: nextState(input), ...(start && { start: describeStart(start) }) };
+    }),
   };
 }

@@ -4,6 +4,7 @@ import type { OpSupport } from "./ops.js";
 export type { DeviceName, FirmwareNeeds } from "../formats/format.js";
 export type { OpCount } from "../formats/op-counts.js";
 export type { SourceFormat, TargetFormat } from "../formats/registry.js";
+export type { StateStart } from "../formats/starts.js";
 export type { DType } from "../graph/dtype.js";
 export {
   type Blocker,

@@ -170,7 +170,9 @@ export class Trial implements Subject {
     const feed = new Map(sample.feed);
     for (const name of this.model.states) {
       const state = last?.get(nextState(name));
-      if (state && `${state.shape}` === `${feed.get(name)?.shape}` && isAllFinite(state)) feed.set(name, state);
+      // A state with a start of its own has its own shape too, which may grow.
+      const fits = this.model.starts?.has(name) || `${state?.shape}` === `${feed.get(name)?.shape}`;
+      if (state && fits && isAllFinite(state)) feed.set(name, state);
     }
     return { ...sample, feed };
   }

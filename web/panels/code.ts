@@ -1,5 +1,5 @@
 // The command line that a user copies. Names from a model are quoted in it.
-import { shellWord } from "../../src/formats/shell.js";
+import { shellWord } from "../../src/graph/shell.js";
 import type { Files } from "../files.js";
 import type { Options } from "../worker.js";
 

@@ -39,6 +39,7 @@ import { unshareConstants } from "./passes/unshare-constants.js";
 const inFloats: Profile = {
   name: "Circle",
   header: { identifier: "CIR0", version: 0 },
+  metadata: "texts",
   ops: circleOps,
   beforeLowering: [requireFixedSizes, foldEmptyReductions, lengthenSlicedAxes, splitLongSums],
   lowerings: [

@@ -1,14 +1,18 @@
-import { protobufStart, type WritableFormat } from "../descriptor.js";
+import type { WritableFormat } from "../descriptor.js";
 
 const reading = () => import("./read/index.js");
+
+/** Fields of a ModelProto. */
+const IR_VERSION = 1;
+const GRAPH = 7;
+const OPSET = 8;
 
 export const onnx: WritableFormat<"onnx"> = {
   name: "onnx",
   label: "ONNX",
   extensions: ["onnx"],
   detection: {
-    // The IR version, then any other field of a ModelProto. A SavedModel has a message in place of the producer's name.
-    firstFields: protobufStart(String.raw`(?!\x08\x01\x12LENGTH\n)\x08[\x01-\x7f][\x12\x1a"(2:Br]`),
+    hasFields: (model) => Boolean(model.integer(IR_VERSION) && (model.message(GRAPH) ?? model.message(OPSET))),
   },
   reader: async () => (await reading()).readOnnx,
   sourceOps: { name: "ONNX", list: async () => (await reading()).supportedOps },

@@ -1,4 +1,5 @@
 import { type Blocker, type InvalidModelError, Refusal, UnsupportedError } from "../../graph/errors.js";
+import type { Model } from "../../graph/graph.js";
 
 /** A node of the source: an ONNX or TensorFlow node, a Keras layer or a TFLite operator. */
 export interface Place {
@@ -36,8 +37,22 @@ export function failuresBehind(blocked: readonly Blocked[]): Failure[] {
   return [...reached].reverse().flatMap(({ failure }) => failure ?? []);
 }
 
+/** A model that could not be read whole. The part before the blockers can still be held against a target. */
+export class PartlyRead extends UnsupportedError {
+  readonly #part: () => Model;
+
+  constructor(blockers: readonly Blocker[], part: () => Model) {
+    super(blockers);
+    this.#part = part;
+  }
+
+  part(): Model {
+    return this.#part();
+  }
+}
+
 /** One error for all the failures. A body may be read several times, and each of its nodes still counts once. */
-export function errorFor(failures: readonly Failure[]): InvalidModelError | UnsupportedError {
+export function errorFor(failures: readonly Failure[], part: () => Model): InvalidModelError | PartlyRead {
   const reasons = new Map<object | string, Set<string>>();
   const blockers: Blocker[] = [];
   for (const { place, error } of failures) {
@@ -47,5 +62,5 @@ export function errorFor(failures: readonly Failure[]): InvalidModelError | Unsu
     if (!listed.has(error.reason)) blockers.push(error.at(place.op, place.name));
     reasons.set(node, listed.add(error.reason));
   }
-  return new UnsupportedError(blockers);
+  return new PartlyRead(blockers, part);
 }

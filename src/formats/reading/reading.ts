@@ -1,4 +1,5 @@
 import { EvaluationError, InvalidModelError, Refusal, TypeMismatch } from "../../graph/errors.js";
+import { type Model, Value } from "../../graph/graph.js";
 import { Builder } from "../../ops/builder/builder.js";
 import { Blocked, errorFor, type Failure, isBlocked, type Place } from "./blocked.js";
 
@@ -12,6 +13,7 @@ export class Reading {
   /** Sentences for the summary. */
   readonly notes = new Set<string>();
   readonly #failures: Failure[] = [];
+  readonly #reached = new Set<Value>();
   /** The errors that name their node already. */
   readonly #placed = new WeakSet<Error>();
 
@@ -43,9 +45,21 @@ export class Reading {
     return new Blocked(causes, failure);
   }
 
-  /** One error for every failure so far. */
-  error(): Error {
-    return errorFor(this.#failures);
+  /** Records how far the reading got: to the operands of a node that is blocked, or to an output. */
+  reached(slots: Iterable<unknown>): void {
+    for (const slot of slots) if (slot instanceof Value && !slot.list) this.#reached.add(slot);
+  }
+
+  /** One error for the failures, by default for all so far. */
+  error(failures: readonly Failure[] = this.#failures): Error {
+    return errorFor(failures, () => this.#part());
+  }
+
+  #part(): Model {
+    const graph = this.b.finish([...this.#reached].filter((value) => !this.b.isOuter(value)));
+    const inputs = graph.inputs.map((_, i) => `input_${i}`);
+    const outputs = graph.outputs.map((_, i) => `output_${i}`);
+    return { graph, inputs, outputs, states: [], notes: [] };
   }
 
   #at({ op, name }: Place, error: Error): Error {

@@ -1,4 +1,5 @@
-import { type FolderLayout, type Format, protobufStart, type SourceOps, type WritableFormat } from "../descriptor.js";
+import type { FolderLayout, Format, SourceOps, WritableFormat } from "../descriptor.js";
+import { isGraph, isMetaGraph, isSavedModel } from "./outlines.js";
 
 const reading = () => import("./read/index.js");
 const sourceOps: SourceOps = { name: "TensorFlow", list: async () => (await reading()).supportedOps };
@@ -6,7 +7,9 @@ const sourceOps: SourceOps = { name: "TensorFlow", list: async () => (await read
 export const savedModelLayout: FolderLayout = {
   name: "saved_model",
   mainFile: "saved_model.pb",
-  parts: ["assets", "fingerprint.pb", "keras_metadata.pb", "variables"],
+  // Assets stay: only the model that names them reads them, and they may be the user's only copy of a vocabulary.
+  parts:
+    /^(fingerprint\.pb|keras_metadata\.pb|variables(\/variables\.(index|data-\d+-of-\d+))?|assets\.extra\/tensorferry_metadata\.json)$/,
 };
 
 export const savedModel: WritableFormat<"savedmodel"> = {
@@ -14,10 +17,7 @@ export const savedModel: WritableFormat<"savedmodel"> = {
   label: "SavedModel",
   extensions: ["savedmodel", "saved_model", "tf"],
   folder: savedModelLayout,
-  detection: {
-    // An optional schema version, then a meta graph that opens with a nested message.
-    firstFields: protobufStart(String.raw`(\x08\x01)?\x12LENGTH\nLENGTH[\n\x12"]`),
-  },
+  detection: { hasFields: isSavedModel },
   reader: async () => (await reading()).readSavedModel,
   sourceOps,
   signatures: async (source) => (await reading()).listSignatures(source),
@@ -38,10 +38,7 @@ export const graphDef: Format<"graphdef"> = {
   name: "graphdef",
   label: "GraphDef",
   extensions: ["pb"],
-  detection: {
-    // A node: its name, then its op.
-    firstFields: protobufStart(String.raw`\nLENGTH\nLENGTH[ -~]+\x12[\x01-\x7f][A-Z_]`),
-  },
+  detection: { hasFields: isGraph },
   hasOpenInterface: true,
   reader: async () => (await reading()).readGraphDef,
   sourceOps,
@@ -52,8 +49,7 @@ export const checkpoint: Format<"checkpoint"> = {
   label: "TensorFlow checkpoint",
   extensions: ["meta"],
   detection: {
-    // The meta info: an optional version, then the op list or a tag.
-    firstFields: protobufStart(String.raw`\nLENGTH(\nLENGTH[ -~]+)?(\x12LENGTH\n|["*][\x01-\x1f]\w)`),
+    hasFields: isMetaGraph,
     siblings: { main: ".meta", parts: /\.(index|data-\d+-of-\d+)$/ },
   },
   hasOpenInterface: true,

@@ -1,5 +1,7 @@
 /** A change to the types in which a model takes and gives some of its tensors. What it computes stays. */
-import type { Model, Value } from "../../graph/graph.js";
+import { type Model, nextState, type Value } from "../../graph/graph.js";
+import { isStatic } from "../../graph/shape.js";
+import type { Tensor } from "../../graph/tensor.js";
 import type { Type } from "../../graph/type.js";
 import { Builder } from "../../ops/builder/builder.js";
 
@@ -33,5 +35,13 @@ export function changeInterface(model: Model, { inputs, outputs, notes }: Interf
     b.origin = model.outputs[i];
     return outputs.get(model.outputs[i])?.(b, y) ?? y;
   });
-  return { ...noted, graph: b.finish(results) };
+  const starts = Array.from(model.starts ?? [], ([name, start]): [string, Tensor] => {
+    const { dtype, shape } = inputs.get(name)?.type ?? start;
+    // A start changes as the state's next value does. A scalar fills any shape.
+    const moved = start.shape.length > 0 ? outputs.get(nextState(name))?.(b, b.constant(start)) : undefined;
+    const changed = b.cast(moved ?? b.constant(start), dtype);
+    const fitted = isStatic(shape) && changed.rank > 0 ? b.reshape(changed, shape) : changed;
+    return [name, fitted.constant ?? start];
+  });
+  return { ...noted, graph: b.finish(results), starts: new Map(starts) };
 }

@@ -1,7 +1,7 @@
 /** Refuses the inputs and outputs that a runtime could not be handed, before anything else fails because of them. */
 import * as D from "../../graph/dim.js";
 import type { DType } from "../../graph/dtype.js";
-import { refuse } from "../../graph/errors.js";
+import { askForSizes, refuse } from "../../graph/errors.js";
 import type { Shape } from "../../graph/shape.js";
 import type { Pass } from "../capabilities.js";
 
@@ -19,5 +19,5 @@ export function refuseNamedSizes(runtime: string, sizes: Shape): void {
   const names = [...new Set(sizes.flatMap(D.symbolsOf).flatMap(({ name }) => name ?? []))];
   if (names.length === 0) return;
   const reason = `${runtime} needs a fixed size for the ${names.length > 1 ? "dimensions" : "dimension"} ${names.join(", ")}`;
-  refuse(reason, `Add ${names.map((name) => `--dim ${name}=N`).join(" ")}`);
+  askForSizes(reason, names);
 }

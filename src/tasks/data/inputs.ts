@@ -1,5 +1,6 @@
 /** The user's inputs, checked against the model's. */
 import type { Tensors } from "../../engines/engine.js";
+import { startOf } from "../../formats/starts.js";
 import { didYouMean } from "../../formats/suggest.js";
 import * as D from "../../graph/dim.js";
 import { type DType, extremes, isFloat } from "../../graph/dtype.js";
@@ -34,7 +35,7 @@ const isTypedArray = (value: unknown): value is ArrayLike<unknown> => ArrayBuffe
 const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** A tensor for each of the model's inputs. State that is not given starts at zero. */
+/** A tensor for each of the model's inputs. A state that is not given has its first value. */
 export async function bindInputs(model: Model, data: Inputs | readonly DataFile[]): Promise<Tensors> {
   return bindValues(model, await valuesByName(model, data));
 }
@@ -66,10 +67,7 @@ export function bindValues(model: Model, given: ReadonlyMap<string, unknown>): T
   }
   for (const { name, type } of inputs.filter((input) => !given.has(input.name))) {
     const shape = type.shape.map((dim) => (typeof dim === "number" ? dim : (sizes.get(D.nameOf(dim)) ?? 1)));
-    feed.set(
-      name,
-      Tensor.generate(type.dtype, shape, () => 0),
-    );
+    feed.set(name, startOf(model, name, type.dtype, shape));
   }
   return feed;
 }

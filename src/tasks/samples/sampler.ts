@@ -1,4 +1,5 @@
 import type { Tensors } from "../../engines/engine.js";
+import { startOf } from "../../formats/starts.js";
 import { BYTES, type DType, extremes, isFloat, isUnsigned } from "../../graph/dtype.js";
 import { UsageError } from "../../graph/errors.js";
 import type { Model, Value } from "../../graph/graph.js";
@@ -99,8 +100,14 @@ export class Sampler {
     for (const input of this.inputs) {
       const shape = shapeAt(input.type, sizes);
       if (countOf(shape) > LARGEST_INPUT) throw new UsageError("The inputs are too large to make up: pass --data");
-      const draw = this.model.states.includes(input.name) ? () => 0 : this.drawFor(input, sizes, flavour);
-      feed.set(input.name, Tensor.generate(input.type.dtype, shape, draw));
+      const { name, type } = input;
+      const isState = this.model.states.includes(name);
+      feed.set(
+        name,
+        isState
+          ? startOf(this.model, name, type.dtype, shape)
+          : Tensor.generate(type.dtype, shape, this.drawFor(input, sizes, flavour)),
+      );
     }
     const isExtreme = flavour.amplitude > 1 || flavour.landmark !== undefined;
     return {

@@ -67,23 +67,23 @@ export class Hdf5Object {
     return names.reduce<Hdf5Object | undefined>((group, name) => group?.member(name), this);
   }
 
+  attributeNames(): string[] {
+    return this.attributes().map(({ name }) => name);
+  }
+
   /** The strings of an attribute. h5py stores an empty list as floats. */
   strings(name: string): string[] | undefined {
-    for (const attribute of this.stored(MESSAGE.attribute, MESSAGE.attributeInfo)) {
-      const version = attribute.uint(1);
-      const sizes = [attribute.skip(1).uint(2), attribute.uint(2), attribute.uint(2)];
-      const [nameSize, typeSize, spaceSize] = version === 1 ? sizes.map(padded) : sizes;
-      if (attribute.skip(version === 3 ? 1 : 0).paddedText(nameSize) !== name) continue;
-      const type = readDatatype(new Cursor(attribute.take(typeSize)));
-      const count = readDataspace(new Cursor(attribute.take(spaceSize))).reduce((a, b) => a * b, 1);
-      const items = new Cursor(attribute.take(count * type.size));
-      return Array.from({ length: count }, () => {
-        if (type.kind === "string") return items.paddedText(type.size);
-        if (type.kind === "variable") return new TextDecoder().decode(this.heapObject(items.skip(4)));
-        throw damaged(`the attribute "${name}" is not text`);
-      });
-    }
-    return undefined;
+    const attribute = this.attributes().find((each) => each.name === name);
+    if (!attribute) return undefined;
+    const { rest, typeSize, spaceSize } = attribute;
+    const type = readDatatype(new Cursor(rest.take(typeSize)));
+    const count = readDataspace(new Cursor(rest.take(spaceSize))).reduce((a, b) => a * b, 1);
+    const items = new Cursor(rest.take(count * type.size));
+    return Array.from({ length: count }, () => {
+      if (type.kind === "string") return items.paddedText(type.size);
+      if (type.kind === "variable") return new TextDecoder().decode(this.heapObject(items.skip(4)));
+      throw damaged(`the attribute "${name}" is not text`);
+    });
   }
 
   dataset(): Dataset {
@@ -97,6 +97,15 @@ export class Hdf5Object {
     const type = readDatatype(datatype);
     const shape = readDataspace(dataspace);
     return { type, shape, bytes: readData(this.file.bytes, layout, filters, shape, type.size) };
+  }
+
+  private attributes() {
+    return this.stored(MESSAGE.attribute, MESSAGE.attributeInfo).map((rest) => {
+      const version = rest.uint(1);
+      const sizes = [rest.skip(1).uint(2), rest.uint(2), rest.uint(2)];
+      const [nameSize, typeSize, spaceSize] = version === 1 ? sizes.map(padded) : sizes;
+      return { name: rest.skip(version === 3 ? 1 : 0).paddedText(nameSize), typeSize, spaceSize, rest };
+    });
   }
 
   private messages(type: number): Cursor[] {

@@ -67,6 +67,7 @@ export const readKeras: Reader = async (source, options) => {
     inputs: inputs.finish(),
     outputs: [...outputs.keys()],
     states: [...translation.states.keys()],
+    metadata: file.metadata,
     notes: [...notes],
   };
 };

@@ -64,7 +64,12 @@ export class Translation extends Reading implements Context {
       if (isBlocked(outputs)) blocked ??= outputs;
       else results.set(step, outputs);
     }
-    if (blocked) throw blocked;
+    if (blocked) {
+      const unread = schedule(network).filter((step) => !results.has(step));
+      const ends = [...unread.flatMap(({ sources }) => sources), ...network.outputs.map(({ step }) => step)];
+      this.reached(ends.flatMap(outputsOf).map(({ value }) => value));
+      throw blocked;
+    }
     return network.outputs.map((port) => [...pick(port, outputsOf(port.step))]);
   }
 

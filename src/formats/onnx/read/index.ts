@@ -8,6 +8,7 @@ import { type DeclaredSize, Inputs } from "../../interface.js";
 import { isBlocked } from "../../reading/blocked.js";
 import { Reading } from "../../reading/reading.js";
 import { didYouMean } from "../../suggest.js";
+import { readMetadata } from "../metadata.js";
 import { type Body, defaultOpset, link, type Slot } from "./link.js";
 import { type Operand, Optional } from "./operand.js";
 import { translators } from "./ops/index.js";
@@ -28,8 +29,7 @@ function decode({ folder, file }: Source): ModelProto {
   }
 }
 
-function linked(source: Source): Body {
-  const proto = decode(source);
+function linked(proto: ModelProto, source: Source): Body {
   // The opsets stand behind the graph in the file, so a cut at the graph's very end takes just them.
   if (!proto.graph?.output.length || proto.opsetImport.length === 0) {
     throw new InvalidModelError(`${source.file} is cut off, or is no ONNX model: it lacks a graph, outputs or opsets`);
@@ -149,6 +149,7 @@ function translate(body: Body, main: Body, source: Source, options: ReadOptions)
 }
 
 export function readOnnx(source: Source, options: ReadOptions): Model {
-  const main = linked(source);
-  return translate(cut(main, options), main, source, options);
+  const proto = decode(source);
+  const main = linked(proto, source);
+  return { ...translate(cut(main, options), main, source, options), metadata: readMetadata(proto) };
 }

@@ -93,6 +93,7 @@ export class Walk extends Reading implements Surroundings {
     try {
       return this.read(this.scheduler.plan(body).steps, body.outputs);
     } catch (error) {
+      this.#reachedSlots(body.outputs);
       if (error instanceof UnsettledRank) this.block(error.step, error.cause);
       throw error instanceof UnsettledRank || isBlocked(error) ? this.error() : error;
     }
@@ -109,10 +110,15 @@ export class Walk extends Reading implements Surroundings {
         else this.#translate(step);
       });
       if (!isBlocked(outcome)) continue;
+      this.#reachedSlots(step.inputs);
       for (const slot of step.outputs) if (slot) this.#operands.set(slot, outcome);
       this.#listUnknownOps(step);
     }
     return results.map((slot) => this.operand(slot));
+  }
+
+  #reachedSlots(slots: readonly (Slot | undefined)[]): void {
+    this.reached(slots.map((slot) => slot && this.#operands.get(slot)));
   }
 
   #translate(step: Step): void {

@@ -3,6 +3,7 @@ import type { Graph, Model } from "../../../graph/graph.js";
 import { pairFakeRoundings } from "../../../passes/quantization/fake.js";
 import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
+import { isText } from "../../metadata.js";
 import { refuseLongAxes } from "../../size-limits.js";
 import { centerNorms } from "./center-norms.js";
 import { controlOps, sequenceOps } from "./control.js";
@@ -89,6 +90,7 @@ const RUNTIME_ONLY = `The file has ${DYNAMIC_LSTM.domain}.${DYNAMIC_LSTM.type}, 
 
 export const onnxTarget: Target = {
   capabilities: (options) => capabilities(options),
+  holds: isText,
   write(model, name, options) {
     checkNames(model);
     // A slice's bound from 2^31 - 1 on stands for the end of its axis. The others are computed as a model loads.
@@ -102,6 +104,6 @@ export const onnxTarget: Target = {
     for (const [i, value] of main.inline(graph, parameters).entries()) main.export(value, outputs[i]);
     cancelUnitAxes(main);
     const notes = file.domains.has(DYNAMIC_LSTM.domain) && options.quantize ? [RUNTIME_ONLY] : [];
-    return { ...serialize(file, main, name), notes };
+    return { ...serialize(file, main, name, model.metadata ?? []), notes };
   },
 };

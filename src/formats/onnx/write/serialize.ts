@@ -7,10 +7,12 @@ import {
   NodeProtoSchema,
 } from "onnx-buf";
 import { refuse } from "../../../graph/errors.js";
+import type { Annotation } from "../../../graph/graph.js";
 import type { Tensor } from "../../../graph/tensor.js";
 import { encode } from "../../encode.js";
 import type { Chunk, OutputFile, Written } from "../../format.js";
 import { countOps } from "../../op-counts.js";
+import { metadataFields } from "../metadata.js";
 import { byteLength, embed } from "./chunks.js";
 import { type Declared, GraphWriter, type ModelWriter, type OnnxNode } from "./graph-writer.js";
 import { attribute, externalTensor, inlineTensor, valueInfo } from "./protos.js";
@@ -76,14 +78,21 @@ function prune(graph: GraphWriter, needed: Set<string>): void {
   graph.nodes = kept.reverse();
 }
 
-function modelChunks(model: ModelWriter, main: GraphWriter, store: (name: string, tensor: Tensor) => Chunk[]): Chunk[] {
+function modelChunks(
+  model: ModelWriter,
+  main: GraphWriter,
+  metadata: readonly Annotation[],
+  store: (name: string, tensor: Tensor) => Chunk[],
+): Chunk[] {
   const stored = new Map<GraphWriter, Chunk[]>();
   for (const { name, tensor, home } of model.initializers.values()) {
     const chunks = stored.get(home) ?? [];
     stored.set(home, chunks);
     chunks.push(...embed(GraphProtoSchema.field.initializer, store(name, tensor)));
   }
+  const { fields, graphDoc } = metadataFields(metadata);
   const header = encode(ModelProtoSchema, {
+    ...fields,
     irVersion: BigInt(irVersion(model.opset)),
     producerName: "tensorferry",
     opsetImport: [["", model.opset] as const, ...model.domains].map(([domain, version]) => ({
@@ -91,13 +100,9 @@ function modelChunks(model: ModelWriter, main: GraphWriter, store: (name: string
       version: BigInt(version),
     })),
   });
-  return [
-    header,
-    ...embed(
-      ModelProtoSchema.field.graph,
-      graphChunks(main, (graph) => stored.get(graph) ?? []),
-    ),
-  ];
+  const description = encode(GraphProtoSchema, { docString: graphDoc });
+  const body = graphChunks(main, (graph) => stored.get(graph) ?? []);
+  return [header, ...embed(ModelProtoSchema.field.graph, [...body, description])];
 }
 
 function* opTypes(graph: GraphWriter): Generator<string> {
@@ -107,20 +112,25 @@ function* opTypes(graph: GraphWriter): Generator<string> {
   }
 }
 
-export function serialize(model: ModelWriter, main: GraphWriter, path: string): Written {
+export function serialize(
+  model: ModelWriter,
+  main: GraphWriter,
+  path: string,
+  metadata: readonly Annotation[],
+): Written {
   const needed = new Set<string>();
   prune(main, needed);
   for (const [key, { name }] of model.initializers) if (!needed.has(name)) model.initializers.delete(key);
-  return { files: filesOf(model, main, path), operators: countOps(opTypes(main)) };
+  return { files: filesOf(model, main, path, metadata), operators: countOps(opTypes(main)) };
 }
 
-function filesOf(model: ModelWriter, main: GraphWriter, path: string): OutputFile[] {
-  const whole = modelChunks(model, main, inlineTensor);
+function filesOf(model: ModelWriter, main: GraphWriter, path: string, metadata: readonly Annotation[]): OutputFile[] {
+  const whole = modelChunks(model, main, metadata, inlineTensor);
   if (byteLength(whole) <= MAX_MESSAGE_BYTES) return [{ path, chunks: whole }];
 
   const weights = { path: `${path}.data`, chunks: [] as Chunk[] };
   let end = 0;
-  const chunks = modelChunks(model, main, (name, tensor) => {
+  const chunks = modelChunks(model, main, metadata, (name, tensor) => {
     if (tensor.byteLength < MIN_EXTERNAL_BYTES) return inlineTensor(name, tensor);
     const offset = Math.ceil(end / EXTERNAL_ALIGNMENT) * EXTERNAL_ALIGNMENT;
     weights.chunks.push(new Uint8Array(offset - end), tensor);

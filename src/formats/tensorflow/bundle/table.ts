@@ -1,9 +1,15 @@
+import { uncompress } from "snappyjs";
 import { InvalidModelError } from "../../../graph/errors.js";
 import type { Checksum } from "./checksum.js";
 import { FOOTER_BYTES, TABLE_MAGIC } from "./layout.js";
 
 /** Keys share prefixes, so a small table can stand for a huge amount of text. */
 const MAX_KEY_BYTES = 2 ** 28;
+
+const STORED = 0;
+const SNAPPY = 1;
+/** The most that Snappy can give: a copy of 64 bytes takes three. */
+const SNAPPY_RATIO = 22;
 
 /** Reads varints and runs of bytes from a part of a file, and never past its end. */
 export class Cursor {
@@ -53,6 +59,16 @@ export function* tableEntries(file: Uint8Array, path: string, checksum: Checksum
   let unreadBytes = file.length;
   let keyBytes = 0;
 
+  function unpacked(bytes: Uint8Array, compression: number): Uint8Array {
+    if (compression === STORED) return bytes;
+    if (compression !== SNAPPY) throw damaged(`a block has the unknown compression ${compression}`);
+    try {
+      return uncompress(bytes, SNAPPY_RATIO * bytes.length);
+    } catch {
+      throw damaged("a block cannot be unpacked");
+    }
+  }
+
   function* block(handle: Cursor): Generator<[Uint8Array, Uint8Array]> {
     const offset = handle.varint();
     const size = handle.varint();
@@ -60,12 +76,12 @@ export function* tableEntries(file: Uint8Array, path: string, checksum: Checksum
     cursor.take(offset);
     const content = cursor.take(size + 1);
     if (checksum([content]) !== cursor.uint32()) throw damaged("a block fails its checksum");
-    if (content[size] !== 0) throw new InvalidModelError(`${path} is compressed, which TensorFlow never writes`);
     unreadBytes -= size;
-    if (size < 4 || unreadBytes < 0) throw damaged("its blocks are empty or overlap");
+    const plain = unpacked(content.subarray(0, size), content[size]);
+    if (plain.length < 4 || unreadBytes < 0) throw damaged("its blocks are empty or overlap");
     // The block ends with the offsets of the entries that have whole keys, and their count.
-    const restarts = view.getUint32(offset + size - 4, true);
-    const entries = new Cursor(new Cursor(content, path).take(size - 4 * (restarts + 1)), path);
+    const restarts = new Cursor(plain.subarray(-4), path).uint32();
+    const entries = new Cursor(new Cursor(plain, path).take(plain.length - 4 * (restarts + 1)), path);
     for (let key = new Uint8Array(); !entries.done; ) {
       const shared = entries.varint();
       const own = entries.varint();

@@ -1,9 +1,11 @@
 import { InvalidModelError, UsageError } from "../../../graph/errors.js";
 import type { Model } from "../../../graph/graph.js";
+import { watched } from "../../folder.js";
 import type { Reader, ReadOptions, Source } from "../../format.js";
 import { Bundle } from "../bundle/bundle.js";
 import { createChecksum } from "../bundle/checksum.js";
 import { decode } from "../decode.js";
+import { readMetadata } from "../metadata.js";
 import {
   AssetFileDefSchema,
   GraphDefSchema,
@@ -116,8 +118,13 @@ function metaGraphsOf({ folder, file }: Source): MetaGraphDef[] {
   return metaGraphs;
 }
 
-export const readSavedModel: Reader = async (source, options) =>
-  readMetaGraph(source, chooseMetaGraph(metaGraphsOf(source), options.tag), "variables/variables", options);
+export const readSavedModel: Reader = async (source, options) => {
+  const meta = chooseMetaGraph(metaGraphsOf(source), options.tag);
+  const read = new Set<string>();
+  const folder = watched(source.folder, (path) => read.add(path));
+  const model = await readMetaGraph({ ...source, folder }, meta, "variables/variables", options);
+  return { ...model, metadata: readMetadata(source.folder, read) };
+};
 
 /** The signatures of each of a SavedModel's meta graphs. */
 export function listSignatures(source: Source): { tags: string[]; signatures: string[] }[] {

@@ -5,7 +5,8 @@ import type { Type } from "../../../graph/type.js";
 import { Builder } from "../../../ops/builder/builder.js";
 import { customOpNotes } from "../../custom-ops.js";
 import { Inputs } from "../../interface.js";
-import { errorFor, failuresBehind, isBlocked } from "../../reading/blocked.js";
+import { failuresBehind, isBlocked } from "../../reading/blocked.js";
+import { startEntry } from "../../starts.js";
 import { dtypeOf, storageOf } from "../dtypes.js";
 import { DataType } from "../schema/generated/tensorflow_pb.js";
 import type { Endpoint, Endpoints } from "./endpoints.js";
@@ -32,16 +33,6 @@ interface State {
   readonly name: string;
   readonly input: Value;
   readonly saved: Slot;
-}
-
-const VALUES_SHOWN = 8;
-
-/** Users start a state from zeros unless they are told otherwise. */
-function startNotes({ name, saved }: State): string[] {
-  const start = saved instanceof Value ? saved.constant?.data : undefined;
-  if (!start || !Array.prototype.some.call(start, Boolean)) return [];
-  const shown = start.length <= VALUES_SHOWN ? `[${Array.from(start).join(", ")}]` : "values that are not all zero";
-  return [`The source's first call starts with ${shown} in ${name}.`];
 }
 
 /** Runs a program's setup and then one call, and makes a model of what that call computes. */
@@ -96,7 +87,8 @@ class Session {
       const states = this.statesBehind(results, next);
       const tables = [...written].flatMap(([handle, slot]) => (handle instanceof Variable ? [] : [slot]));
       const blocked = [...results, ...states.map(next), ...tables].filter(isBlocked);
-      if (blocked.length > 0) throw errorFor(failuresBehind(blocked));
+      this.tracer.reached(results);
+      if (blocked.length > 0) throw this.tracer.error(failuresBehind(blocked));
       return this.model([...results, ...states.map(next)], states);
     }
   }
@@ -186,7 +178,12 @@ class Session {
       inputs: inputs.map(([name]) => name),
       outputs: names,
       states: states.map(({ name }) => name),
-      notes: [...this.tracer.notes, ...states.flatMap(startNotes), ...customOpNotes(graph, this.program.options)],
+      starts: new Map(
+        states.flatMap(({ name, input, saved }) =>
+          startEntry(name, input, saved instanceof Value ? saved.constant : undefined),
+        ),
+      ),
+      notes: [...this.tracer.notes, ...customOpNotes(graph, this.program.options)],
     };
   }
 }

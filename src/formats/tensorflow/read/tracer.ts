@@ -15,6 +15,7 @@ import { type Scope, Step, type StepTranslator } from "./step.js";
 import { scheduleWithoutSwitches } from "./switches.js";
 import { Handle, type Outputs } from "./translator.js";
 import { carriesBlocked, findTranslator } from "./translators.js";
+import { unknownOp } from "./unknown-ops.js";
 
 /** Counts a function's nodes once for each call, since a few nested calls can stand for any number. */
 const MAX_STEPS = 1_000_000;
@@ -99,15 +100,13 @@ export class Tracer extends Reading {
     const routes = carriesBlocked(op, this.host);
     const causes = routes ? [] : slots.map(held).filter(isBlocked);
     const spoil = (blocked: Blocked) => {
+      this.reached(slots);
       // An unknown op may do anything to a resource, and so may the functions of a call, branch or loop.
       if (translator && !translator.writes && !routes) return blocked;
       for (const slot of slots) if (slot instanceof Handle && this.lasting.has(slot)) scope.memory.write(slot, blocked);
       return blocked;
     };
-    if (!translator) {
-      const refusal = new Refusal("this op is not supported", `To keep it in ONNX, add --custom-ops ${op}`);
-      return spoil(this.block({ op, name }, refusal, causes));
-    }
+    if (!translator) return spoil(this.block({ op, name }, unknownOp(step), causes));
     if (causes.length > 0) return spoil(new Blocked(causes));
     const outcome = this.attempt(step, translator);
     if (isBlocked(outcome)) return spoil(outcome);

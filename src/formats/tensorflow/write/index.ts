@@ -6,6 +6,7 @@ import { cropTransposed, signalsAsImages, splitGroups } from "../../../passes/lo
 import type { Target } from "../../format.js";
 import { Fragments } from "../../fragments.js";
 import { refuseLongAxes } from "../../size-limits.js";
+import { holdsAnnotation } from "../metadata.js";
 import { controlOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
 import { featureOps, lookupByHash } from "./features.js";
@@ -49,6 +50,7 @@ const narrowOps: readonly OpName[] = [
 
 export const savedModelTarget: Target = {
   capabilities: () => capabilities,
+  holds: holdsAnnotation,
   write(model, name) {
     refuseLongAxes(model.graph, narrowOps);
     return writeSavedModel(model, name, new Library(ops, new Fragments(model.graph, capabilities)));

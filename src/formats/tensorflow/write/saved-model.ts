@@ -6,6 +6,7 @@ import type { Written } from "../../format.js";
 import { countOps } from "../../op-counts.js";
 import { savedModelLayout } from "../descriptor.js";
 import { dataTypes } from "../dtypes.js";
+import { metadataFiles } from "../metadata.js";
 import { DataType, GraphDefSchema, SavedModelSchema } from "../schema/generated/tensorflow_pb.js";
 import { writeBundle } from "./bundle.js";
 import { FunctionWriter, type Library } from "./function-writer.js";
@@ -89,6 +90,7 @@ export async function writeSavedModel(model: Model, folder: string, library: Lib
       chunks: [encode(SavedModelSchema, { savedModelSchemaVersion: 1n, metaGraphs: [metaGraph] })],
     },
     ...(await writeBundle(`${folder}/variables/variables`, checkpoint, tracked)),
+    ...metadataFiles(folder, model.metadata ?? []),
   ];
   return {
     files,

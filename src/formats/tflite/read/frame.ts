@@ -39,7 +39,10 @@ export class Frame {
     const [blocked] = this.#needed(given, outputs)
       .map((operator) => this.#apply(operator, given))
       .filter(isBlocked);
-    if (blocked) throw blocked;
+    if (blocked) {
+      this.reading.reached(outputs.map((tensor) => this.#slots.get(tensor)));
+      throw blocked;
+    }
     return outputs.map((tensor) => this.read(tensor));
   }
 
@@ -124,6 +127,7 @@ export class Frame {
       for (const [i, tensor] of operator.outputs.entries()) if (!given.has(tensor)) this.write(tensor, results[i]);
     });
     if (!isBlocked(outcome)) return undefined;
+    this.reading.reached(operator.inputs.map((tensor) => this.#slots.get(tensor)));
     for (const tensor of operator.outputs) this.#slots.set(tensor, outcome);
     return outcome;
   }

@@ -5,9 +5,11 @@ import { type Model, nextState, Value } from "../../../graph/graph.js";
 import type { Reader, ReadOptions, Source } from "../../format.js";
 import { Inputs } from "../../interface.js";
 import { isBlocked } from "../../reading/blocked.js";
+import { startEntry } from "../../starts.js";
 import { decodeModel, type ModelFile } from "../schema/decode.js";
 import { Frame } from "./frame.js";
 import { Resources } from "./memory.js";
+import { metadataOf } from "./metadata.js";
 import { placeOf, refusalOf } from "./operators.js";
 import { FileReading } from "./reading.js";
 import { chooseEntry, claimName, type Entry, type Port } from "./signature.js";
@@ -22,7 +24,7 @@ export const listSignatures = (source: Source): { tags: string[]; signatures: st
   { tags: [], signatures: open(source).signatureDefs.map((signature) => signature.signatureKey) },
 ];
 
-export const readTflite: Reader = (source, options) => {
+export const readTflite: Reader = async (source, options) => {
   const file = open(source);
   const entry = chooseEntry(file, options);
   const resources = new Resources();
@@ -30,7 +32,7 @@ export const readTflite: Reader = (source, options) => {
     // Which variables are state shows only as they are used, but their inputs have to be declared first.
     for (;;) {
       const model = readOnce(file, entry, resources, options);
-      if (model) return model;
+      if (model) return { ...model, metadata: await metadataOf(file, source) };
     }
   } catch (error) {
     throw error instanceof TypeMismatch ? file.damaged(error.message) : error;
@@ -80,6 +82,9 @@ function readOnce(file: ModelFile, entry: Entry, resources: Resources, options: 
     inputs: inputs.finish(),
     outputs: [...entry.outputs.map((port) => port.name), ...states.map((name) => nextState(name))],
     states,
+    starts: new Map(
+      [...reading.states].flatMap(([{ initial }, input], i) => startEntry(states[i], input, initial?.constant)),
+    ),
     roundsActivations: reading.roundsActivations,
     notes: [...reading.notes],
   };
@@ -91,16 +96,9 @@ function declareStates(reading: FileReading, entry: Entry, inputs: Inputs): stri
     if (!variable.inherited || !variable.type) return [];
     const name = claimName(taken, variable.name || "state");
     reading.states.set(variable, inputs.add(name, variable.type.dtype, variable.type.shape));
-    const first = variable.initial?.constant;
-    if (first && !first.numbers().every((element) => element === 0)) {
-      const shown = first.numbers().slice(0, SHOWN_ELEMENTS).join(", ") + (first.size > SHOWN_ELEMENTS ? ", …" : "");
-      reading.notes.add(`The state "${name}" does not start from zeros in the source, but from [${shown}].`);
-    }
     return [name];
   });
 }
-
-const SHOWN_ELEMENTS = 16;
 
 /** A subgraph whose caller is blocked may never have been entered. */
 function listUnknownOps(reading: FileReading, entry: Entry): void {

@@ -109,6 +109,10 @@ export const signatureDef = table({
 
 export const metadata = table({ name: string, buffer: uint32 });
 
+/** The metadata that is about how one file was made or is to be run, and is untrue of any other. */
+export const ABOUT_THE_FILE =
+  /^(min_runtime_version|CONVERSION_METADATA|keep_stablehlo_constant|model_control_dependencies|reduced_precision_support|OfflineMemoryAllocation|ONE_\w+|vela_version)$/;
+
 export const model = table({
   version: uint32,
   operatorCodes: vector(operatorCode),

@@ -3,14 +3,17 @@
  *
  *   lowered graph ─ select ─ operator graph ─ the profile's passes ─ finishing passes ─ encode
  */
-import type { Model } from "../../../graph/graph.js";
+import type { Annotation, Model } from "../../../graph/graph.js";
 import type { Capabilities } from "../../../passes/capabilities.js";
 import { runPass } from "../../../passes/runner.js";
-import type { FirmwareNeeds, Target } from "../../format.js";
+import type { Chunk, FirmwareNeeds, Target } from "../../format.js";
+import { isText } from "../../metadata.js";
 import { countOps } from "../../op-counts.js";
+import { STARTS_KEY } from "../../starts.js";
 import { checkOperatorGraph } from "../operators/check.js";
 import { encodeOperatorGraph } from "../operators/encode.js";
 import { allOperators, labelOf, type OperatorGraph, type OperatorPass } from "../operators/graph.js";
+import { ABOUT_THE_FILE } from "../schema/model.js";
 import { dropUnread } from "./passes/drop-unread.js";
 import { limitSizes } from "./passes/limit-sizes.js";
 import { nameTensors } from "./passes/name-tensors.js";
@@ -28,6 +31,11 @@ export interface Profile extends Omit<Capabilities, "layout"> {
   /** Run last, when sizes, versions and names stand. They add and change no operator. */
   readonly closingPasses?: readonly OperatorPass[];
   readonly fitInterface?: Target["fitInterface"];
+  /**
+   * The metadata that its files get: `all`, with an archive for the files; only `texts`; or, where a file lies in flash,
+   * only the `starts` of its states.
+   */
+  readonly metadata: "all" | "texts" | "starts";
   firmwareNeeds?(graph: OperatorGraph): Omit<FirmwareNeeds, "modelBytes">;
 }
 
@@ -54,18 +62,34 @@ export function operatorGraphOf(model: Model, profile: Profile): OperatorGraph {
   return graph;
 }
 
+function holds({ metadata }: Profile, annotation: Annotation): boolean {
+  if (metadata === "starts") return annotation.name === STARTS_KEY;
+  return !ABOUT_THE_FILE.test(annotation.name) && (metadata === "all" || isText(annotation));
+}
+
+const bytesIn = (chunks: readonly Chunk[]) => chunks.reduce((sum, { byteLength }) => sum + byteLength, 0);
+
 export function targetOf(profile: Profile): Target {
   return {
     fitInterface: profile.fitInterface,
     capabilities: () => ({ ...profile, layout: "channels_last" }),
-    write(model, path) {
+    holds: (annotation) => holds(profile, annotation),
+    async write(model, path) {
       const graph = operatorGraphOf(model, profile);
-      const chunks = encodeOperatorGraph(graph);
+      const { metadata = [] } = model;
+      const files = metadata.filter(({ kind }) => kind === "file" && profile.metadata === "all");
+      const buffers = metadata.flatMap((entry) =>
+        files.includes(entry) ? [] : { name: entry.name, data: entry.bytes },
+      );
+      const chunks = encodeOperatorGraph(
+        buffers.length ? { ...graph, metadata: [...(graph.metadata ?? []), ...buffers] } : graph,
+      );
+      if (files.length > 0) chunks.push((await import("./archive.js")).appendedArchive(files, bytesIn(chunks)));
       const needs = profile.firmwareNeeds?.(graph);
       return {
         files: [{ path, chunks }],
         operators: countOps(allOperators(graph).map(labelOf)),
-        firmware: needs && { ...needs, modelBytes: chunks.reduce((sum, { byteLength }) => sum + byteLength, 0) },
+        firmware: needs && { ...needs, modelBytes: bytesIn(chunks) },
       };
     },
   };

@@ -2,7 +2,7 @@
 import { create } from "@bufbuild/protobuf";
 import * as D from "../../../../graph/dim.js";
 import type { DType } from "../../../../graph/dtype.js";
-import { Refusal, refuse } from "../../../../graph/errors.js";
+import { Refusal, refuse, TensorferryError } from "../../../../graph/errors.js";
 import { repeated } from "../../../../graph/shape.js";
 import type { CustomAttribute } from "../../../../ops/features/custom.js";
 import { customDomains } from "../../../custom-ops.js";
@@ -60,8 +60,9 @@ function outputArguments(attrs: Attributes, definition: OpDef | undefined, count
   });
 }
 
-function keep(node: Context, domain: string): Outputs {
-  const { b, op, inputs, definition } = node;
+/** All that a kept node says beside its inputs, with the defaults of its attributes written out. */
+function describe(node: Context) {
+  const { definition } = node;
   const defaults = (definition?.attr ?? []).filter(
     ({ name, defaultValue }) => defaultValue.length && !node.attrs.has(name),
   );
@@ -71,6 +72,23 @@ function keep(node: Context, domain: string): Outputs {
   const attributes = attrs.names.filter((name) => !name.startsWith("_")).map((name) => attribute(attrs, name));
   const shapes = attrs.shapes("_output_shapes", []);
   const outputs = outputArguments(attrs, definition, Math.max(shapes.length, 1));
+  return { attributes, shapes, outputs };
+}
+
+/** Whether other formats can hold the node's attributes and results. */
+export function canBeKept(node: Context): boolean {
+  try {
+    describe(node);
+    return true;
+  } catch (error) {
+    if (error instanceof TensorferryError) return false;
+    throw error;
+  }
+}
+
+function keep(node: Context, domain: string): Outputs {
+  const { b, op, inputs } = node;
+  const { attributes, shapes, outputs } = describe(node);
   const results = outputs
     .flatMap(([, dtypes]) => dtypes)
     .map((dtype, i) => {

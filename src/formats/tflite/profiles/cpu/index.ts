@@ -86,6 +86,7 @@ const inFloats: Profile = {
     pinBoundedWindows,
     pinSquaredTransposes,
   ],
+  metadata: "all",
   closingPasses: [stateRuntime],
 };
 

@@ -46,6 +46,7 @@ const inFloats: Profile = {
     restateForNpu,
   ],
   passes: [narrowIntegers(runtime), dropUnread, separateResults],
+  metadata: "starts",
   closingPasses: [requireNoObjection(runtime, ethosObjection), stateRuntime],
 };
 

@@ -95,5 +95,6 @@ export const gpuProfile: Profile = {
     breakChains,
     shapeOutputs,
   ],
+  metadata: "all",
   closingPasses: [requireNoObjection(runtime, gpuObjection), stateRuntime],
 };

@@ -59,6 +59,10 @@ export const asCArray: Embedder = (path, model, needs) => {
   const headerName = `${stem}.h`;
   return [
     { path, chunks: source(name, headerName, model) },
-    { path: headerName, chunks: [encode(header(name, needs))], replacesOnly: BANNER },
+    {
+      path: headerName,
+      chunks: [encode(header(name, needs))],
+      mayReplace: (old) => new TextDecoder().decode(old).startsWith(BANNER),
+    },
   ];
 };

@@ -82,6 +82,7 @@ const inFloats: Profile = {
     // Micro does not need it, but its files are verified and measured in LiteRT.
     pinViews,
   ],
+  metadata: "starts",
   closingPasses: [requireNoObjection(runtime, microObjection), stateRuntime],
   firmwareNeeds: (graph) => ({
     register: [...new Set(allOperators(graph).map(({ name }) => methodFor(name)))].sort(),

@@ -1,9 +1,10 @@
 /** Where only the end of a model is in a device's way, such as a detector's NMS, finds the outputs that cut it off. */
-import type { ModelFile } from "../formats/model-file.js";
-import { shellWord } from "../formats/shell.js";
-import { type Blocker, TensorferryError, UnsupportedError } from "../graph/errors.js";
-import { allNodes, type Model, type Node, regionsOf, type Value } from "../graph/graph.js";
-import { holdsWeights } from "../ops/operands.js";
+
+import { type Blocker, TensorferryError, UnsupportedError } from "../../graph/errors.js";
+import { allNodes, type Model, type Node, regionsOf, type Value } from "../../graph/graph.js";
+import { shellWord } from "../../graph/shell.js";
+import { holdsWeights } from "../../ops/operands.js";
+import { asksForSizes, type Refused } from "./conversion.js";
 
 /** Each try may show more that is in the way, which the next one cuts off too. */
 const MOST_TRIES = 4;
@@ -42,27 +43,28 @@ function outputsBefore(model: Model, names: ReadonlySet<string>): string[] | und
   return [...new Set([...kept, ...cut])];
 }
 
-/** The error with the `--outputs` as its way out, if `convert` takes the model that is read with those. */
+/** The blockers with `--outputs` as their way out, if the model that is read with those converts. */
 export async function withTailRemedy(
-  error: UnsupportedError,
-  source: ModelFile,
-  convert: (model: Model) => Promise<unknown>,
-): Promise<UnsupportedError> {
-  const whole = await source.model();
-  const blockers: Blocker[] = [...error.blockers];
+  first: readonly Blocker[],
+  refused: Refused,
+  whole: Model,
+): Promise<readonly Blocker[]> {
+  const blockers = [...first];
   for (let tries = 0; tries < MOST_TRIES && blockers.every(({ node }) => node); tries++) {
     const outputs = outputsBefore(whole, new Set(blockers.map(({ node }) => node)));
     if (!outputs?.length || outputs.some((name) => name.includes(","))) break;
     try {
-      await convert(await source.read({ ...source.options, outputs }));
+      await refused.tryWhole(await refused.read({ ...refused.options, outputs }));
     } catch (further) {
       if (!(further instanceof TensorferryError)) throw further;
       if (!(further instanceof UnsupportedError)) break;
-      blockers.push(...further.blockers);
-      continue;
+      if (!further.blockers.every(asksForSizes)) {
+        blockers.push(...further.blockers);
+        continue;
+      }
     }
     const remedy = `Only the model's end is in the way. Cut it off with --outputs ${shellWord(outputs.join())}`;
-    return new UnsupportedError(blockers.map((blocker) => ({ ...blocker, remedy })));
+    return blockers.map((blocker) => ({ ...blocker, remedy }));
   }
-  return error;
+  return first;
 }
