@@ -13,7 +13,7 @@ module.exports = {
       name: "formats-stand-alone",
       severity: "error",
       from: { path: "^src/formats/(onnx|tensorflow|keras|tflite)/" },
-      to: { path: "^src/formats/[^/]+/", pathNot: "^src/formats/($1|reading)/" },
+      to: { path: "^src/formats/[^/]+/", pathNot: "^src/formats/(($1|reading)/|tensorflow/embedded.ts)" },
     },
     {
       name: "reading-knows-no-format",

@@ -31,10 +31,10 @@ export function registerConvert(program: Command): void {
     .argument("<model>", "a model file or SavedModel folder; its format comes from its content")
     .requiredOption("-o, --output <path>", "the file or folder to write")
     .addOption(new Option("--to <format>", "the target (default: from the output's name)").choices(names))
-    .option("--opset <number>", "the ONNX opset (default: 18)", wholeNumber)
+    .option("--opset <number>", "the ONNX opset (default: 18, or 20 for a model that works on text)", wholeNumber)
     .option("--unroll", "write out the steps of every loop whose length is known")
     .addOption(new Option("--weights <type>", "store large float weights in this type").choices(weightTypes))
-    .option("--contrib-ops", "allow the ops of onnxruntime-extensions, which hash strings");
+    .option("--contrib-ops", "allow the ops of onnxruntime-extensions, which hash strings and replace by patterns");
   addQuantizeOptions(command, "compute in integers, within a measured error; int8 needs --calibrate").option(
     "--calibrate <data>",
     "sample inputs: an .npz or .npy whose first axis counts them, or a folder with a file for each; repeatable",

@@ -47,7 +47,9 @@ async function detectFile(folder: Folder, file: string, label: string): Promise<
     const contents = await openZip(folder.read(file), label);
     const isZippedFolder = layouts.some(({ mainFile }) => contents.has(mainFile));
     const archived = formats.find(({ detection: { archive } }) => archive && contents.has(archive.mainFile));
-    return archived && !isZippedFolder ? found(archived) : detectInFolder(contents, label);
+    return archived && !isZippedFolder && !folderLookalike(contents, [])
+      ? found(archived)
+      : detectInFolder(contents, label);
   }
   const lookalike = fileLookalike(head);
   if (lookalike) throw new InvalidModelError(`${label} is ${lookalike}`);

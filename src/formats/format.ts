@@ -101,6 +101,8 @@ export type Reader = (source: Source, options: ReadOptions) => Model | Promise<M
 export interface Target {
   /** For a target that cannot keep every interface: what has to change in this model's. It may `refuse` the model. */
   fitInterface?(model: Model): InterfaceChange;
+  /** The options that this model needs, for where the user has not set them. */
+  defaultsFor?(model: Model): Pick<WriteOptions, "opset">;
   /** What the format can express. The pipeline lowers a model until it fits. */
   capabilities(options: WriteOptions): Capabilities;
   /** Whether the format has a place for this piece of metadata. `write` gets no other. */

@@ -63,7 +63,8 @@ async function load(server: Server, file: ModelFile, role: Role): Promise<Reply>
   const bytesOf = (name: string) => Tensor.fromBytes("uint8", [source.folder.size(name)], source.folder.read(name));
   const files = new Map(path ? [] : [...file.used.keys()].map((name) => [name, bytesOf(name)]));
   const { tag, signature } = options;
-  const job = { path: path ?? source.file, role, inputs, outputs, tag, signature };
+  const operators = (await file.descriptor.operators?.(source))?.map(({ name }) => name);
+  const job = { path: path ?? source.file, role, inputs, outputs, tag, signature, operators };
   return server.ask({ call: "load", format, job }, files);
 }
 

@@ -1,9 +1,10 @@
 import type { WritableFormat } from "../formats/descriptor.js";
-import type { WriteOptions } from "../formats/format.js";
+import type { Target, WriteOptions } from "../formats/format.js";
 import { devices, type TargetFormat, writableFormats } from "../formats/registry.js";
 import { didYouMean } from "../formats/suggest.js";
 import { weightTypes, writeFlags } from "../formats/write-options.js";
 import { UsageError } from "../graph/errors.js";
+import type { Model } from "../graph/graph.js";
 import type { ConversionOptions } from "./convert.js";
 import { checkInterfaceOptions } from "./interface/options.js";
 import { checkQuantizeOptions } from "./quantize/options.js";
@@ -75,4 +76,8 @@ function checkWriteOptions(format: WritableFormat, options: WriteOptions): void 
   if (options.weights && !weightTypes.includes(options.weights)) {
     throw new UsageError(`--weights takes ${weightTypes.join(" or ")}, not "${options.weights}"`);
   }
+}
+
+export function withDefaults<Options extends WriteOptions>(options: Options, target: Target, model: Model): Options {
+  return { ...options, opset: options.opset ?? target.defaultsFor?.(model).opset };
 }

@@ -20,7 +20,7 @@ import { prepare } from "../passes/pipeline.js";
 import { withSourcesIntegerPorts } from "../passes/quantization/sources.js";
 import type { Streaming } from "../passes/streaming/index.js";
 import { carry } from "./carry.js";
-import { embeddingDevice } from "./choose-target.js";
+import { embeddingDevice, withDefaults } from "./choose-target.js";
 import { refit } from "./interface/index.js";
 import type { InterfaceOptions } from "./interface/options.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
@@ -109,7 +109,8 @@ function blameLongAxis(error: InvalidModelError, { dims = {}, shapes = {} }: Rea
 }
 
 /** Takes a model as it was read to the target's files. */
-async function compile(model: Model, to: WritableFormat, target: Target, name: string, options: ConversionOptions) {
+async function compile(model: Model, to: WritableFormat, target: Target, name: string, given: ConversionOptions) {
+  const options = withDefaults(given, target, model);
   options.onPhase?.("optimize");
   const step = `Optimising for ${to.label}`;
   beginStep(options, step);
@@ -154,7 +155,11 @@ async function runPhases(
   beginStep(options, `Reading the ${source.descriptor.label} model`);
   const read = (settings: ReadOptions) => adaptations.read?.(source, settings) ?? source.read(settings);
   const lower = async (model: Model, changes: ConversionOptions) =>
-    prepare((await refit(model, changes, target)).model, target.capabilities(options), options);
+    prepare(
+      (await refit(model, changes, target)).model,
+      target.capabilities(withDefaults(options, target, model)),
+      options,
+    );
   const again: Refused = {
     options,
     read,

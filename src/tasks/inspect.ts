@@ -9,6 +9,7 @@ import { printGraph } from "../ops/printer.js";
 import { prepare } from "../passes/pipeline.js";
 import { isQuantized, withSourcesIntegerPorts } from "../passes/quantization/sources.js";
 import { type Census, census } from "./census.js";
+import { withDefaults } from "./choose-target.js";
 import { refit } from "./interface/index.js";
 import { interfaceOf, type ModelInterface } from "./model-interface.js";
 import { beginStep, type TaskOptions } from "./task.js";
@@ -81,8 +82,9 @@ export async function inspectModel(file: ModelFile, options: InspectOptions): Pr
   };
 }
 
-async function tryTarget(model: Model, output: Output, options: WriteOptions = {}): Promise<undefined> {
-  const target = await output.target(options);
+async function tryTarget(model: Model, output: Output, given: WriteOptions = {}): Promise<undefined> {
+  const target = await output.target(given);
+  const options = withDefaults(given, target, model);
   const capabilities = target.capabilities(options);
   const fitted = (await refit(model, {}, target)).model;
   if (!capabilities.integers?.onlyIntegers) await target.write(prepare(fitted, capabilities), "model", options);

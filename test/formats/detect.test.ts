@@ -33,6 +33,12 @@ describe("a model's format comes from its content", () => {
     ["a web page", bytes("\n\n<!DOCTYPE html>")],
     ["gzip", gzipSync(onnx)],
     ["torch.onnx.export", zipSync({ "archive/data.pkl": bytes("\x80\x02") })],
+    [".pt2 program", zipSync({ "m/archive_format": bytes("pt2"), "m/models/model.json": bytes("{}") })],
+    [".pt2 program", zipSync({ "serialized_exported_program.json": bytes("{}"), "serialized_state_dict.pt": onnx })],
+    ["folder of weights", zipSync({ "config.json": bytes("{}"), "model.safetensors": bytes("x") })],
+    ["OpenVINO", bytes('<?xml version="1.0"?>\n<net name="m">')],
+    ["TensorFlow.js", bytes('{"format": "graph-model", "modelTopology": {}}')],
+    ["ExecuTorch", bytes("\x20\0\0\0ET12")],
     ["text protobuf", bytes('node {\n  name: "x"')],
     ["cut-off zip", zipSync({ "saved_model.pb": savedModel }).subarray(0, 60)],
     ["is not an ONNX", bytes("\x89PNG\r\n")],
@@ -40,6 +46,11 @@ describe("a model's format comes from its content", () => {
   ])("the error says: %s", async (message, content) => {
     await expect(inFile(content)).rejects.toThrow(InvalidModelError);
     await expect(inFile(content)).rejects.toThrow(message);
+  });
+
+  test("a model is found inside the folders that an archive wraps around it", async () => {
+    expect((await inFile(zipSync({ "download/model/1/saved_model.pb": savedModel }))).format).toBe("savedmodel");
+    expect((await inFolder({ "model/a.onnx": onnx, "model/a.onnx.data": onnx })).file).toBe("a.onnx");
   });
 
   test("a folder has to hold one model", async () => {

@@ -23,3 +23,9 @@ describe.each([2, 3])("Keras %i", (version) => {
     if (version === 3 && family !== "words") await expectSameAnswers(paths[0], "tflite", feeds, { expected });
   });
 });
+
+test("TensorFlow's masks and slices on the tensors of Keras 2", async () => {
+  const saved = await python("keras_cases.saving.save_family", "masks_and_slices", 2, ["h5"], scratch());
+  await expectAnswers(saved);
+  await expectSameAnswers(saved.paths[0], "onnx", saved.feeds, { expected: saved.expected });
+});

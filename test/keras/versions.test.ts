@@ -1,5 +1,5 @@
-/** Files that old versions of Keras wrote, with those versions' own answers. old/write.py makes them. */
-import { readdirSync, readFileSync } from "node:fs";
+/** Files that old versions of Keras wrote, with those versions' own answers. The scripts in old/ make them. */
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { gunzipSync } from "fflate";
 import { describe, expect, test } from "vitest";
 import { Tensor } from "../../src/graph/tensor.js";
@@ -21,7 +21,8 @@ const UNSETTLED = {
 const tensorOf = ([dtype, shape, values]) => Tensor.of(dtype, shape, values);
 
 describe.each(versions)("%s", (version) => {
-  const bytes = gunzipSync(readFileSync(`${folder}/${version}.h5.gz`));
+  const archive = `${folder}/${version}.keras`;
+  const bytes = existsSync(archive) ? readFileSync(archive) : gunzipSync(readFileSync(`${folder}/${version}.h5.gz`));
   const { feed, expected } = JSON.parse(readFileSync(`${folder}/${version}.json`, "utf8"));
   const inputs = Object.fromEntries(Object.entries(feed).map(([name, plain]) => [name, tensorOf(plain)]));
 

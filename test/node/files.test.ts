@@ -1,4 +1,6 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { savedModel } from "../../src/formats/tensorflow/descriptor.js";
@@ -93,15 +95,49 @@ describe("writing", () => {
     expect(readdirSync(root)).toEqual(Object.keys(old));
   });
 
-  test("a SavedModel replaces all of an old one, and only that", async () => {
+  test("a SavedModel replaces the files of an old one, and none of the user's", async () => {
+    const mine = { "s/notes": "mine", "s/assets/labels.txt": "mine", "s/variables/backup.index": "mine" };
     const root = folderWith({
+      ...mine,
       "s/saved_model.pb": "old",
-      "s/variables/shard": "old",
+      "s/variables/variables.index": "old",
+      "s/variables/variables.data-00001-of-00002": "old",
+      "s/assets.extra/tensorferry_metadata.json": "old",
       "s/fingerprint.pb": "old",
-      "s/notes": "mine",
     });
-    await writeOutput(destination(join(root, "s"), [], savedModel), [file("s/saved_model.pb")], []);
-    expect(contents(root)).toEqual({ "s/saved_model.pb": "new", "s/notes": "mine" });
+    const files = [file("s/saved_model.pb"), file("s/variables/variables.index")];
+    await writeOutput(destination(join(root, "s"), [], savedModel), files, []);
+    expect(contents(root)).toEqual({ ...mine, "s/saved_model.pb": "new", "s/variables/variables.index": "new" });
+  });
+
+  test("nothing is written through a link to another model's weights", async () => {
+    const root = folderWith({ "s/saved_model.pb": "old", "other/variables.index": "other" });
+    symlinkSync("../other", join(root, "s/variables"));
+    const files = [file("s/saved_model.pb"), file("s/variables/variables.index")];
+    await writeOutput(destination(join(root, "s"), [], savedModel), files, []);
+    expect(contents(root)).toMatchObject({ "other/variables.index": "other", "s/variables/variables.index": "new" });
+  });
+
+  test("a replaced file keeps its mode", async () => {
+    const root = folderWith(old);
+    chmodSync(join(root, "m.onnx"), 0o600);
+    chmodSync(join(root, "m.onnx.data"), 0o440);
+    await writeOutput(destination(join(root, "m.onnx"), []), [file("m.onnx"), file("m.onnx.data")], []);
+    expect(Object.keys(old).map((name) => statSync(join(root, name)).mode & 0o777)).toEqual([0o600, 0o440]);
+  });
+
+  test("the hidden folder of a run that has died is removed, unless it holds an old output", async () => {
+    const { pid: dead } = spawnSync(process.execPath, ["--version"]);
+    const hidden = (pid, host, suffix) => `.tensorferry-${pid}@${encodeURIComponent(host)}-${suffix}`;
+    const kept = {
+      [`${hidden(process.ppid, hostname(), "living")}/new/m.onnx`]: "half",
+      [`${hidden(dead, "elsewhere", "remote")}/new/m.onnx`]: "half",
+      [`${hidden(dead, hostname(), "moving")}/old/m.onnx.data`]: "old",
+      ".tensorferry-settings/notes": "mine",
+    };
+    const root = folderWith({ ...kept, [`${hidden(dead, hostname(), "killed")}/new/m.onnx`]: "half" });
+    await writeOutput(destination(join(root, "m.onnx"), []), [file("m.onnx")], []);
+    expect(contents(root)).toEqual({ ...kept, "m.onnx": "new" });
   });
 
   test("no other folder is replaced", () => {

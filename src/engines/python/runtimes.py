@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module, metadata
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, runtime_checkable
@@ -31,6 +32,7 @@ class Job:
     outputs: list[str]
     tag: str | None = None
     signature: str | None = None
+    operators: list[str] | None = None
 
 
 class Span(TypedDict):
@@ -252,14 +254,15 @@ def keras_for(path: str) -> ModuleType:
 
 class Tflite:
     def __init__(self, job: Job) -> None:
-        try:
-            from ai_edge_litert.interpreter import Interpreter
-
-            self.engine = f"LiteRT {metadata.version('ai-edge-litert')}"
-        except ImportError:
+        # Only TensorFlow's own interpreter has its Flex ops.
+        needs_tensorflow = any(name.startswith("Flex") for name in job.operators or [])
+        if needs_tensorflow or not find_spec("ai_edge_litert"):
             tf = tensorflow()
             Interpreter = tf.lite.Interpreter
             self.engine = f"TensorFlow Lite {tf.__version__}"
+        else:
+            Interpreter = import_module("ai_edge_litert.interpreter").Interpreter
+            self.engine = f"LiteRT {metadata.version('ai-edge-litert')}"
         self.interpreter = Interpreter(model_path=job.path, num_threads=1)
         signatures = list(self.interpreter.get_signature_list())
         self.outputs = job.outputs

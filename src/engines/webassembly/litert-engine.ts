@@ -18,7 +18,7 @@ const PORT_TYPES = new Set<TensorType | "UNKNOWN">([
 
 export const liteRtEngine: Engine = async (file, role) => {
   if (file.format !== "tflite") return undefined;
-  const [{ decodeModel }, { chooseEntry }] = await Promise.all([
+  const [{ decodeModel, hasFlexOps }, { chooseEntry }] = await Promise.all([
     import("../../formats/tflite/schema/decode.js"),
     import("../../formats/tflite/read/signature.js"),
   ]);
@@ -32,6 +32,7 @@ export const liteRtEngine: Engine = async (file, role) => {
 
   let obstacle: string | undefined;
   if (foreign) obstacle = `it cannot pass ${foreign.toLowerCase()} in or out`;
+  else if (hasFlexOps(decoded)) obstacle = "it has no Flex ops";
   else if (model?.states.length) obstacle = "it can neither take nor give the state that the model keeps";
   return openInWebAssembly(file, role, {
     runtime: "LiteRT",

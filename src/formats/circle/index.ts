@@ -1,6 +1,7 @@
 /** Circle is a profile of the TFLite writer, for the `onert` runtime and for luci, the library behind ONE's tools. */
 
 import { unrollShort } from "../../passes/loops/unroll.js";
+import { scatterByGather } from "../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../passes/lowerings/division.js";
 import { foldEmptyReductions } from "../../passes/lowerings/empty.js";
 import { selectByArithmetic } from "../../passes/lowerings/integers.js";
@@ -52,6 +53,7 @@ const inFloats: Profile = {
     matmulAsLinear,
     requantizeInFloats,
     updateByGather,
+    scatterByGather,
     lowerRank,
     keepReducedAxes,
     lowerDivision,

@@ -2,9 +2,21 @@
 import { refuse } from "../../graph/errors.js";
 import { contents, type Value } from "../../graph/graph.js";
 import { isStatic } from "../../graph/shape.js";
-import type { Builder, Size } from "../builder/builder.js";
+import { countOf } from "../../graph/tensor.js";
+import type { Builder, Operand, Size } from "../builder/builder.js";
 import { kernelOf } from "../convolution.js";
-import { channelAxis, extentOf, imageShape, spatialAxes, spatialOf, type Window } from "../windows.js";
+import {
+  channelAxis,
+  ensureWindow,
+  extentOf,
+  imageShape,
+  padSpatial,
+  padsOf,
+  spatialAxes,
+  spatialOf,
+  taps,
+  type Window,
+} from "../windows.js";
 import { resizeNearest } from "./nearest.js";
 import { beforeAndAfter, eachSize, ensureRank } from "./operands.js";
 
@@ -76,4 +88,15 @@ export function moveBlocks(
   amounts: Value,
 ): Value {
   return b.op(op, [x, b.dims(beforeAndAfter(b, amounts, blocks.length).flat())], { blocks });
+}
+
+/** Each place takes a few nodes. */
+const MAX_TAPS = 1 << 16;
+
+/** For each position in the kernel, what every window has there. */
+export function paddedTaps(b: Builder, x: Value, kernel: readonly number[], window: Window, fill: Operand): Value[] {
+  ensureWindow(x, kernel, window);
+  if (countOf(kernel) > MAX_TAPS) refuse(`a window of more than ${MAX_TAPS} places is not supported`);
+  const pads = padsOf(x, kernel, window);
+  return taps(b, padSpatial(b, x, pads, window.layout, fill), kernel, { ...window, pads: pads.map(() => 0) });
 }

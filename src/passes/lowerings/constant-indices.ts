@@ -5,9 +5,12 @@
  *   gather(x, [0, 2, 4, 9])    →   concat(x[0:5:2], x[9:10])
  *   scatter(x[3], [1], u[1])   →   gather(concat(x, u), [0, 3, 2])
  */
+
+import * as D from "../../graph/dim.js";
+import { extremes } from "../../graph/dtype.js";
 import type { Call, Value } from "../../graph/graph.js";
 import { indices, isStatic } from "../../graph/shape.js";
-import { countOf } from "../../graph/tensor.js";
+import { countOf, type Tensor } from "../../graph/tensor.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import type { Lowering } from "../capabilities.js";
 
@@ -66,20 +69,53 @@ export const gatherAsSlice: Lowering = (b, call) =>
 
 export const gatherBySlices: Lowering = (b, call) => (call.op === "gather" ? bySlices(b, call) : undefined);
 
-/** Of two updates to one row, the later wins. */
-export const scatterByGather: Lowering = (b, call) => {
-  if (call.op !== "scatter_nd" || call.attrs.reduction !== "replace" || call.attrs.negative) return undefined;
-  const [{ shape }, { constant: positions }] = call.inputs;
-  if (!positions || !isStatic(shape)) return undefined;
-  const depth = positions.shape[positions.shape.length - 1];
-  const rows = countOf(shape.slice(0, depth));
+/** For each row of `x`, the updates that go to it, in their order. */
+function updatesByRow(positions: Tensor, sizes: readonly number[]): number[][] | undefined {
+  const depth = sizes.length;
   const coordinates = positions.numbers();
-  const sources = indices(rows);
+  if (coordinates.some((position, i) => position < 0 || position >= sizes[i % depth])) return undefined;
+  const byRow = indices(countOf(sizes)).map((): number[] => []);
   for (const update of indices(countOf(positions.shape.slice(0, -1)))) {
     const place = coordinates.slice(update * depth, (update + 1) * depth);
-    sources[place.reduce((row, position, axis) => row * shape[axis] + position, 0)] = rows + update;
+    byRow[place.reduce((row, position, axis) => row * sizes[axis] + position, 0)].push(update);
   }
-  const [x, , updates] = call.inputs;
-  const matrices = [x, updates].map((part) => b.reshape(part, [-1, countOf(shape.slice(depth))]));
-  return b.reshape(b.gather(b.concat(matrices, 0), b.vector(sources.slice(0, rows), "int32")), shape);
+  return byRow;
+}
+
+/** Past this many updates to one row, a scatter's general form is the smaller. */
+const MOST_ROUNDS = 64;
+
+/**
+ * Of two replacements of one row, the later wins. A reduction takes a round for each row's first update, one for its
+ * second, and so on. A row that has none left meets a value that changes nothing.
+ */
+export const scatterByGather: Lowering = (b, call) => {
+  if (call.op !== "scatter_nd" || call.attrs.negative) return undefined;
+  const [x, { constant: positions }, updates] = call.inputs;
+  const sizes = x.shape.slice(0, positions?.shape.at(-1));
+  const byRow = positions && isStatic(sizes) ? updatesByRow(positions, sizes) : undefined;
+  if (!positions || !byRow) return undefined;
+  const count = countOf(positions.shape.slice(0, -1));
+  const width = D.product(x.shape.slice(sizes.length));
+  const old = b.reshape(x, [byRow.length, width]);
+  const changes = b.reshape(updates, [count, width]);
+  const pick = (parts: Value[], sources: readonly number[]) => b.gather(b.concat(parts, 0), b.vector(sources, "int32"));
+  const { reduction } = call.attrs;
+  if (reduction === "replace") {
+    const sources = byRow.map((own, row) => (own.length > 0 ? byRow.length + own[own.length - 1] : row));
+    return b.reshape(pick([old, changes], sources), x.shape);
+  }
+  const rounds = byRow.reduce((most, { length }) => Math.max(most, length), 0);
+  if (rounds > MOST_ROUNDS) return undefined;
+  const [lowest, highest] = extremes(x.dtype);
+  const neutral = b.full([1, width], { add: 0, mul: 1, max: lowest, min: highest }[reduction], x.dtype);
+  const round = (rows: Value, turn: number) =>
+    b.op(reduction, [
+      rows,
+      pick(
+        [changes, neutral],
+        byRow.map((own) => own[turn] ?? count),
+      ),
+    ]);
+  return b.reshape(indices(rounds).reduce(round, old), x.shape);
 };

@@ -18,6 +18,8 @@ export interface Hints {
   /** The input becomes a float or a boolean, and is most likely a mask. */
   mask?: boolean;
   positive?: boolean;
+  /** The input is cut into words, or changed by patterns. Its `values` are then the words. */
+  prose?: boolean;
   /** The input is cast to an integer, so its floats may be ids or counts. */
   whole?: boolean;
   /** Values around which something happens: bounds that the input is held against, and offsets that it cancels. */
@@ -28,6 +30,7 @@ export interface Hints {
 
 /** Ops whose result holds, or may hold, an operand's own values. */
 const passing = new Set(["cast", "select", "as_string", "list_from", "list_get", "reduce_max", "max", "min", "clip"]);
+const onText = new Set(["change_case", "regex_replace", "regex_match", "string_split", "string_concat", "string_join"]);
 
 export function findHints(graph: Graph): Hints[] {
   const uses = new Uses(graph);
@@ -73,6 +76,7 @@ function carriers(node: Node, operand: number): readonly Value[] {
   if (regions.length > 0) return operand > 0 ? regions.map((region) => region.inputs[operand - 1]) : [];
   if (node.op === "select" && operand === 0) return [];
   if (node.op === "cast" && node.outputs[0].dtype === "bool") return [];
+  if (onText.has(node.op)) return node.outputs.filter(({ dtype }) => dtype === "string");
   const { moves } = definitionOf(node);
   return passing.has(node.op) || (moves && holdsData(node, operand)) ? node.outputs : [];
 }
@@ -94,6 +98,7 @@ function note(hints: Hints, input: Value, node: Node, operand: number): void {
     const { constant } = inputs[1 - operand];
     return constant && constant.size <= MOST_LANDMARKS ? constant.numbers() : [];
   };
+  hints.prose ||= onText.has(node.op);
   switch (node.op) {
     case "add":
       hints.landmarks.push(...otherOperand().map((term) => -term));

@@ -6,6 +6,7 @@ import type { Model, Value } from "../../graph/graph.js";
 import { indices } from "../../graph/shape.js";
 import { countOf, type Element, Tensor } from "../../graph/tensor.js";
 import { findHints, type Hints } from "./hints.js";
+import { sentence } from "./prose.js";
 import { Deck, Random } from "./random.js";
 import { describeSizes, type Sizes, shapeAt, sizeAt } from "./sizes.js";
 
@@ -127,8 +128,10 @@ export class Sampler {
       const steps = sizeAt(length, sizes) ?? 1;
       return (index) => (index === 0 || this.sweeping ? steps : 1 + random.below(steps));
     }
-    if (deck && limit === undefined && strangers > 0)
-      return () => values[deck.deal()] ?? this.stranger(input.type.dtype);
+    const keyOrStranger = () => (deck && values[deck.deal()]) ?? this.stranger(input.type.dtype);
+    if (input.hints.prose && input.type.dtype === "string")
+      return () => sentence(random, () => String(keyOrStranger()));
+    if (deck && limit === undefined && strangers > 0) return keyOrStranger;
     if (isMask(input)) return this.maskDraw(input, sizes);
 
     // The remaining values are ones that the graph tests for, such as a padding id or a sample rate.

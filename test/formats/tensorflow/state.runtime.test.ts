@@ -50,6 +50,6 @@ describe.each([
     const saved = await python("tf_saving.saved_variables", (await model()).path);
     const { names, summary } = await expectSameCalls(await model(), to, (name) => saved[name]);
     expect(names).toEqual(assigned);
-    expect(summary.notes.filter((note) => note.includes("first call starts with"))).toHaveLength(assigned.length);
+    expect(summary.state.filter(({ start }) => start)).toHaveLength(assigned.length);
   });
 });

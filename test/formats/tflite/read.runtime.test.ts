@@ -1,10 +1,12 @@
 /** Files from TensorFlow's converter, and assembled ones, are converted and held against LiteRT. */
+
 import { describe, expect, test } from "vitest";
+import { customOpNames } from "../../../src/formats/tflite/read/custom/index.js";
 import { supportedOps } from "../../../src/formats/tflite/read/index.js";
 import { Tensor } from "../../../src/graph/tensor.js";
 import { convert, UnsupportedError, UsageError } from "../../../src/index.js";
 import { scratch } from "../../harness/files.js";
-import { python } from "../../harness/python.js";
+import { PYTHON, python } from "../../harness/python.js";
 import { expectSameAnswers, runFile } from "../../harness/runtimes.js";
 import { expectOutputs, type Feed } from "../../harness/tensors.js";
 
@@ -118,12 +120,48 @@ test("one of several signatures has to be chosen", async () => {
   }
 });
 
-test("Flex and custom ops are refused by name, unless the outputs do without them", async () => {
-  const [flex, custom] = [await fileOf("saved", "flex"), await fileOf("saved", "custom")];
+describe("Flex ops", () => {
+  test.each(["flex", "flex_recurrent"])("of %s become builtins, and standard ONNX", async (name) => {
+    const { path, feeds, expected, ops } = await fileOf("with_flex_ops", name);
+    expect(ops.length).toBeGreaterThan(2);
+    const builtins = await expectSameAnswers(path, "tflite", feeds, { expected });
+    expect(builtins.ops).not.toHaveProperty("CUSTOM");
+    await expectSameAnswers(path, "onnx", feeds, { expected });
+  });
+
+  test.each([[undefined], [PYTHON]])("are verified, with the Python %s", async (python) => {
+    const { path } = await fileOf("with_flex_ops", "flex");
+    const { verification } = await convert(path, { output: `${scratch()}/model.tflite`, verify: true, python });
+    expect(verification.engines.source).toMatch(python ? "TensorFlow Lite" : "interpreter");
+  });
+});
+
+describe("the custom ops of stock models", () => {
+  const DETECTORS = {
+    "the best class of each box": [{}],
+    "two classes for each box": [{ max_classes_per_detection: 2 }],
+    "each class apart": [{ use_regular_nms: true, detections_per_class: 3 }],
+    "bytes, with equal scores": [{}, true],
+    "bytes, and each class apart": [{ use_regular_nms: true }, true],
+  };
+
+  test.each(Object.entries(DETECTORS))("detection of %s", async (_, settings) => {
+    const { path, feeds, expected } = await python("tflite_cases.custom.detection", scratch(), ...settings);
+    for (const to of ["onnx", "savedmodel", "tflite"]) await expectSameAnswers(path, to, feeds, { expected });
+  });
+
+  test("MediaPipe's layers", async () => {
+    const { path, feeds, expected } = await python("tflite_cases.custom.mediapipe", scratch());
+    for (const to of ["onnx", "savedmodel", "tflite", "circle"]) await expectSameAnswers(path, to, feeds, { expected });
+  });
+});
+
+test("other Flex and custom ops are refused by name, unless the outputs do without them", async () => {
+  const [flex, custom] = [await fileOf("saved", "flex_unknown"), await fileOf("saved", "custom")];
   const error = await failure(flex);
   expect(error).toBeInstanceOf(UnsupportedError);
-  expect(error.blockers.map(({ op }) => op).sort()).toEqual(["FlexCumprod", "FlexErf"]);
-  expect((await failure(custom)).message).toMatch(/Erf .*custom ops are not supported/);
+  expect(error.blockers.map(({ op }) => op)).toContain("FlexStringToNumber");
+  expect((await failure(custom)).message).toMatch(/Erf .*this custom op is not supported/);
   const [feeds, expected] = [[{ x: Tensor.of("float32", [2], [-1, 2]) }], [{ z: Tensor.of("float32", [2], [0, 2]) }]];
   await expectSameAnswers(flex, "onnx", feeds, { expected, options: { outputs: ["z"] } });
 });
@@ -144,7 +182,7 @@ test("every builtin that is read has a case", async () => {
     network: [...NETWORKS, "int8", "variables"],
     assemble: [...RECURRENT, "rarities"],
   };
-  const tested = new Set();
+  const tested = new Set(customOpNames);
   for (const [maker, names] of Object.entries(groups)) {
     for (const name of names) for (const op of (await fileOf(maker, name)).ops) tested.add(op);
   }

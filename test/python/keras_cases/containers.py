@@ -11,6 +11,11 @@ FORMS = {
     "latest": ({"libver": "latest"}, {}),
     "ordered": ({"track_order": True}, {}),
     "compressed": ({}, {"compression": "gzip", "shuffle": True, "chunks": (2, 3, 2)}),
+    "checksummed": ({}, {"compression": "gzip", "shuffle": True, "fletcher32": True, "chunks": (2, 3, 2)}),
+    "newly compressed": ({"libver": "v110"}, {"compression": "gzip", "shuffle": True, "chunks": (2, 3, 4)}),
+    "compressed whole": ({"libver": "latest"}, {"compression": "gzip", "chunks": (5, 7, 30)}),
+    "paged": ({"libver": "latest"}, {"compression": "gzip", "chunks": (1, 1, 1)}),
+    "chunked": ({"libver": "latest"}, {"chunks": (2, 3, 4)}),
 }
 
 

@@ -501,6 +501,66 @@ def tensorflow_ops(x, ids):
     ]
 
 
+def masks_and_slices(keras):
+    """TensorFlow's functions on the tensors of Keras 2."""
+    import tensorflow as tf
+
+    x, ids = keras.Input((None, 6), name="x"), keras.Input((None,), dtype="int32", name="ids")
+    present, steps = tf.not_equal(ids, 0), tf.shape(x)[1]
+    lengths = tf.math.count_nonzero(ids, 1)
+    return [x, ids], [
+        tf.slice(x, [0, 1, 2], [-1, 2, -1]),
+        tf.strided_slice(x, [0, 0, 5], [0, 3, 0], [1, 1, -2], end_mask=1),
+        x[:, : steps - 1, ::2],
+        x[present],
+        tf.boolean_mask(x, present),
+        tf.boolean_mask(x, [True, False, True, True, False, False], axis=2),
+        tf.sequence_mask(lengths, steps, tf.float32),
+        tf.sequence_mask(lengths),
+        tf.gather_nd(x, tf.where(present)),
+        tf.linalg.band_part(tf.ones((steps, steps)), -1, 0),
+        tf.zeros((steps, 2), tf.int32),
+        tf.fill([steps], 2.5),
+        tf.size(ids),
+        tf.math.is_finite(tf.math.log(x)),
+        tf.math.is_inf(1 / tf.nn.relu(x)),
+        tf.add_n([x, x * x, x]),
+        tf.nn.bias_add(x, [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]),
+        tuple(tf.nn.moments(x, [1], keepdims=True)),
+        tf.ensure_shape(x, [None, None, 6]),
+    ]
+
+
+def text(keras):
+    L = keras.layers
+    x, tokens = keras.Input((1,), dtype="string", name="prose"), keras.Input((3,), dtype="string", name="tokens")
+    corpus = ["the cat sat on the mat", "a Dog, a cat!", "Élan naïve red green", "the dog's red mat", "it is 3.14"]
+
+    def adapted(**settings):
+        layer = L.TextVectorization(**settings)
+        layer.adapt(corpus)
+        return layer
+
+    return [x, tokens], [
+        adapted()(x),
+        adapted(output_sequence_length=6, max_tokens=8)(x),
+        adapted(standardize="lower", ngrams=2)(x),
+        adapted(standardize=None, ngrams=(1, 3), output_mode="count")(x),
+        adapted(standardize="strip_punctuation", output_mode="multi_hot", max_tokens=30, pad_to_max_tokens=True)(x),
+        adapted(output_mode="tf_idf", ngrams=2)(x),
+        L.TextVectorization(vocabulary=["cat", "red", "the"])(x),
+        L.TextVectorization(vocabulary=["red", "blå"], split=None, output_sequence_length=5)(tokens),
+        L.TextVectorization(vocabulary=["red", "red green"], split=None, ngrams=2)(tokens),
+    ]
+
+
+def characters(keras):
+    x = keras.Input((), dtype="string", name="prose")
+    layer = keras.layers.TextVectorization(split="character", ngrams=2)
+    layer.adapt(["the cat <> sat", "Élan 日本語"])
+    return [x], [layer(x)]
+
+
 def nesting(keras):
     """Layers shared within and across models; models called twice; frozen layers, which reorder `.h5` weights."""
     L = keras.layers

@@ -10,6 +10,15 @@ from keras_cases import layers, models
 logging.disable(logging.WARNING)
 
 WORDS = ["red", "green", "blå", "", "other"]
+PROSE = [
+    "The CAT, sat\ton  the mat!\n",
+    "",
+    "Élan NAÏVE 日本語 <>",
+    " a dog's\u00a0red mat ",
+    "...",
+    "it is 3.14",
+    "the",
+]
 
 
 def load_keras(version):
@@ -37,6 +46,8 @@ def randomize(model, rng):
 def sample(rng, tensor, batch, length):
     shape = [tensor.shape[0] or batch, *(size or length for size in tensor.shape[1:])]
     dtype = tf.as_dtype(tensor.dtype)
+    if tensor.name == "prose":
+        return rng.permutation(np.array(PROSE, object))[: np.prod(shape)].reshape(shape)
     if dtype == tf.string:
         return rng.choice(np.array(WORDS, object), shape)
     if dtype == tf.bool:
@@ -76,14 +87,39 @@ def feeds_for(model, rng, sizes):
 
 
 def save_family(name, version, extensions, folder):
+    return family(name, version, extensions, folder)[1]
+
+
+def family(name, version, extensions, folder):
     keras, rng = load_keras(version), np.random.default_rng(1)
     inputs, outputs = getattr(layers, name)(keras)
     model = keras.Model(inputs, tf.nest.flatten(outputs))
     randomize(model, rng)
     feeds = feeds_for(model, rng, [(3, 5), (1, 8)])
+    if name in ("text", "characters"):
+        feeds += feeds_for(model, rng, [(len(PROSE), 1)])
     if name == "channels_first":  # On a CPU, only XLA runs all of these.
-        return record(model, folder, extensions, feeds[:1], tf.function(model, jit_compile=True, autograph=False))
-    return record(model, folder, extensions, feeds)
+        compiled = tf.function(model, jit_compile=True, autograph=False)
+        return model, record(model, folder, extensions, feeds[:1], compiled)
+    return model, record(model, folder, extensions, feeds)
+
+
+def export_family(name, version, folder):
+    """The same model as a SavedModel."""
+    model, saved = family(name, version, [], folder)
+
+    def serve(**feed):
+        return dict(
+            zip(output_names(model), tf.nest.flatten(model([feed[key] for key in saved["feeds"][0]])), strict=True)
+        )
+
+    specs = {x._keras_history[0].name: tf.TensorSpec(x.shape, x.dtype) for x in model.inputs}
+    module = tf.Module()
+    module.tables = [layer._lookup_layer.lookup_table for layer in model.layers if hasattr(layer, "_lookup_layer")]
+    traced = tf.function(serve).get_concrete_function(**specs)
+    module.weights = list(traced.variables)
+    tf.saved_model.save(module, f"{folder}/saved_model", traced)
+    return saved | {"paths": [f"{folder}/saved_model"]}
 
 
 def save_model(name, version, extensions, folder, calls=2):

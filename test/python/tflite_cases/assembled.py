@@ -64,6 +64,12 @@ class Assembly:
         self.graph.outputs += outputs
         return outputs[0] if outputs else None
 
+    def custom(self, name, inputs, results, options: bytes):
+        first = self.op("CUSTOM", inputs, results)
+        self.model.operatorCodes[-1].customCode = name
+        self.graph.operators[-1].customOptions = np.frombuffer(options, np.uint8)
+        return first
+
 
 def lstm_weights(a, inputs, units, coupled=False, peepholes=False, projection=0):
     """Operands 1 to 17 of the LSTM ops."""

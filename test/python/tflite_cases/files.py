@@ -37,11 +37,10 @@ CONVERTIBLE = {
 }
 
 
-def record(content, feeds, folder, signature=None):
+def record(content, feeds, folder, signature=None, resolver=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES):
     """The feeds are consecutive calls on one interpreter. Without a signature, tensors go by their own names."""
     path = Path(folder, "source.tflite")
     path.write_bytes(content)
-    resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(model_content=content, experimental_op_resolver_type=resolver)
 
     def by_position(**feed):
@@ -130,3 +129,13 @@ def distant(folder):
         file.seek(offset)
         file.write(weights)
     return sample
+
+
+def with_flex_ops(name, folder):
+    """Only TensorFlow's own interpreter runs these."""
+    content, feeds = getattr(networks, name)()
+    path = Path(folder, "source.tflite")
+    path.write_bytes(content)
+    call = tf.lite.Interpreter(model_content=content).get_signature_runner()
+    ops = sorted(code.CustomCode().decode() for code in operator_codes(content) if code.CustomCode())
+    return {"path": path, "feeds": feeds, "expected": [call(**feed) for feed in feeds], "ops": ops}

@@ -174,11 +174,28 @@ def two_signatures():
     return convert((module, {"add": module.first, "multiply": module.second})), feeds((2,))
 
 
+FLEX = {"supported_ops": [tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]}
+
+
 def flex():
     def run(x):
-        return {"y": tf.cond(tf.math.erf(x)[0] > 0, lambda: tf.math.cumprod(x), lambda: x), "z": tf.nn.relu(x)}
+        return {"y": tf.cond(tf.math.erf(x)[0] > 0, lambda: tf.math.cumprod(x), lambda: tf.roll(x, 1, 0))}
 
-    return from_function(run, [spec(2)], supported_ops=[tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS])
+    return from_function(run, [spec(None)], **FLEX), feeds([3], [4], [2], [5])
+
+
+def flex_recurrent():
+    stack = [layers.Bidirectional(layers.LSTM(4, return_sequences=True)), layers.GRU(3)]
+    model = sequential((None, None, 3), layers.Masking(), *stack)
+    return convert(model, **FLEX, _experimental_lower_tensor_list_ops=False), feeds([1, 4, 3], [3, 7, 3])
+
+
+def flex_unknown():
+    return from_function(
+        lambda x: {"y": tf.linalg.inv(tf.linalg.diag(x)) + tf.strings.to_number(tf.as_string(x)), "z": tf.nn.relu(x)},
+        [spec(2)],
+        **FLEX,
+    )
 
 
 def custom():

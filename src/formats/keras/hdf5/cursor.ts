@@ -2,6 +2,9 @@ import { InvalidModelError } from "../../../graph/errors.js";
 
 export const damaged = (reason: string) => new InvalidModelError(`The Keras file is damaged: ${reason}`);
 
+export const unreadable = (feature: string) =>
+  new InvalidModelError(`The HDF5 file is damaged, or uses ${feature}, which Keras does not write`);
+
 /** Reads little-endian fields one after another, and never past the end of its bytes. */
 export class Cursor {
   constructor(

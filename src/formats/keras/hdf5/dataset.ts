@@ -1,12 +1,6 @@
-import { unzlibSync } from "fflate";
-import { InvalidModelError } from "../../../graph/errors.js";
 import { countOf } from "../../../graph/tensor.js";
-import { unpackedLimit } from "../../zip.js";
-import { Cursor, damaged } from "./cursor.js";
-import { treeLeaves } from "./trees.js";
-
-export const unreadable = (feature: string) =>
-  new InvalidModelError(`The HDF5 file is damaged, or uses ${feature}, which Keras does not write`);
+import { readChunks } from "./chunks.js";
+import { Cursor, damaged, unreadable } from "./cursor.js";
 
 export interface Datatype {
   readonly kind: "int" | "uint" | "float" | "string" | "opaque" | "variable";
@@ -59,82 +53,6 @@ export function readData(
     if (stored !== size) throw damaged("the shape of a weight does not fit its data");
     return new Cursor(file, address).take(size);
   }
-  if (version === 3 && kind === 2)
-    return readChunks(file, layout, filters ? readFilters(filters) : [], shape, itemSize);
+  if (version >= 3 && kind === 2) return readChunks(file, version, layout, filters, shape, itemSize);
   throw unreadable(`storage layout ${kind} of version ${version}`);
-}
-
-const DEFLATE = 1;
-const SHUFFLE = 2;
-
-function readFilters(message: Cursor): number[] {
-  const isOld = message.uint(1) === 1;
-  const count = message.uint(1);
-  message.skip(isOld ? 6 : 0);
-  return Array.from({ length: count }, () => {
-    const id = message.uint(2);
-    if (id !== DEFLATE && id !== SHUFFLE) throw unreadable(`compression filter ${id}`);
-    const nameSize = isOld ? message.uint(2) : 0;
-    const parameters = message.skip(2).uint(2);
-    message.skip(nameSize + 4 * (parameters + (isOld ? parameters % 2 : 0)));
-    return id;
-  });
-}
-
-/** Shuffling stores the first byte of every element, then every second byte, and so on. */
-function unshuffle(bytes: Uint8Array, itemSize: number): Uint8Array {
-  const count = bytes.length / itemSize;
-  return bytes.map((_, i) => bytes[(i % itemSize) * count + Math.floor(i / itemSize)]);
-}
-
-function inflate(bytes: Uint8Array, size: number): Uint8Array {
-  try {
-    return unzlibSync(bytes, { out: new Uint8Array(size) });
-  } catch {
-    throw damaged("a compressed weight cannot be unpacked");
-  }
-}
-
-/** Files that were compressed after saving, with `h5repack` for example, hold each array as a grid of chunks. */
-function readChunks(
-  file: Uint8Array,
-  layout: Cursor,
-  filters: readonly number[],
-  shape: readonly number[],
-  itemSize: number,
-): Uint8Array {
-  const tree = layout.skip(1).uint(8);
-  const extent = shape.map(() => layout.uint(4));
-  const chunkSize = countOf(extent) * itemSize;
-  // A key holds the chunk's stored size, the filters that it skipped, its origin, and one more zero.
-  const leaves = treeLeaves(file, tree, 16 + 8 * shape.length);
-  if (shape.length === 0 || leaves.length !== countOf(shape.map((size, axis) => Math.ceil(size / extent[axis])))) {
-    throw damaged("a weight lacks some of its chunks");
-  }
-  const limit = unpackedLimit(file.length);
-  if (leaves.length * chunkSize > limit) {
-    throw new InvalidModelError(`A compressed weight unpacks to more than its limit of ${limit} bytes`);
-  }
-  const data = new Uint8Array(countOf(shape) * itemSize);
-  for (const { key, address } of leaves) {
-    const stored = key.uint(4);
-    const skipped = key.uint(4);
-    const origin = shape.map(() => key.uint(8));
-    let chunk = new Cursor(file, address).take(stored);
-    for (const filter of filters.filter((_, i) => !((skipped >> i) & 1)).reverse()) {
-      chunk = filter === DEFLATE ? inflate(chunk, chunkSize) : unshuffle(chunk, itemSize);
-    }
-    if (chunk.length !== chunkSize || origin.some((start, axis) => start >= shape[axis])) {
-      throw damaged("a chunk does not fit its weight");
-    }
-    const copy = (axis: number, from: number, to: number) => {
-      const count = Math.min(extent[axis], shape[axis] - origin[axis]);
-      const source = from * extent[axis];
-      const target = to * shape[axis] + origin[axis];
-      if (axis < shape.length - 1) for (let i = 0; i < count; i++) copy(axis + 1, source + i, target + i);
-      else data.set(chunk.subarray(source * itemSize, (source + count) * itemSize), target * itemSize);
-    };
-    copy(0, 0, 0);
-  }
-  return data;
 }

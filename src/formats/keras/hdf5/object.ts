@@ -1,6 +1,6 @@
 // The part of HDF5 that h5py writes for Keras. The C library is not used, because damaged files make it loop forever.
-import { Cursor, damaged } from "./cursor.js";
-import { type Datatype, readData, readDataspace, readDatatype, unreadable } from "./dataset.js";
+import { Cursor, damaged, unreadable } from "./cursor.js";
+import { type Datatype, readData, readDataspace, readDatatype } from "./dataset.js";
 import { eachBlock, fractalHeap, isDefined, treeLeaves, treeRecords } from "./trees.js";
 
 const SIGNATURE = [0x89, 0x48, 0x44, 0x46, 0x0d, 0x0a, 0x1a, 0x0a];

@@ -203,3 +203,8 @@ export function promotedType(arguments_: readonly Argument[]): DType {
   if (holds("bigint") && [...dtypes].every((dtype) => dtype === "bool")) dtypes.add("int32");
   return BY_PRECEDENCE.find((dtype) => dtypes.has(dtype)) ?? "bool";
 }
+
+export function exportRemedy(version: Version): string {
+  const line = version.atLeast(3) ? 'model.export("saved_model")' : 'tf.saved_model.save(model, "saved_model")';
+  return `In Python, run ${line}, and convert that folder`;
+}

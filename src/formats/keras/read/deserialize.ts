@@ -2,16 +2,20 @@ import { InvalidModelError } from "../../../graph/errors.js";
 import type { Definition, Layer } from "./layer.js";
 import { layerDefinitions } from "./layers/index.js";
 import { functionalNetwork, sequentialNetwork } from "./network.js";
-import { kerasOperations, tensorflowNodes, tensorflowOperations } from "./operations/index.js";
-import { type Argument, isDict, isList, Settings, settingsOf } from "./settings.js";
+import { kerasOperations, tensorflowOperations } from "./operations/index.js";
+import { type Argument, flatten, isDict, isList, Settings, settingsOf } from "./settings.js";
 import type { Version } from "./version.js";
 
 const MODELS = ["Functional", "Model", "Sequential"];
 const TENSORFLOW_CALLS = ["TFOpLambda", "SlicingOpLambda"];
+const NODE_LAYER = "TensorFlowOpLayer";
 const KERAS_MODULE = /^(tensorflow\.python\.|tf_)?keras(\.|$)/;
 
 /** Builds the tree of layers from a model's configuration. A layer that several models share is built once. */
-export function deserialize(model: Argument, version: Version): Layer {
+export async function deserialize(model: Argument, version: Version): Promise<Layer> {
+  // TensorFlow's translators are loaded only for a model that needs them.
+  const hasNodes = flatten(model).includes(NODE_LAYER);
+  const nodeDefinition = hasNodes ? (await import("./operations/nodes.js")).nodeDefinition : () => undefined;
   const shared = new Map<Argument, Layer>();
 
   function layerFrom(serialized: Argument): Layer {
@@ -26,7 +30,7 @@ export function deserialize(model: Argument, version: Version): Layer {
     // Before Keras 2.2.3, the configuration of a Sequential model was just the list of its layers.
     const written = entry.get("config");
     const config = isList(written) ? new Settings(new Map([["layers", written]])) : entry.dict("config");
-    const identity = identify(entry, config, version);
+    const identity = identify(entry, config, version, nodeDefinition);
     const name = entry.text("name", config.text("name", identity.className));
     const layer = { ...identity, name, config, weights: new Map() };
     if (identity.kind === "layer" && MODELS.includes(identity.className)) return { ...layer, ...wire(entry, layer) };
@@ -59,6 +63,7 @@ function identify(
   entry: Settings,
   config: Settings,
   version: Version,
+  nodeDefinition: (op: string) => Definition | undefined,
 ): Pick<Layer, "className" | "kind" | "definition"> {
   // One class is written under another name than the one that its weights are saved by.
   const className = entry.text("class_name").replace(/^GroupQueryAttention$/, "GroupedQueryAttention");
@@ -70,9 +75,9 @@ function identify(
     const definition = tensorflowOperations.get(name.replace(/^compat\.v[12]\./, ""));
     return { className: `tf.${name}`, kind: "operation", definition };
   }
-  if (className === "TensorFlowOpLayer") {
+  if (className === NODE_LAYER) {
     const op = config.dict("node_def").text("op");
-    return { className: `tf.raw_ops.${op}`, kind: "operation", definition: tensorflowNodes.get(op) };
+    return { className: `tf.raw_ops.${op}`, kind: "operation", definition: nodeDefinition(op) };
   }
   // Operations share names such as Add with layers. In `.h5` files, only the layers say whether they are trainable.
   const layer: Definition | undefined = layerDefinitions.get(className);

@@ -30,7 +30,10 @@ export async function openKerasFile({ folder, file }: Source): Promise<KerasFile
   const bytes = folder.read(file);
   if (isHdf5(bytes)) return openLegacy(bytes, file);
   const archive = await openZip(bytes, file);
-  return { ...openArchive(archive, ""), metadata: fileAnnotations(archive, "", (name) => !ARCHIVE_OWN.test(name)) };
+  return {
+    ...(await openArchive(archive, "")),
+    metadata: fileAnnotations(archive, "", (name) => !ARCHIVE_OWN.test(name)),
+  };
 }
 
 /** Whether one of the model's own layers has the setting `ragged`. */
@@ -41,7 +44,7 @@ function writesRagged(model: Argument): boolean {
   return isList(layers) && layers.map(configOf).some((settings) => isDict(settings) && settings.has("ragged"));
 }
 
-function openLegacy(bytes: Uint8Array, file: string): KerasFile {
+async function openLegacy(bytes: Uint8Array, file: string): Promise<KerasFile> {
   const root = openHdf5(bytes);
   const config = root.strings("model_config")?.[0];
   if (config === undefined) {
@@ -59,7 +62,7 @@ function openLegacy(bytes: Uint8Array, file: string): KerasFile {
   });
   const weights = root.get("model_weights");
   if (!weights) throw damaged("it has no weights");
-  const model = deserialize(described, version);
+  const model = await deserialize(described, version);
   return { model, version, store: legacyStore(weights, version), metadata: addedTo(root) };
 }
 
@@ -74,11 +77,11 @@ function addedTo(root: Hdf5Object): Annotation[] {
   return [...attributes.flatMap((name) => unlessDamaged(name, () => read(name))), ...members.map(opaqueAnnotation)];
 }
 
-function openArchive(archive: Folder, prefix: string): KerasFile {
+async function openArchive(archive: Folder, prefix: string): Promise<KerasFile> {
   const text = (path: string) => new TextDecoder().decode(archive.read(prefix + path));
   const metadata = settingsOf(parseJson(text("metadata.json"), "metadata.json"), "metadata.json");
   const version = new Version(metadata.text("keras_version"));
-  const model = deserialize(parseJson(text(CONFIG), CONFIG), version);
+  const model = await deserialize(parseJson(text(CONFIG), CONFIG), version);
   const weights = openHdf5(archive.read(`${prefix}model.weights.h5`));
   const asset = (path: string) => (archive.has(prefix + path) ? text(path) : undefined);
   return { model, version, store: archiveStore(model, weights, asset, version), metadata: [] };

@@ -3,14 +3,14 @@ import { nextState, type Value } from "../../../graph/graph.js";
 import type { Reader, ReadOptions } from "../../format.js";
 import { isBlocked } from "../../reading/blocked.js";
 import { didYouMean } from "../../suggest.js";
-import { isHalf, widened } from "./call.js";
+import { exportRemedy, isHalf, widened } from "./call.js";
 import { openKerasFile } from "./file.js";
 import type { Layer } from "./layer.js";
 import { layerDefinitions } from "./layers/index.js";
 import type { Network } from "./network.js";
 import { kerasOperations, tensorflowOperations } from "./operations/index.js";
 import { KerasTensor } from "./settings.js";
-import { exportRemedy, Translation } from "./translation.js";
+import { Translation } from "./translation.js";
 
 export const supportedOps: readonly string[] = [
   ...layerDefinitions.keys(),

@@ -9,7 +9,7 @@ import type { ReadOptions } from "../../format.js";
 import { Inputs } from "../../interface.js";
 import { type Blocked, isBlocked } from "../../reading/blocked.js";
 import { Reading } from "../../reading/reading.js";
-import { Call, type Context, isHalf, policyOf, widened } from "./call.js";
+import { Call, type Context, exportRemedy, isHalf, policyOf, widened } from "./call.js";
 import type { KerasFile } from "./file.js";
 import { type Layer, partsOf } from "./layer.js";
 import { type Network, pick, type Step, schedule } from "./network.js";
@@ -153,9 +153,4 @@ export class Translation extends Reading implements Context {
     }[kind];
     return this.block({ op, name }, new Refusal(reason, exportRemedy(this.version)));
   }
-}
-
-export function exportRemedy(version: Version): string {
-  const line = version.atLeast(3) ? 'model.export("saved_model")' : 'tf.saved_model.save(model, "saved_model")';
-  return `In Python, run ${line}, and convert that folder`;
 }

@@ -112,6 +112,9 @@ function variableGroups(root: Hdf5Object): Map<string, Hdf5Object> {
 /** Where each layer is saved: under the attributes that lead to it first. Layers in a list are named by their class. */
 function savedPaths(model: Layer, version: Version): Map<Layer, string> {
   const paths = new Map<Layer, string>();
+  // Until Keras 2.14, a model's list has each layer twice. From then until Keras 3, a shared layer counts only once.
+  const listsTwice = !version.atLeast(2, 14);
+  const skipsShared = !listsTwice && !version.atLeast(3);
   const visit = (layer: Layer, path: string) => {
     if (paths.has(layer)) return;
     paths.set(layer, path);
@@ -120,10 +123,10 @@ function savedPaths(model: Layer, version: Version): Map<Layer, string> {
       if ("className" in part) visit(part, `${path}${attribute}/`);
       else
         for (const item of part) {
-          if (paths.has(item) && !version.atLeast(3)) continue; // Keras 3 counts a shared layer each time
+          if (paths.has(item) && skipsShared) continue;
           const name = snakeCase(item.className);
           const count = counts.get(name) ?? 0;
-          counts.set(name, count + 1);
+          counts.set(name, count + (layer.network && listsTwice ? 2 : 1));
           visit(item, `${path}${attribute}/${name}${count > 0 ? `_${count}` : ""}/`);
         }
     }

@@ -18,7 +18,7 @@ import { Walk } from "./walk.js";
 
 export const supportedOps: readonly string[] = ["If", ...translators.keys()].sort();
 
-const NEWEST_OPSET = 25;
+const NEWEST_OPSET = 29;
 
 function decode({ folder, file }: Source): ModelProto {
   const bytes = folder.read(file);
@@ -38,7 +38,7 @@ function linked(proto: ModelProto, source: Source): Body {
   if (opset > NEWEST_OPSET) {
     refuse(
       `the model has opset ${opset}, and the newest supported is ${NEWEST_OPSET}`,
-      "Export it with an older opset",
+      `Export it with that opset or an older one, or bring it there with onnx.version_converter`,
     );
   }
   return link(proto.graph, proto, opset);

@@ -15,6 +15,8 @@ import { dataTypes } from "../dtypes.js";
 import type { Attributes, Entry, Table } from "./graph-writer.js";
 import type { PlainAttribute } from "./protos.js";
 
+export const CONTRIB_REMEDY = "Add --contrib-ops, which writes ai.onnx.contrib ops for onnxruntime-extensions";
+
 const LABEL_ENCODER = { type: "LabelEncoder", domain: "ai.onnx.ml", version: 2 };
 const LABELS: readonly DType[] = ["int64", "float32", "string"];
 
@@ -162,10 +164,9 @@ export function featureLowering(opset: number, { contribOps }: WriteOptions): Lo
       case "keyed_hash_bucket":
       case "hash_cross":
         if (contribOps || call.inputs.every(({ dtype, constant }) => dtype !== "string" || constant)) return undefined;
-        return refuse(
-          "standard ONNX cannot hash a string",
-          "Add --contrib-ops, which writes ai.onnx.contrib ops for onnxruntime-extensions",
-        );
+        return refuse("standard ONNX cannot hash a string", CONTRIB_REMEDY);
+      case "string_bytes":
+        return refuse("standard ONNX cannot take a string's bytes", CONTRIB_REMEDY);
       default:
         return undefined;
     }

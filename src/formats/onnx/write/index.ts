@@ -1,5 +1,6 @@
 import { refuse, UsageError } from "../../../graph/errors.js";
 import type { Graph, Model } from "../../../graph/graph.js";
+import { foldEmptyReductions } from "../../../passes/lowerings/empty.js";
 import { pairFakeRoundings } from "../../../passes/quantization/fake.js";
 import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
@@ -22,6 +23,7 @@ import { DYNAMIC_LSTM, packValidSteps, recurrentOps } from "./recurrent.js";
 import { reductionOps } from "./reductions.js";
 import { serialize } from "./serialize.js";
 import { forTensorRt } from "./tensorrt.js";
+import { hasText, TEXT_OPSET, textLowering, textOps } from "./text.js";
 import { cancelUnitAxes } from "./unit-axes.js";
 
 export const OPSETS = { oldest: 11, quantizing: 13, default: 18, newest: 25 };
@@ -55,12 +57,19 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
       ...controlOps,
       ...since(14, opset, sequenceOps),
       ...featureOps(options),
+      ...textOps(opset, options),
     },
     integers: onnxIntegers,
     beforeSimplifying: [pairFakeRoundings],
-    beforeLowering: [...featureSharing(options), ...(since(17, opset, [centerNorms]) ?? []), fillBatches],
+    beforeLowering: [
+      foldEmptyReductions,
+      ...featureSharing(options),
+      ...(since(17, opset, [centerNorms]) ?? []),
+      fillBatches,
+    ],
     lowerings: [
       featureLowering(opset, options),
+      textLowering(opset),
       packValidSteps,
       computeAsSigned,
       gatherLevels,
@@ -90,6 +99,7 @@ const RUNTIME_ONLY = `The file has ${DYNAMIC_LSTM.domain}.${DYNAMIC_LSTM.type}, 
 
 export const onnxTarget: Target = {
   capabilities: (options) => capabilities(options),
+  defaultsFor: ({ graph }) => (hasText(graph) ? { opset: TEXT_OPSET } : {}),
   holds: isText,
   write(model, name, options) {
     checkNames(model);

@@ -28,6 +28,7 @@ const HELD: readonly DType[] = [...FLOATS, "int32", "int64", "bool"];
 // biome-ignore format: one list
 const LACKING = new Set<string>([
   "bit_not", "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right", "lookup", "unique", "as_string", "string_bytes",
+  "string_split", "string_concat", "regex_match", "regex_replace",
 ] satisfies OpName[]);
 
 /** Its cells couple no gates, clip the cell state too, and count the activations' parameters in another way. */

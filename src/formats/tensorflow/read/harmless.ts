@@ -32,7 +32,7 @@ const OF_SOME_OPS: readonly (readonly [attributes: string, ops: RegExp])[] = [
   ["Tcomplex Treal", /^I?R?FFT/],
   ["Tout", CALLS],
   ["Tout", /^(LookupTable|RandomUniformInt$|(Complex|ComplexAbs|Angle|Real|Imag)$)/],
-  ["Tsplits OUTPUT_RAGGED_RANK", /^Ragged(Gather|TensorToSparse)$/],
+  ["Tsplits OUTPUT_RAGGED_RANK", /^(Ragged(Gather|TensorToSparse)|StringNGrams|UnicodeEncode)$/],
 
   // They turn a bad input into an error, and leave the answers to good ones alone.
   ["clear_after_read identical_element_shapes", /^TensorArrayV3$/],

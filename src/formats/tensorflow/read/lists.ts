@@ -101,7 +101,7 @@ const concatList: Positional = ({ b, attrs }, list) => {
 const scatterNew: Positional = (node, rows, positions, _shape, ...[length = node.b.scalar(0)]) =>
   scatter(node.b, create(node, node.b.max(length, 0)), positions, rows);
 
-const tensorLists = allPositional({
+export const tensorListTranslators = allPositional({
   EmptyTensorList: (node) => create(node, node.b.scalar(0)),
   TensorListReserve: (node) => create(node, node.tensor(1)),
   TensorListFromTensor: ({ b }, rows) => b.op("list_from", [rows]),
@@ -178,4 +178,4 @@ const tensorArrays: Translators = {
   TensorArrayCloseV3: () => [],
 };
 
-export const listTranslators: Translators = { ...tensorLists, ...tensorArrays };
+export const listTranslators: Translators = { ...tensorListTranslators, ...tensorArrays };

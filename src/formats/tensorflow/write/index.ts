@@ -15,8 +15,17 @@ import { imageOps } from "./images.js";
 import { movementOps } from "./movement.js";
 import { productOfRows, reductionOps } from "./reductions.js";
 import { writeSavedModel } from "./saved-model.js";
+import { splitAtSpaces, textOps } from "./text.js";
 
-const ops: Table = { ...elementwiseOps, ...movementOps, ...reductionOps, ...imageOps, ...controlOps, ...featureOps };
+const ops: Table = {
+  ...elementwiseOps,
+  ...movementOps,
+  ...reductionOps,
+  ...imageOps,
+  ...controlOps,
+  ...featureOps,
+  ...textOps,
+};
 
 /** TensorFlow's converter has no `Erf`, and takes one only in this very form. */
 const geluAsKerasHasIt: Lowering = (b, call) => {
@@ -31,6 +40,7 @@ const capabilities: Capabilities = {
   ops,
   lowerings: [
     lookupByHash,
+    splitAtSpaces,
     geluAsKerasHasIt,
     padMaximaWithZeros,
     padMaximaByMirror,

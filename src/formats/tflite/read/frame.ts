@@ -117,9 +117,11 @@ export class Frame {
 
   /** Where the operator cannot be read, gives what its outputs then hold. */
   #apply(operator: FileOperator, given: ReadonlySet<number>): Blocked | undefined {
-    const { file } = this.reading;
+    const { file, customOps } = this.reading;
     const outcome = this.reading.node(placeOf(file, this.graph, operator), () => {
-      const results = translate(new Step(this, supportedName(file.operatorCodes[operator.opcodeIndex]), operator));
+      const results = translate(
+        new Step(this, supportedName(file.operatorCodes[operator.opcodeIndex], customOps), operator),
+      );
       ensure(
         results.length === operator.outputs.length,
         () => `it has ${operator.outputs.length} outputs, not ${results.length}`,

@@ -6,7 +6,8 @@ import type { Reader, ReadOptions, Source } from "../../format.js";
 import { Inputs } from "../../interface.js";
 import { isBlocked } from "../../reading/blocked.js";
 import { startEntry } from "../../starts.js";
-import { decodeModel, type ModelFile } from "../schema/decode.js";
+import { decodeModel } from "../schema/decode.js";
+import { customOpsOf } from "./custom/index.js";
 import { Frame } from "./frame.js";
 import { Resources } from "./memory.js";
 import { metadataOf } from "./metadata.js";
@@ -27,11 +28,13 @@ export const listSignatures = (source: Source): { tags: string[]; signatures: st
 export const readTflite: Reader = async (source, options) => {
   const file = open(source);
   const entry = chooseEntry(file, options);
+  const customOps = await customOpsOf(file);
   const resources = new Resources();
+  const cut = options.inputs || options.outputs ? file.subgraphs[entry.subgraph] : undefined;
   try {
     // Which variables are state shows only as they are used, but their inputs have to be declared first.
     for (;;) {
-      const model = readOnce(file, entry, resources, options);
+      const model = readOnce(new FileReading(file, customOps, resources, cut), entry, options);
       if (model) return { ...model, metadata: await metadataOf(file, source) };
     }
   } catch (error) {
@@ -40,9 +43,9 @@ export const readTflite: Reader = async (source, options) => {
 };
 
 /** Gives nothing if it found out more about the variables than it began with. */
-function readOnce(file: ModelFile, entry: Entry, resources: Resources, options: ReadOptions): Model | undefined {
+function readOnce(reading: FileReading, entry: Entry, options: ReadOptions): Model | undefined {
+  const { file, resources } = reading;
   const graph = file.subgraphs[entry.subgraph];
-  const reading = new FileReading(file, resources, options.inputs || options.outputs ? graph : undefined);
   const known = resources.discoveries;
   const inputs = new Inputs(reading.b, options);
   const declaration = ({ name, tensor }: Port) => {
@@ -67,7 +70,7 @@ function readOnce(file: ModelFile, entry: Entry, resources: Resources, options: 
     const [given, wanted] = [entry.inputs, entry.outputs].map((ports) => ports.map((port) => port.tensor));
     results = frame
       .run(given, args, wanted)
-      .map((slot) => (slot instanceof Value ? slot : refuse("an output is a resource")));
+      .map((slot) => (slot instanceof Value && !slot.list ? slot : refuse("an output is a resource or a list")));
   } catch (error) {
     if (!isBlocked(error)) throw error;
     listUnknownOps(reading, entry);
@@ -106,7 +109,7 @@ function listUnknownOps(reading: FileReading, entry: Entry): void {
   const entries = new Set([entry.subgraph, ...file.signatureDefs.map((signature) => signature.subgraphIndex)]);
   for (const graph of file.subgraphs.filter((_, index) => !entries.has(index))) {
     for (const operator of graph.operators) {
-      const refusal = refusalOf(file.operatorCodes[operator.opcodeIndex]);
+      const refusal = refusalOf(file.operatorCodes[operator.opcodeIndex], reading.customOps);
       if (refusal) reading.block(placeOf(file, graph, operator), refusal);
     }
   }

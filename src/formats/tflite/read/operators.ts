@@ -13,6 +13,7 @@ import {
   type ModelFile,
 } from "../schema/decode.js";
 import { controlOps } from "./control.js";
+import { type CustomOps, customOpNames } from "./custom/index.js";
 import type { Slot } from "./frame.js";
 import { arrayOps } from "./ops/arrays.js";
 import { complexOps, onComplex } from "./ops/complex.js";
@@ -24,7 +25,11 @@ import type { Step } from "./step.js";
 
 const tensorOps: Translators = { ...elementwiseOps, ...arrayOps, ...layerOps, ...recurrentOps, ...complexOps };
 
-export const supportedOps: readonly string[] = [...Object.keys(tensorOps), ...Object.keys(controlOps)].sort();
+export const supportedOps: readonly string[] = [
+  ...Object.keys(tensorOps),
+  ...Object.keys(controlOps),
+  ...customOpNames,
+].sort();
 
 export function nameOf(code: FileOperatorCode): string {
   const name = builtinOf(code);
@@ -38,17 +43,15 @@ export function placeOf(file: ModelFile, { tensors }: FileSubGraph, operator: Fi
 }
 
 /** Why an op cannot be read, whatever its operands are. */
-export function refusalOf(code: FileOperatorCode): Refusal | undefined {
+export function refusalOf(code: FileOperatorCode, customOps: CustomOps): Refusal | undefined {
   const name = builtinOf(code);
   if (name && (name in tensorOps || name in controlOps)) return undefined;
-  if (name !== "CUSTOM") return new Refusal("this op is not supported");
-  return code.customCode.startsWith("Flex")
-    ? new Refusal("Flex ops are not supported", "Convert the SavedModel that the file was made from")
-    : new Refusal("custom ops are not supported", "Cut the model before it with --outputs");
+  const custom = name === "CUSTOM" ? customOps(code.customCode) : new Refusal("this op is not supported");
+  return custom instanceof Refusal ? custom : undefined;
 }
 
-export function supportedName(code: FileOperatorCode): Builtin {
-  const refusal = refusalOf(code);
+export function supportedName(code: FileOperatorCode, customOps: CustomOps): Builtin {
+  const refusal = refusalOf(code, customOps);
   if (refusal) throw refusal;
   return builtinOf(code) as Builtin;
 }
@@ -64,8 +67,16 @@ function resultsOf(node: Step): readonly Slot[] {
   // Each translator's options are those of its own name, which the types cannot follow through a look-up.
   const control = controlOps[node.name] as ((node: Step) => Slot[]) | undefined;
   if (control) return control(node);
+  if (node.name === "CUSTOM") return customResults(node);
   const translator =
     (node.complexSides.includes(true) ? onComplex : tensorOps)[node.name] ??
     refuse("complex operands are not supported");
   return asArray(invoke(translator as Translator, node)).map((result, index) => node.stored(result, index));
+}
+
+function customResults(node: Step): readonly Slot[] {
+  const { file, customOps } = node.frame.reading;
+  const translator = customOps(file.operatorCodes[node.operator.opcodeIndex].customCode);
+  if (translator instanceof Refusal) throw translator;
+  return asArray(translator(node, node.operator.customOptions)).map((result, index) => node.stored(result, index));
 }

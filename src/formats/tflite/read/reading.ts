@@ -4,6 +4,7 @@ import { MAX_NODES } from "../../../graph/limits.js";
 import type { Tensor } from "../../../graph/tensor.js";
 import { Reading } from "../../reading/reading.js";
 import type { FileSubGraph, FileTensor, ModelFile } from "../schema/decode.js";
+import type { CustomOps } from "./custom/index.js";
 import type { Resource, Resources } from "./memory.js";
 import { realWeights, type Scaling, storedTensor } from "./tensors.js";
 
@@ -20,6 +21,7 @@ export class FileReading extends Reading {
   /** `cut` is the subgraph, if any, of which only a part is wanted. */
   constructor(
     readonly file: ModelFile,
+    readonly customOps: CustomOps,
     readonly resources: Resources,
     readonly cut?: FileSubGraph,
   ) {

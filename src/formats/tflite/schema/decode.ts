@@ -34,6 +34,12 @@ export function codeOf({ builtinCode, deprecatedBuiltinCode }: FileOperatorCode)
 /** The op's name, or `undefined` for a code from a newer schema. */
 export const builtinOf = (code: FileOperatorCode) => builtinsByCode.get(codeOf(code));
 
+/** What the name of a custom op starts with, if it is one of TensorFlow's own. */
+export const FLEX = "Flex";
+
+export const hasFlexOps = ({ operatorCodes }: ModelFile): boolean =>
+  operatorCodes.some(({ customCode }) => customCode.startsWith(FLEX));
+
 /** Decodes a TFLite or Circle file. Every index of a tensor, buffer, op code or signature's subgraph is in range. */
 export function decodeModel(file: Ranges): ModelFile {
   const decoder = new Decoder(file);

@@ -211,6 +211,39 @@ replay({
     constants: "float[4] scales = {1, 1, 0.6, 1.5}",
     nodes: 'y0 = Resize(x, scales) y1 = Resize <mode = "linear"> (x, scales)',
   },
+  "missing values, categories and rows of features": {
+    inputs: "float[N, 3] x, int64[N, 2] ids, float[2] row",
+    nodes: `
+      holes = Log(x)
+      y0 = ai.onnx.ml.Imputer <imputed_value_floats = [1.5, 2.5, 3.5], replaced_value_float: float = nan> (holes)
+      y1 = ai.onnx.ml.Imputer <imputed_value_int64s = [77], replaced_value_int64 = 2> (ids)
+      y2 = ai.onnx.ml.OneHotEncoder <cats_int64s = [2, -3, 0, 1]> (ids)
+      y3 = ai.onnx.ml.OneHotEncoder <cats_int64s = [0, 1, -1]> (x)
+      y4 = ai.onnx.ml.FeatureVectorizer <inputdimensions = [2, 5, 3]> (x, y0, x)
+      y5 = ai.onnx.ml.FeatureVectorizer <inputdimensions = [3]> (row)`,
+  },
+  "text is split, joined and matched": {
+    inputs: "string[N, 2] x",
+    targets: ["onnx", "savedmodel"],
+    feed: ({ N }) => ({ x: Tensor.of("string", [N, 2], ["", "a,b,,", " c  d\te ", "é", ",", "f"].slice(0, 2 * N)) }),
+    nodes: `
+      y0, y1 = StringSplit(x)
+      y2, y3 = StringSplit <delimiter = ","> (x)
+      y4, y5 = StringSplit <delimiter = ",", maxsplit = 1> (x)
+      y6 = StringConcat(x, x)
+      y7 = RegexFullMatch <pattern = ".,.*"> (x)
+      y8 = ai.onnx.ml.OneHotEncoder <cats_strings = ["é", ""]> (x)`,
+  },
+  "scatters with constant indices": {
+    inputs: "float[4, 3] x, float[3, 3] rows, float[2, 3] cells",
+    targets: ["tflite", "circle"],
+    constants:
+      "int64[3, 1] twice = {1, -1, 1}, int64[3, 1] once = {2, 0, -1}, int64[2, 3] places = {0, 3, -2, 1, 2, 0}",
+    nodes: `
+      y0 = ScatterND(x, once, rows)
+      ${each(["add", "mul", "max", "min"], (how) => `y_${how} = ScatterND <reduction = "${how}"> (x, twice, rows)`)}
+      y1 = ScatterElements(x, places, cells)`,
+  },
   "the ops of ai.onnx.ml that prepare features": {
     inputs: "int64[N, 4] ids, float[N, 2] x",
     nodes: `

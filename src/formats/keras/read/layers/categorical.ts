@@ -20,7 +20,7 @@ const MODES = {
   "tf-idf": "tf_idf",
 } as const;
 
-const modeOf = (config: Settings) => config.choice("output_mode", MODES, "int");
+export const modeOf = (config: Settings) => config.choice("output_mode", MODES, "int");
 
 /** Indices outside [0, depth) leave no mark. */
 function encode(call: Call, ids: Value, depth: number, dtype: DType, weights?: Value): Value {
@@ -59,8 +59,11 @@ function vocabularyOf(call: Call, dtype: DType): Tensor {
   return Tensor.of(dtype, [lines.length], lines);
 }
 
+/** The dtype of a TextVectorization is that of its input. */
+const floatsOf = ({ policy }: Call) => (policy === "string" ? "float32" : widened(policy));
+
 /** Indices go to the mask token, if they are the output; then to the out-of-vocabulary buckets; then to the vocabulary. */
-function lookup(call: Call, dtype: DType): Value {
+export function lookup(call: Call, dtype: DType): Value {
   const { b } = call;
   const mode = modeOf(call);
   const buckets = call.int("num_oov_indices", 1);
@@ -100,7 +103,7 @@ function lookup(call: Call, dtype: DType): Value {
   const bucket = buckets < 2 ? b.scalar(buckets - 1) : amongBuckets();
   const ids = lookUp(b, x, keys, positions, buckets === 0 ? bucket : b.add(bucket, firstBucket));
   if (mode !== "tf_idf")
-    return encode(call, ids, depth, mode === "int" || call.version.atLeast(3) ? "int64" : widened(call.policy));
+    return encode(call, ids, depth, mode === "int" || call.version.atLeast(3) ? "int64" : floatsOf(call));
   return b.mul(encode(call, ids, depth, call.float), idfWeights(call, listsSpecials ? 0 : first, depth));
 }
 
@@ -113,7 +116,7 @@ function idfWeights(call: Call, missing: number, depth: number): Value {
   return b.pad(padded, [0], [depth - fixedSize(padded.shape[0], "the number of weights")]);
 }
 
-const lookupLayer = (dtype: DType): Definition => ({
+export const lookupLayer = (dtype: DType): Definition => ({
   weights: (config) => [modeOf(config) === "tf_idf" && !config.has("idf_weights") && "idf_weights"],
   translate: (call) => lookup(call, dtype),
 });

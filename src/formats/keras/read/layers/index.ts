@@ -11,6 +11,7 @@ import { normalizationLayers } from "./normalization.js";
 import { poolingLayers } from "./pooling.js";
 import { recurrentLayers } from "./recurrent.js";
 import { reshapingLayers } from "./reshaping.js";
+import { textLayers } from "./text.js";
 import { wrapperLayers } from "./wrappers.js";
 
 export const layerDefinitions: ReadonlyMap<string, Definition> = new Map(
@@ -27,6 +28,7 @@ export const layerDefinitions: ReadonlyMap<string, Definition> = new Map(
     ...poolingLayers,
     ...recurrentLayers,
     ...reshapingLayers,
+    ...textLayers,
     ...wrapperLayers,
   }),
 );

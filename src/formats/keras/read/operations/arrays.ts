@@ -9,6 +9,7 @@ import { resizeImages, resizeTo } from "../layers/images.js";
 import { pool } from "../layers/pooling.js";
 import { repeatAlong } from "../layers/reshaping.js";
 import { type Argument, isDict, isList, KerasTensor } from "../settings.js";
+import { masked } from "./masks.js";
 import { type Operation, operation } from "./table.js";
 
 const unary = (names: string, f: (x: Value, call: Call) => Value | readonly Value[], more = "") =>
@@ -18,6 +19,7 @@ const unary = (names: string, f: (x: Value, call: Call) => Value | readonly Valu
 function index(x: Value, call: Call): Value {
   const { b } = call;
   const key = call.get(call.spelling("key", "slice_spec")) ?? null;
+  if (key instanceof KerasTensor && key.value.dtype === "bool") return masked(b, x, key.value, 0);
   const entries = isList(key) ? key : [key];
   const scalar = (item: Argument | undefined, absent: number) => {
     if (item instanceof KerasTensor && item.value.rank === 0) return b.cast(item.value, "int64");
@@ -99,7 +101,11 @@ const axisOf = (call: Call, key: string, x: Value) => resolveAxis(call.int(key),
 
 export const arrayOperations: readonly Operation[] = [
   unary("GetItem tf.__operators__.getitem", index, "key"),
-  unary("Copy StopGradient tf.identity tf.stop_gradient raw.Identity", (x) => x),
+  unary("Copy StopGradient tf.identity tf.stop_gradient", (x) => x),
+  unary("tf.ensure_shape", (x, call) => {
+    call.ignore("shape");
+    return x;
+  }),
   operation("Cast ConvertToTensor Array tf.cast tf.convert_to_tensor", "x", cast),
   unary("tf.shape", (x, call) => call.b.cast(call.b.shape(x), call.dtype("out_type", "int32"))),
   filledLike("ZerosLike tf.zeros_like", 0),
@@ -114,14 +120,14 @@ export const arrayOperations: readonly Operation[] = [
     return call.b.op("range", [...bounds, given("delta", 1)]);
   }),
   unary(
-    "Reshape tf.reshape raw.Reshape",
+    "Reshape tf.reshape",
     (x, call) => call.b.reshape(x, asSizes(call.b, call.operand(call.spelling("newshape", "shape"), "int64"))),
     "shape",
   ),
-  unary("ExpandDims tf.expand_dims raw.ExpandDims", (x, call) => call.b.unsqueeze(x, call.ints("axis")), "axis"),
+  unary("ExpandDims tf.expand_dims", (x, call) => call.b.unsqueeze(x, call.ints("axis")), "axis"),
   unary("Squeeze tf.squeeze", (x, call) => arrays.squeeze(call.b, x, call.ints("axis", []))),
   unary(
-    "Transpose tf.transpose raw.Transpose",
+    "Transpose tf.transpose",
     (x, call) =>
       arrays.transpose(call.b, x, call.b.vector(call.ints(call.spelling("axes", "perm"), indices(x.rank).reverse()))),
     "perm",
@@ -153,7 +159,7 @@ export const arrayOperations: readonly Operation[] = [
     return repeatAlong(call.b, ...flatOrAlong(x, call), call.sizes("repeats", 1)[0]);
   }),
   unary("Flip tf.reverse", (x, call) => call.b.reverse(x, call.ints("axis", indices(x.rank)))),
-  joining("Concatenate tf.concat raw.ConcatV2", ({ b }, parts, axis) => b.concat(parts, axis)),
+  joining("Concatenate tf.concat", ({ b }, parts, axis) => b.concat(parts, axis)),
   joining("Stack tf.stack", ({ b }, parts, axis) => b.stack(parts, axis)),
   unary("Split tf.split", split),
   unary("Unstack tf.unstack", (x, call) => {

@@ -4,11 +4,12 @@ import type { Value } from "../../../../graph/graph.js";
 import { indices, resolveAxes, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder, PlainOp } from "../../../../ops/builder/builder.js";
 import { transposeMatrices } from "../../../../ops/products.js";
-import { extremePosition, topK } from "../../../../ops/recipes/arrays.js";
+import { extremePosition, topK, where } from "../../../../ops/recipes/arrays.js";
 import { einsum } from "../../../../ops/recipes/einsum.js";
 import { expm1, log1p } from "../../../../ops/recipes/special.js";
 import { logSumExp } from "../../../../ops/recipes/statistics.js";
 import type { ReduceKind } from "../../../../ops/reductions.js";
+import { perChannel } from "../../../../ops/windows.js";
 import { type Call, widened } from "../call.js";
 import { ACTIVATIONS, type Formula } from "../layers/activations.js";
 import { variance } from "../layers/normalization.js";
@@ -82,10 +83,10 @@ function ensureEuclidean(call: Call, key: string): void {
 }
 
 export const mathOperations: readonly Operation[] = [
-  binary("Add tf.__operators__.add tf.math.add raw.Add raw.AddV2", "add"),
-  binary("Subtract tf.math.subtract raw.Sub", "sub"),
-  binary("Multiply tf.math.multiply raw.Mul", "mul"),
-  operation("Divide TrueDivide tf.math.truediv tf.math.divide tf.realdiv raw.RealDiv", "x y", (call) => {
+  binary("Add tf.__operators__.add tf.math.add", "add"),
+  binary("Subtract tf.math.subtract", "sub"),
+  binary("Multiply tf.math.multiply", "mul"),
+  operation("Divide TrueDivide tf.math.truediv tf.math.divide tf.realdiv", "x y", (call) => {
     const [x, y] = call.operands("x", "y");
     const inFloat64 = !call.version.atLeast(3) && (x.dtype === "int32" || x.dtype === "int64");
     const ofIntegers = inFloat64 ? "float64" : "float32";
@@ -95,9 +96,9 @@ export const mathOperations: readonly Operation[] = [
   binary("DivideNoNan tf.math.divide_no_nan", (b, x, y) => b.select(b.equal(y, 0), 0, b.div(x, y))),
   binary("FloorDivide tf.floor_div tf.math.floordiv", (b, x, y) => b.floorDiv(x, y)),
   binary("Mod tf.math.floormod tf.math.mod", "mod"),
-  binary("Power tf.math.pow raw.Pow", "pow"),
-  binary("Maximum tf.math.maximum raw.Maximum", "max"),
-  binary("Minimum tf.math.minimum raw.Minimum", "min"),
+  binary("Power tf.math.pow", "pow"),
+  binary("Maximum tf.math.maximum", "max"),
+  binary("Minimum tf.math.minimum", "min"),
   binary("Arctan2 tf.math.atan2", "atan2"),
   binary("tf.math.squared_difference", (b, x, y) => square(b, b.sub(x, y))),
   binary("Equal tf.math.equal tf.__operators__.eq", "equal"),
@@ -110,19 +111,39 @@ export const mathOperations: readonly Operation[] = [
   logical("LogicalOr tf.math.logical_or", "or"),
   logical("LogicalXor tf.math.logical_xor", "xor"),
   exact("LogicalNot tf.math.logical_not", (b, x) => b.not(b.cast(x, "bool"))),
-  exact("Abs Absolute tf.math.abs raw.Abs", (b, x) => b.abs(x)),
-  exact("Negative tf.math.negative raw.Neg", (b, x) => b.neg(x)),
+  exact("Abs Absolute tf.math.abs", (b, x) => b.abs(x)),
+  exact("Negative tf.math.negative", (b, x) => b.neg(x)),
   exact("Sign tf.math.sign", (b, x) => b.op("sign", [x])),
-  exact("Square tf.math.square raw.Square", square),
+  exact("Square tf.math.square", square),
   ...(["exp", "log", "sqrt", "rsqrt", "erf", "floor", "ceil", "sin", "cos", "tan", "sinh", "cosh"] as const).map(
     (op) => {
       const name = op[0].toUpperCase() + op.slice(1);
-      return unary(`${name} tf.math.${op} raw.${name}`, op);
+      return unary(`${name} tf.math.${op}`, op);
     },
   ),
   ...(["sin", "cos", "tan", "sinh", "cosh", "tanh"] as const).map((op) => unary(`Arc${op} tf.math.a${op}`, `a${op}`)),
-  unary("Erfc tf.math.erfc raw.Erfc", "erfc"),
+  unary("Erfc tf.math.erfc", "erfc"),
   unary("Isnan tf.math.is_nan", "is_nan"),
+  unary("Isinf tf.math.is_inf", "is_inf"),
+  formula("Isfinite tf.math.is_finite", (b, x) => b.less(b.abs(x), Infinity)),
+  operation("tf.math.add_n", "inputs", (call) =>
+    call
+      .tensors()
+      .map(({ value }) => value)
+      .reduce((sum, term) => call.b.add(sum, term)),
+  ),
+  operation("tf.nn.bias_add", "x", (call) => {
+    const [x, bias] = call.operands("x", "bias");
+    return call.b.add(
+      x,
+      perChannel(
+        call.b,
+        bias,
+        call.text("data_format", "NHWC").startsWith("NC") ? "channels_first" : "channels_last",
+        x.rank,
+      ),
+    );
+  }),
   operation("Round tf.math.round", "x", (call) => {
     const { b } = call;
     const x = call.operand("x");
@@ -136,22 +157,22 @@ export const mathOperations: readonly Operation[] = [
   formula("Log1p tf.math.log1p", log1p),
   formula("Log2", (b, x) => b.mul(b.log(x), Math.LOG2E)),
   formula("Log10", (b, x) => b.mul(b.log(x), Math.LOG10E)),
-  operation("Relu tf.nn.relu raw.Relu", "x", (call) => ACTIVATIONS.relu(call.b, call.operand("x"), call)),
-  formula("Relu6 tf.nn.relu6 raw.Relu6", ACTIVATIONS.relu6),
-  formula("LeakyRelu tf.nn.leaky_relu raw.LeakyRelu", ACTIVATIONS.leaky_relu),
-  formula("Sigmoid tf.math.sigmoid raw.Sigmoid", ACTIVATIONS.sigmoid),
-  formula("Tanh tf.math.tanh raw.Tanh", ACTIVATIONS.tanh),
+  operation("Relu tf.nn.relu", "x", (call) => ACTIVATIONS.relu(call.b, call.operand("x"), call)),
+  formula("Relu6 tf.nn.relu6", ACTIVATIONS.relu6),
+  formula("LeakyRelu tf.nn.leaky_relu", ACTIVATIONS.leaky_relu),
+  formula("Sigmoid tf.math.sigmoid", ACTIVATIONS.sigmoid),
+  formula("Tanh tf.math.tanh", ACTIVATIONS.tanh),
   formula("Silu tf.nn.silu tf.nn.swish", ACTIVATIONS.silu),
   formula("Gelu tf.nn.gelu", ACTIVATIONS.gelu),
-  formula("Elu tf.nn.elu raw.Elu", ACTIVATIONS.elu),
+  formula("Elu tf.nn.elu", ACTIVATIONS.elu),
   formula("Selu tf.nn.selu", ACTIVATIONS.selu),
-  formula("Softplus tf.math.softplus raw.Softplus", ACTIVATIONS.softplus),
+  formula("Softplus tf.math.softplus", ACTIVATIONS.softplus),
   formula("Softsign tf.nn.softsign tf.math.softsign", ACTIVATIONS.softsign),
   formula("LogSigmoid tf.math.log_sigmoid", ACTIVATIONS.log_sigmoid),
   formula("HardSigmoid", ACTIVATIONS.hard_sigmoid),
   formula("HardSilu", ACTIVATIONS.hard_silu),
   formula("Mish", ACTIVATIONS.mish),
-  formula("Softmax tf.nn.softmax tf.math.softmax raw.Softmax", ACTIVATIONS.softmax),
+  formula("Softmax tf.nn.softmax tf.math.softmax", ACTIVATIONS.softmax),
   formula("LogSoftmax tf.nn.log_softmax tf.math.log_softmax", ACTIVATIONS.log_softmax),
   operation("Clip tf.clip_by_value", "x clip_value_min clip_value_max", (call) => {
     const [x, low, high] = call.operands(
@@ -162,6 +183,7 @@ export const mathOperations: readonly Operation[] = [
     return call.b.min(call.b.max(x, low), high);
   }),
   operation("Where tf.where", "condition x y", (call) => {
+    if (!call.has("x") && !call.version.atLeast(3)) return where(call.b, call.operand("condition"));
     const [x, y] = call.operands("x", "y");
     return call.b.select(call.operand("condition", "bool"), x, y);
   }),
@@ -178,11 +200,19 @@ export const mathOperations: readonly Operation[] = [
   operation("Einsum", "a b c d", (call) =>
     einsum(call.b, call.text("subscripts"), call.operands(...["a", "b", "c", "d"].filter((key) => call.has(key)))),
   ),
-  reduction("Sum tf.math.reduce_sum raw.Sum", "sum"),
-  reduction("Mean tf.math.reduce_mean raw.Mean", "mean"),
+  operation("tf.einsum", "equation a b c d", (call) =>
+    einsum(call.b, call.text("equation"), call.operands(...["a", "b", "c", "d"].filter((key) => call.has(key)))),
+  ),
+  operation("tf.nn.moments", "x", (call) => {
+    const x = call.operand("x");
+    const axes = resolveAxes(call.ints("axes"), x.rank);
+    return [call.b.mean(x, axes, call.flag("keepdims")), variance(call.b, x, axes, call.flag("keepdims"))];
+  }),
+  reduction("Sum tf.math.reduce_sum", "sum"),
+  reduction("Mean tf.math.reduce_mean", "mean"),
   reduction("Prod tf.math.reduce_prod", "prod"),
-  reduction("Max Amax tf.math.reduce_max raw.Max", "max"),
-  reduction("Min Amin tf.math.reduce_min raw.Min", "min"),
+  reduction("Max Amax tf.math.reduce_max", "max"),
+  reduction("Min Amin tf.math.reduce_min", "min"),
   reduction("Any tf.math.reduce_any", "any"),
   reduction("All tf.math.reduce_all", "all"),
   reducing("Var tf.math.reduce_variance", (b, x, axes, keep) => variance(b, real(b, x), axes, keep)),

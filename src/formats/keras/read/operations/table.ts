@@ -2,10 +2,7 @@ import type { Call, Result } from "../call.js";
 import type { Definition } from "../layer.js";
 
 export interface Operation extends Definition {
-  /**
-   * Its classes in Keras 3 start with a capital, as in `Add`; its functions in TensorFlow with `tf.`; and its
-   * nodes in the `TensorFlowOpLayer` of TensorFlow 2.3 and earlier with `raw.`.
-   */
+  /** Its classes in Keras 3 start with a capital, as in `Add`, and its functions in TensorFlow with `tf.`. */
   readonly names: readonly string[];
 }
 

@@ -1,9 +1,10 @@
-import { type DType, isFloat, isInteger } from "../../../../graph/dtype.js";
+import { BYTES, type DType, isFloat, isInteger, isUnsigned } from "../../../../graph/dtype.js";
 import { ensure, refuse } from "../../../../graph/errors.js";
 import { splatOf, type Value } from "../../../../graph/graph.js";
 import type { Builder, PlainOp } from "../../../../ops/builder/builder.js";
 import { holdsExactly } from "../../../../ops/math.js";
-import { expm1 } from "../../../../ops/recipes/special.js";
+import { bitcast } from "../../../../ops/recipes/arrays.js";
+import { expm1, log1p } from "../../../../ops/recipes/special.js";
 import type { OnnxNode, Translator, Translators } from "../node.js";
 
 const unary =
@@ -79,6 +80,16 @@ function dropout(b: Builder, node: OnnxNode): (Value | undefined)[] {
   return [node.x, node.wants(1) ? b.full(node.x.shape, 1, node.opset < 10 ? node.x.dtype : "bool") : undefined];
 }
 
+/** A negative count shifts everything out, as one that is too large does. */
+function bitShift(b: Builder, node: OnnxNode): Value {
+  const [x, count] = node.inputs(2);
+  const op = node.choice("direction", "LEFT", "RIGHT") === "LEFT" ? "shift_left" : "shift_right";
+  return b.op(op, [x, isUnsigned(x.dtype) ? count : b.select(b.less(count, 0), 8 * BYTES[x.dtype], count)]);
+}
+
+const gelu = (b: Builder, node: OnnxNode) =>
+  b.op("gelu", [node.x], { approximate: node.choice("approximate", "none", "tanh") === "tanh" });
+
 export const swish = (b: Builder, x: Value, alpha: number): Value => b.mul(x, b.sigmoid(b.mul(x, alpha)));
 
 export const elementwiseOps: Translators = {
@@ -112,6 +123,8 @@ export const elementwiseOps: Translators = {
   Tan: unary("tan"),
   Tanh: unary("tanh"),
   IsInf: isInf,
+  Expm1: (b, { x }) => expm1(b, x),
+  Log1p: (b, { x }) => log1p(b, x),
   Reciprocal: (b, { x }) => b.div(1, x),
 
   Add: binary("add"),
@@ -129,8 +142,7 @@ export const elementwiseOps: Translators = {
   Xor: binary("xor"),
   Greater: (b, node) => b.less(node.input(1), node.x),
   GreaterOrEqual: (b, node) => b.lessEqual(node.input(1), node.x),
-  BitShift: (b, node) =>
-    b.op(node.choice("direction", "LEFT", "RIGHT") === "LEFT" ? "shift_left" : "shift_right", node.inputs(2)),
+  BitShift: bitShift,
   Mod: (b, node) => b.op(node.flag("fmod") ? "rem" : "mod", node.inputs(2)),
   Pow: pow,
 
@@ -140,6 +152,7 @@ export const elementwiseOps: Translators = {
   Mean: (b, node) => b.div(variadic("add")(b, node), node.inputCount),
   Where: (b, node) => b.op("select", node.inputs(3)),
 
+  BitCast: (b, node) => bitcast(b, node.x, node.dtype("to")),
   Cast: (b, node) => cast(b, node, node.dtype("to")),
   CastLike: (b, node) => cast(b, node, node.input(1).dtype),
   Clip: clip,
@@ -151,7 +164,8 @@ export const elementwiseOps: Translators = {
     return b.add(b.relu(node.x), b.min(b.mul(expm1(b, b.div(node.x, alpha)), alpha), 0));
   },
   Elu: (b, node) => b.op("elu", [node.x], { alpha: node.float("alpha", 1) }),
-  Gelu: (b, node) => b.op("gelu", [node.x], { approximate: node.choice("approximate", "none", "tanh") === "tanh" }),
+  GeGLU: (b, node) => b.mul(gelu(b, node), node.input(1)),
+  Gelu: gelu,
   HardSigmoid: (b, node) =>
     b.op("hard_sigmoid", [node.x], { alpha: node.float("alpha", 0.2), beta: node.float("beta", 0.5) }),
   LeakyRelu: (b, node) => b.op("leaky_relu", [node.x], { alpha: node.float("alpha", 0.01) }),
@@ -163,6 +177,7 @@ export const elementwiseOps: Translators = {
   Selu: (b, node) =>
     b.mul(b.op("elu", [node.x], { alpha: node.float("alpha", 1.6732632) }), node.float("gamma", 1.050701)),
   Softsign: (b, { x }) => b.div(x, b.add(b.abs(x), 1)),
+  SwiGLU: (b, node) => b.mul(swish(b, node.x, node.float("alpha", 1)), node.input(1)),
   Swish: (b, node) => swish(b, node.x, node.float("alpha", 1)),
   ThresholdedRelu: (b, node) => b.select(b.greater(node.x, node.float("alpha", 1)), node.x, 0),
 };

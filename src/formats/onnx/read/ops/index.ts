@@ -22,6 +22,7 @@ import { selectionOps } from "./selection.js";
 import { sequenceOps } from "./sequences.js";
 import { signalOps } from "./signal.js";
 import { slicingOps } from "./slicing.js";
+import { stateSpaceOps } from "./state-space.js";
 import { textOps } from "./text.js";
 
 const prefixed = (domain: string, ops: Translators) =>
@@ -51,5 +52,6 @@ export const translators: ReadonlyMap<string, Translator> = new Map(
     ...sequenceOps,
     ...signalOps,
     ...slicingOps,
+    ...stateSpaceOps,
   }).map(([op, translate]) => [op, FORMULAS.has(op) ? inFloat32(translate) : translate]),
 );

@@ -1,4 +1,5 @@
-import { ensure } from "../../../../graph/errors.js";
+import { isFloat } from "../../../../graph/dtype.js";
+import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices, movingAxis, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
@@ -7,13 +8,30 @@ import type { OnnxNode, Translator, Translators } from "../node.js";
 import { scalarOf } from "./elementwise.js";
 import { positionsAlong } from "./reshaping.js";
 
-function reductionOf(node: OnnxNode): Reduction {
-  const reduction = node.choice("reduction", "none", "add", "mul", "max", "min");
-  return reduction === "none" ? "replace" : reduction;
+type Scatter = (x: Value, updates: Value, reduction: Reduction) => Value;
+
+/** A mean counts the old value once. That of integers is rounded down. */
+function scattered(b: Builder, node: OnnxNode, scatter: Scatter): Value {
+  const [x, , updates] = node.inputs(3);
+  const reduction = node.choice("reduction", "none", "add", "mul", "max", "min", "mean");
+  if (reduction !== "mean") return scatter(x, updates, reduction === "none" ? "replace" : reduction);
+  if (x.dtype === "int64" || x.dtype === "uint64") refuse(`the sum behind a mean of ${x.dtype} could overflow`);
+  const floats = x.dtype === "float64" ? x.dtype : "float32";
+  const wide = isFloat(x.dtype) ? floats : "int64";
+  const sums = scatter(b.cast(x, wide), b.cast(updates, wide), "add");
+  const counts = scatter(b.full(x.shape, 1, wide), b.full(updates.shape, 1, wide), "add");
+  return b.cast(isFloat(wide) ? b.div(sums, counts) : b.floorDiv(sums, counts), x.dtype);
 }
 
 const scatterElements: Translator = (b, node) =>
-  b.op("scatter_elements", node.inputs(3), { axis: node.axis(0), reduction: reductionOf(node), negative: true });
+  scattered(b, node, (x, updates, reduction) =>
+    b.op("scatter_elements", [x, node.input(1), updates], { axis: node.axis(0), reduction, negative: true }),
+  );
+
+const scatterNd: Translator = (b, node) =>
+  scattered(b, node, (x, updates, reduction) =>
+    b.op("scatter_nd", [x, node.input(1), updates], { reduction, negative: true }),
+  );
 
 /** The places where a vector of booleans is true. */
 export const truePositions = (b: Builder, mask: Value): Value => b.squeeze(b.op("non_zero", [mask]), [1]);
@@ -66,6 +84,6 @@ export const indexingOps: Translators = {
   },
   Scatter: scatterElements,
   ScatterElements: scatterElements,
-  ScatterND: (b, node) => b.op("scatter_nd", node.inputs(3), { reduction: reductionOf(node), negative: true }),
+  ScatterND: scatterNd,
   TensorScatter: tensorScatter,
 };

@@ -114,9 +114,10 @@ export const normalizationOps: Translators = {
     return b.op("lrn", [node.x], { layout, size, alpha, beta, bias });
   },
   MeanVarianceNormalization(b, node) {
-    const axes = resolveAxes(node.ints("axes") ?? [0, 2, 3], node.x.rank);
+    const listed = node.ints("axes") ?? [0, 2, 3];
+    const axes = listed.length > 0 ? resolveAxes(listed, node.x.rank) : indices(node.x.rank);
     const centred = b.sub(node.x, b.mean(node.x, axes, true));
-    return b.div(centred, b.add(b.sqrt(b.mean(b.mul(centred, centred), axes, true)), 1e-9));
+    return b.div(centred, b.add(b.sqrt(b.mean(b.mul(centred, centred), axes, true)), node.float("epsilon", 1e-9)));
   },
   RMSNormalization: rmsNormalization,
   /** ONNX Runtime's name for the same, which its optimiser writes into the default domain. */

@@ -10,6 +10,7 @@ export const FORMULAS: ReadonlySet<string> = new Set([
   "AffineGrid", "Celu", "DeformConv", "Det", "DFT", "GlobalLpPool", "GridSample", "LpNormalization", "LpPool", "MaxRoiPool",
   "Mean", "MeanVarianceNormalization", "NegativeLogLikelihoodLoss", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp",
   "ReduceSumSquare", "RoiAlign", "SoftmaxCrossEntropyLoss", "STFT",
+  "CausalConvWithState", "CumProd", "Expm1", "GeGLU", "Log1p", "LogCumSumExp", "Range", "SwiGLU",
 ]);
 
 /** For an op whose results have the dtype of its first input. */

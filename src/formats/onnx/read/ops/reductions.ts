@@ -2,6 +2,7 @@ import { isFloat } from "../../../../graph/dtype.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices, resolveAxes, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
+import { type Running, runningLogSumExp, runningProduct } from "../../../../ops/recipes/running.js";
 import { logSumExp } from "../../../../ops/recipes/statistics.js";
 import type { ReduceKind } from "../../../../ops/reductions.js";
 import type { OnnxNode, Translator, Translators } from "../node.js";
@@ -60,11 +61,11 @@ const normalizer =
     alongAxis(b, node.x, node.axis(node.opset < 13 ? 1 : -1), node.opset, op);
 
 /** An axis that is computed picks one of a chain of branches. */
-function cumSum(b: Builder, node: OnnxNode): Value {
+function cumulative(b: Builder, node: OnnxNode, running: Running): Value {
   const { x } = node;
   const given = b.dim(node.input(1));
   const attrs = { exclusive: node.flag("exclusive"), reverse: node.flag("reverse") };
-  const along = (axis: number) => b.op("cum_sum", [x], { axis: resolveAxis(axis, x.rank), ...attrs });
+  const along = (axis: number) => running(b, x, { axis: resolveAxis(axis, x.rank), ...attrs });
   if (given.constant) return along(given.constant.numeric[0]);
   const from = (axis: number): readonly Value[] =>
     axis >= x.rank - 1
@@ -112,7 +113,9 @@ export const reductionOps: Translators = {
   Hardmax: normalizer("hardmax"),
   LogSoftmax: normalizer("log_softmax"),
   Softmax: normalizer("softmax"),
-  CumSum: cumSum,
+  CumProd: (b, node) => cumulative(b, node, runningProduct),
+  CumSum: (b, node) => cumulative(b, node, (_, x, how) => b.op("cum_sum", [x], how)),
+  LogCumSumExp: (b, node) => runningLogSumExp(b, node.x, { axis: node.axis(0), exclusive: false, reverse: false }),
   TopK(b, node) {
     // With sorted=0 any order will do, and so the sorted one.
     node.ignore("sorted");

@@ -1,5 +1,5 @@
 import * as D from "../../../../graph/dim.js";
-import { ensure } from "../../../../graph/errors.js";
+import { ensure, refuse } from "../../../../graph/errors.js";
 import { contents, type Value } from "../../../../graph/graph.js";
 import { fixedSize, indices, resolveAxes } from "../../../../graph/shape.js";
 import { Tensor } from "../../../../graph/tensor.js";
@@ -61,9 +61,19 @@ function depthToSpace(b: Builder, node: OnnxNode): Value {
   const block = node.count("blocksize");
   if (node.choice("mode", "DCR", "CRD") === "DCR")
     return b.op("depth_to_space", [x], { layout: "channels_first", block });
+  return b.op("depth_to_space", [transposedChannels(b, x, [-1, block * block])], { layout: "channels_first", block });
+}
+
+function spaceToDepth(b: Builder, node: OnnxNode): Value {
+  const block = node.count("blocksize");
+  const y = b.op("space_to_depth", [node.x], { layout: "channels_first", block });
+  return node.choice("mode", "DCR", "CRD") === "DCR" ? y : transposedChannels(b, y, [block * block, -1]);
+}
+
+/** Lays the channels out as a matrix of this shape, and takes them column by column. */
+function transposedChannels(b: Builder, x: Value, matrix: readonly number[]): Value {
   const depth = b.size(x, 1);
-  const order = b.reshape(b.transpose(b.reshape(b.range(depth), [-1, block * block]), [1, 0]), [depth]);
-  return b.op("depth_to_space", [b.gather(x, order, 1)], { layout: "channels_first", block });
+  return b.gather(x, b.reshape(b.transpose(b.reshape(b.range(depth), matrix), [1, 0]), [depth]), 1);
 }
 
 /** Column minus row, for each place of the last two axes. */
@@ -85,11 +95,11 @@ export const reshapingOps: Translators = {
     b.broadcast(b.constant(node.tensor("value")?.reshape([]) ?? Tensor.scalar("float32", 0)), node.x),
   EyeLike: (b, node) =>
     b.cast(b.equal(diagonals(b, node.ranked(0, 2)), node.int("k", 0)), node.dtype("dtype", node.x.dtype)),
-  Range: (b, node) =>
-    b.op(
-      "range",
-      node.inputs(3).map((bound) => scalarOf(b, bound)),
-    ),
+  Range(b, node) {
+    if (node.int("stash_type", 1) !== 1) refuse("a range of 16-bit floats is computed only in float32");
+    const bounds = node.inputs(3).map((bound) => scalarOf(b, bound));
+    return b.op("range", bounds);
+  },
   Trilu: trilu,
 
   Shape: (b, node) => b.dims(node.x.shape.slice(node.int("start", 0), node.int("end", node.x.rank))),
@@ -104,8 +114,7 @@ export const reshapingOps: Translators = {
   },
   Identity: (_, node) => node.operand(0) ?? node.x,
   Reshape: reshape,
-  SpaceToDepth: (b, node) =>
-    b.op("space_to_depth", [node.x], { layout: "channels_first", block: node.count("blocksize") }),
+  SpaceToDepth: spaceToDepth,
   Squeeze: squeeze,
   Tile: (b, node) => b.tile(node.x, node.input(1)),
   Transpose: (b, node) => b.transpose(node.x, node.ints("perm") ?? indices(node.x.rank).reverse()),

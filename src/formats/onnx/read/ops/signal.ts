@@ -74,7 +74,10 @@ function melWeights(b: Builder, node: OnnxNode): Value {
 export const signalOps: Translators = {
   BlackmanWindow: cosineWindow(0.42, -0.5, 0.08),
   DFT: transform,
-  HammingWindow: cosineWindow(25 / 46, -21 / 46),
+  HammingWindow: (b, node) =>
+    (node.opset < 29
+      ? cosineWindow(25 / 46, -21 / 46)
+      : cosineWindow(node.float("alpha", 0.54), -node.float("beta", 0.46)))(b, node),
   HannWindow: cosineWindow(0.5, -0.5),
   MelWeightMatrix: melWeights,
   STFT: stft,

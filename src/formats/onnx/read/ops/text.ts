@@ -2,6 +2,7 @@ import { ensure } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
+import { splitText } from "../../../../ops/recipes/text.js";
 import { missing, type OnnxNode, type Translators } from "../node.js";
 
 /** Longer n-grams and skips than any vectoriser uses. Each pair of them takes a few ops. */
@@ -55,4 +56,19 @@ function tfIdf(b: Builder, node: OnnxNode): Value {
   return node.x.rank === 1 ? b.squeeze(y, [0]) : y;
 }
 
-export const textOps: Translators = { TfIdfVectorizer: tfIdf };
+/** As in ONNX Runtime, only spaces part words where there is no delimiter, and an empty text has no pieces. */
+function stringSplit(b: Builder, node: OnnxNode): readonly Value[] {
+  const delimiter = node.string("delimiter", "");
+  const mostCuts = node.has("maxsplit") ? node.int("maxsplit") : undefined;
+  const how = delimiter
+    ? ({ mode: "unless empty", separator: delimiter } as const)
+    : ({ mode: "runs", separator: " " } as const);
+  return splitText(b, node.x, { ...how, mostCuts });
+}
+
+export const textOps: Translators = {
+  RegexFullMatch: (b, node) => b.op("regex_match", [node.x], { pattern: node.string("pattern") }),
+  StringConcat: (b, node) => b.op("string_concat", node.inputs(2)),
+  StringSplit: stringSplit,
+  TfIdfVectorizer: tfIdf,
+};

@@ -1,4 +1,5 @@
 /** Sparse tensors, segments and counts. */
+
 import * as D from "../../../../graph/dim.js";
 import { contents, producedBy, splatOf, type Value } from "../../../../graph/graph.js";
 import { withoutAxes } from "../../../../graph/shape.js";
@@ -6,6 +7,8 @@ import type { Builder } from "../../../../ops/builder/builder.js";
 import type { Combiner } from "../../../../ops/features/sparse.js";
 import type { Reduction } from "../../../../ops/indexing.js";
 import { transposeMatrices } from "../../../../ops/products.js";
+import { asSizes } from "../../../../ops/recipes/operands.js";
+import { toPadded } from "../../../../ops/recipes/ragged.js";
 import { segmentCount, sparseToDense, unsortedSegments } from "../../../../ops/recipes/sparse.js";
 import { allPositional, type Context, type Positional, type Translators } from "../translator.js";
 
@@ -81,6 +84,14 @@ function bincount(b: Builder, ids: Value, size: Value, weights: Value, binary: b
   return b.op("bincount", [ids, binCount(b, size), plain ? b.scalar(1, weights.dtype) : weights], { binary });
 }
 
+const raggedBincount: Positional = ({ b, attrs }, given, ids, size, weights) => {
+  const splits = asSizes(b, given);
+  // Padding is 0, and has to be no id.
+  const rows = b.sub(toPadded(b, { values: b.add(ids, 1), splits }).rows, 1);
+  const amounts = weights.shape.includes(0) ? weights : toPadded(b, { values: weights, splits }).rows;
+  return bincount(b, rows, size, amounts, attrs.bool("binary_output", false));
+};
+
 export const sparseTranslators: Translators = allPositional({
   SparseToDense: ({ b }, positions, shape, values, fill) => sparseToDense(b, positions, shape, values, fill),
   SparseReshape: sparseReshape,
@@ -115,6 +126,7 @@ export const sparseTranslators: Translators = allPositional({
   UnsortedSegmentMax: unsorted("max"),
   UnsortedSegmentMin: unsorted("min"),
   Bincount: ({ b }, ids, size, weights) => bincount(b, b.reshape(ids, [-1]), size, b.reshape(weights, [-1]), false),
+  RaggedBincount: raggedBincount,
   DenseBincount: ({ b, attrs }, ids, size, weights) =>
     bincount(b, ids.rank ? ids : b.unsqueeze(ids, [0]), size, weights, attrs.bool("binary_output", false)),
 });

@@ -1,4 +1,5 @@
 /** The ops that take tensors and give tensors. */
+
 import { refuse } from "../../../../graph/errors.js";
 import { positional, type Translator, type Translators } from "../translator.js";
 import { colorOps } from "./colors.js";
@@ -15,6 +16,7 @@ import { resamplingOps } from "./resampling.js";
 import { shapeOps } from "./shapes.js";
 import { signalOps } from "./signal.js";
 import type { OpTable, OpTranslator } from "./table.js";
+import { textOps } from "./text.js";
 import { warpingOps } from "./warping.js";
 import { windowOps } from "./windows.js";
 
@@ -33,6 +35,7 @@ const ops: OpTable = {
   ...colorOps,
   ...signalOps,
   ...decodingOps,
+  ...textOps,
   ...complexOps,
 };
 

@@ -1,4 +1,4 @@
-/** A ragged tensor is its flat values and, for each ragged axis, the `splits` at which its rows begin and the last one ends. */
+/** TensorFlow's ops on ragged tensors. */
 import * as D from "../../../../graph/dim.js";
 import { isFloat } from "../../../../graph/dtype.js";
 import { ensure, refuse } from "../../../../graph/errors.js";
@@ -6,33 +6,14 @@ import { contents, type Value } from "../../../../graph/graph.js";
 import { broadcastShapes, indices } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import { asSizes, eachSize } from "../../../../ops/recipes/operands.js";
-import { unsortedSegments } from "../../../../ops/recipes/sparse.js";
+import { lengthsOf, longestOf, placesOf, splitsOf, tally } from "../../../../ops/recipes/ragged.js";
 import type { OpTable, OpTranslator } from "./table.js";
-
-const runningSum = (b: Builder, x: Value) => b.op("cum_sum", [x], { axis: 0, exclusive: false, reverse: false });
-
-const splitsOf = (b: Builder, lengths: Value) => b.pad(runningSum(b, lengths), [1], [0]);
-
-const lengthsOf = (b: Builder, splits: Value) => b.sub(b.slice(splits, 0, 1), b.slice(splits, 0, 0, -1));
-
-const longestOf = (b: Builder, splits: Value) => b.reduce("max", b.pad(lengthsOf(b, splits), [1], [0]), [0]);
 
 /** A dense tensor's axes after the first, as ragged ones whose rows happen to be equal. */
 const evenSplits = (b: Builder, x: Value) =>
   indices(x.rank)
     .slice(1)
     .map((axis) => b.mul(b.range(D.add(D.product(x.shape.slice(0, axis)), 1)), b.size(x, axis)));
-
-/** How often each number below `count` is among `ids`. */
-const tally = (b: Builder, ids: Value, count: Value) =>
-  unsortedSegments(b, "add", b.full(ids.shape, 1, "int64"), ids, count);
-
-/** The row of each value, and its place in that row. */
-function placesOf(b: Builder, splits: Value): [Value, Value] {
-  const count = b.gather(splits, -1);
-  const rows = b.slice(runningSum(b, tally(b, b.slice(splits, 0, 1), b.add(count, 1))), 0, 0, -1);
-  return [rows, b.sub(b.range(rows.shape[0]), b.gather(splits, rows))];
-}
 
 const range: OpTranslator = ({ b, attrs }, ...given) => {
   ensure(given.length === 3, "a range takes starts, limits and steps");

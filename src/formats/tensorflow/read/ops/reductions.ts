@@ -4,7 +4,7 @@ import { indices } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import { asIndices, extremePosition, topK } from "../../../../ops/recipes/arrays.js";
 import { ensureRank, fixedAxes, fixedAxis } from "../../../../ops/recipes/operands.js";
-import { log1p } from "../../../../ops/recipes/special.js";
+import { type Running, runningLogSumExp, runningProduct } from "../../../../ops/recipes/running.js";
 import type { ReduceKind } from "../../../../ops/reductions.js";
 import type { OpTable, OpTranslator } from "./table.js";
 
@@ -18,34 +18,14 @@ const extreme =
   ({ b, attrs }, x, axis) =>
     extremePosition(b, op, x, fixedAxis(axis, x.rank), attrs.dtype("output_type", "int64"));
 
-/** A running `combine` along an axis, in log₂(size) rounds that each double the span that an element covers. */
 const cumulative =
-  (identity: number, combine: (b: Builder, x: Value, y: Value) => Value): OpTranslator =>
-  ({ b, attrs }, x, along) => {
-    const axis = fixedAxis(along, x.rank);
-    const none = x.shape.map((): number | Value => 0);
-    const shifted = (y: Value, distance: number | Value) =>
-      b.reshape(b.slice(b.pad(y, none.with(axis, distance), none, identity), axis, 0, x.shape[axis]), x.shape);
-    const turned = attrs.bool("reverse", false) ? [axis] : [];
-    let y = b.reverse(x, turned);
-    if (attrs.bool("exclusive", false)) y = shifted(y, 1);
-    const size = x.shape[axis];
-    if (typeof size === "number") for (let span = 1; span < size; span *= 2) y = combine(b, y, shifted(y, span));
-    else {
-      const unfinished = (span: Value) => b.less(span, b.size(x, axis));
-      [y] = b.while(unfinished(b.scalar(1)), [y, b.scalar(1)], ([partial, span]) => ({
-        condition: unfinished(b.add(span, span)),
-        carried: [combine(b, partial, shifted(partial, span)), b.add(span, span)],
-      })).carried;
-    }
-    return b.reverse(y, turned);
-  };
-
-function logAddExp(b: Builder, x: Value, y: Value): Value {
-  const high = b.max(x, y);
-  const low = b.min(x, y);
-  return b.select(b.equal(low, -Infinity), high, b.add(high, log1p(b, b.exp(b.sub(low, high)))));
-}
+  (running: Running): OpTranslator =>
+  ({ b, attrs }, x, axis) =>
+    running(b, x, {
+      axis: fixedAxis(axis, x.rank),
+      exclusive: attrs.bool("exclusive", false),
+      reverse: attrs.bool("reverse", false),
+    });
 
 /** `weigh` gives each class's share of the loss. */
 function crossEntropy(b: Builder, logits: Value, labels: Value, weigh = (terms: Value) => b.mul(labels, terms)) {
@@ -81,8 +61,8 @@ export const reductionOps: OpTable = {
     const reverse = attrs.bool("reverse", false);
     return b.op("cum_sum", [x], { axis: fixedAxis(axis, x.rank), exclusive, reverse });
   },
-  Cumprod: cumulative(1, (b, x, y) => b.mul(x, y)),
-  CumulativeLogsumexp: cumulative(-Infinity, logAddExp),
+  Cumprod: cumulative(runningProduct),
+  CumulativeLogsumexp: cumulative(runningLogSumExp),
   Softmax: ({ b }, x) => b.op("softmax", [x], { axis: x.rank - 1 }),
   LogSoftmax: ({ b }, x) => b.op("log_softmax", [x], { axis: x.rank - 1 }),
   SoftmaxCrossEntropyWithLogits: ({ b }, logits, labels) => crossEntropy(b, logits, labels),

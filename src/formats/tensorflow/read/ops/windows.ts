@@ -5,20 +5,10 @@ import { extremes } from "../../../../graph/dtype.js";
 import { ensure, refuse } from "../../../../graph/errors.js";
 import { contents, type Value } from "../../../../graph/graph.js";
 import { fixedSize, indices, repeated } from "../../../../graph/shape.js";
-import { countOf } from "../../../../graph/tensor.js";
-import type { Builder, Operand } from "../../../../ops/builder/builder.js";
-import { moveBlocks, transposedConv } from "../../../../ops/recipes/images.js";
+import type { Builder } from "../../../../ops/builder/builder.js";
+import { moveBlocks, paddedTaps, transposedConv } from "../../../../ops/recipes/images.js";
 import { eachSize, ensureLeastRank, ensureRank, fixedNumbers } from "../../../../ops/recipes/operands.js";
-import {
-  channelAxis,
-  ensureWindow,
-  type Layout,
-  padSpatial,
-  padsOf,
-  spatialOf,
-  taps,
-  type Window,
-} from "../../../../ops/windows.js";
+import { channelAxis, type Layout, spatialOf, type Window } from "../../../../ops/windows.js";
 import type { Attributes } from "../attributes.js";
 import { alike, type OpNode, type OpTable, type OpTranslator } from "./table.js";
 
@@ -128,17 +118,6 @@ function maxPool({ b, attrs }: OpNode, x: Value, size: number[], strides: number
   attrs.choice("padding", "VALID", "SAME");
   attrs.ignore("explicit_paddings");
   return b.reduce("max", b.reshape(x, [...x.shape.slice(0, 3), D.floorDiv(x.shape[3], depth), depth]), [4]);
-}
-
-/** Each place takes a few nodes. */
-const MAX_TAPS = 1 << 16;
-
-/** For each position in the kernel, what every window has there. */
-function paddedTaps(b: Builder, x: Value, kernel: readonly number[], window: Window, fill: Operand): Value[] {
-  ensureWindow(x, kernel, window);
-  if (countOf(kernel) > MAX_TAPS) refuse(`a window of more than ${MAX_TAPS} places is not supported`);
-  const pads = padsOf(x, kernel, window);
-  return taps(b, padSpatial(b, x, pads, window.layout, fill), kernel, { ...window, pads: pads.map(() => 0) });
 }
 
 const lowest = (x: Value) => extremes(x.dtype)[0];
