@@ -26,9 +26,10 @@ async function importsOf(entry: string) {
   return { eager: [...eager], reached: Object.keys(metafile.inputs) };
 }
 
-test("the registry loads nothing but descriptors", async () => {
+test("the registry loads nothing but descriptors, and what they detect with", async () => {
   const { eager } = await importsOf("src/formats/registry.ts");
-  expect(eager.filter((path) => !path.endsWith("/descriptor.ts"))).toEqual(["src/formats/registry.ts"]);
+  const others = eager.filter((path) => !path.endsWith("/descriptor.ts"));
+  expect(others).toEqual(["src/formats/registry.ts", "src/formats/tensorflow/outlines.ts"]);
 });
 
 test("the page's main thread reaches no format's code", async () => {

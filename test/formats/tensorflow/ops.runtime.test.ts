@@ -1,6 +1,7 @@
 /** Each family of test/python/tf_op_cases is one graph, whose outputs are held against TensorFlow's. */
 import { describe, expect, test } from "vitest";
 import { opTranslators } from "../../../src/formats/tensorflow/read/ops/index.js";
+import { textOps } from "../../../src/formats/tensorflow/read/ops/text.js";
 import { convert, UnsupportedError } from "../../../src/index.js";
 import { scratch } from "../../harness/files.js";
 import { python } from "../../harness/python.js";
@@ -46,7 +47,8 @@ describe.each(FAMILIES)("%s", (family) => {
 
 test("every op that is translated has a case", async () => {
   const tested = await python("tf_op_cases.graphs.ops_in", FAMILIES);
-  expect(Object.keys(opTranslators).filter((op) => !tested.includes(op))).toEqual([]);
+  // The ops on text have their cases in text.runtime.test.ts.
+  expect(Object.keys(opTranslators).filter((op) => !tested.includes(op) && !(op in textOps))).toEqual([]);
 });
 
 test("a convolution between SpaceToBatchND and BatchToSpaceND is one dilated convolution, with dynamic sizes too", async () => {
@@ -67,7 +69,8 @@ test("one error names each op that cannot be translated, and why", async () => {
   const { path } = await graphOf("refusals");
   const error = await convert(path, { to: "onnx", output: `${scratch()}/model.onnx` }).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(UnsupportedError);
-  expect(error.message).toMatch(/Squeeze .*Add --dim in0_0=N/);
+  // A size would mend the Squeeze, and is asked for once nothing else blocks.
+  expect(error.message).not.toMatch(/Squeeze|--dim/);
   expect(error.message).toMatch(/Sum .*the list of axes has to be a constant/);
   expect(error.message).toMatch(/Bitcast .*float32 cannot be read as int32/);
   expect(error.message).toMatch(/Tanh .*complex operands/);

@@ -76,9 +76,9 @@ describe("the writer", () => {
   const model = buildModel({ x: "float32[2]" }, (b, { x }) => ({ y: b.relu(b.add(x, 1)) }));
   const withPass = (run) => () => operatorGraphOf(model, { ...cpuProfile, passes: [{ name: "mine", run }] });
 
-  it("only selects, until the profile's passes run", () => {
+  it("only selects, until the profile's passes run", async () => {
     expect(printed(selectOperators(model, cpuProfile).subgraphs[0])).toMatch(/ADD\(.*RELU\(/);
-    expect(targetOf(cpuProfile).write(model, "m").operators).toEqual([{ name: "ADD", count: 1 }]);
+    expect((await targetOf(cpuProfile).write(model, "m")).operators).toEqual([{ name: "ADD", count: 1 }]);
   });
 
   it("names a pass that throws or breaks the graph, and lets a refusal through", () => {
@@ -90,7 +90,7 @@ describe("the writer", () => {
     expect(withPass(() => refuse("the device lacks it"))).toThrow(UnsupportedError);
   });
 
-  it("computes no weight before its chunk is taken", () => {
+  it("computes no weight before its chunk is taken", async () => {
     let computed = 0;
     const weights = Tensor.deferred("float32", [64, 32], () => {
       computed++;
@@ -99,7 +99,7 @@ describe("the writer", () => {
     const dense = buildModel({ x: "float32[1, 64]" }, (b, { x }) => ({
       y: b.op("linear", [x, b.constant(weights), b.zeros([32], "float32")], { transposeB: false }),
     }));
-    const [{ chunks }] = targetOf(cpuProfile).write(dense, "m").files;
+    const [{ chunks }] = (await targetOf(cpuProfile).write(dense, "m")).files;
     expect(computed).toBe(0);
     bytesOf(chunks);
     expect(computed).toBe(1);

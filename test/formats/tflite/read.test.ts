@@ -8,7 +8,6 @@ import { readTflite } from "../../../src/formats/tflite/read/index.js";
 import type { Builtin } from "../../../src/formats/tflite/schema/builtins.js";
 import { encodeModel, operatorCodeEntry, optionsEntry } from "../../../src/formats/tflite/schema/encode.js";
 import { InvalidModelError, TensorferryError } from "../../../src/graph/errors.js";
-import type { Model } from "../../../src/graph/graph.js";
 import { Tensor } from "../../../src/graph/tensor.js";
 import { interpretModel } from "../../harness/models.js";
 
@@ -42,7 +41,7 @@ function encoded(subgraphs, weights: Tensor[] = []): Uint8Array {
 }
 
 const read = (bytes: Uint8Array, options = {}) =>
-  readTflite({ folder: memoryFolder([["m.tflite", bytes]]), file: "m.tflite" }, options) as Model;
+  readTflite({ folder: memoryFolder([["m.tflite", bytes]]), file: "m.tflite" }, options);
 
 const vector = (name: string, more = {}) => ({ name, shape: [2], ...more });
 
@@ -78,14 +77,14 @@ describe("a damaged file gets one clear message", () => {
     ["too many outputs", graph([op("ADD", [0, 2], [1, 3])]), /has 2 outputs, not 1/],
     ["a subgraph that is not there", graph([loop(7)]), /no subgraph 7/],
     ["a subgraph that calls itself", graph([loop(0)]), /subgraph 0 calls itself/],
-  ])("for %s", (_, main, message) => {
-    const attempt = () => read(encoded([main], [pair]));
-    expect(attempt).toThrow(InvalidModelError);
-    expect(attempt).toThrow(/^m.tflite is damaged/);
-    expect(attempt).toThrow(message);
+  ])("for %s", async (_, main, message) => {
+    const attempt = read(encoded([main], [pair]));
+    await expect(attempt).rejects.toThrow(InvalidModelError);
+    await expect(attempt).rejects.toThrow(/^m.tflite is damaged/);
+    await expect(attempt).rejects.toThrow(message);
   });
 
-  test("whichever bytes are changed", () => {
+  test("whichever bytes are changed", async () => {
     const tensors = [
       { name: "x", shape: [1, 2, 2, 1], shapeSignature: [-1, 2, 2, 1] },
       { name: "kernel", shape: [2, 1, 1, 1], buffer: 1 },
@@ -103,32 +102,34 @@ describe("a damaged file gets one clear message", () => {
     ];
     const regions = [graph([op("LESS", [0, 2], [1])], { shape: [] }), graph([op("ADD", [0, 0], [1])])];
     const sound = encoded([{ tensors, inputs: [0], outputs: [6], operators }, ...regions], [pair]);
-    expect(read(sound).outputs).toEqual(["y"]);
+    expect((await read(sound)).outputs).toEqual(["y"]);
     const change = fc.tuple(fc.nat(sound.length - 1), fc.oneof(fc.nat(8), fc.nat(255)));
-    const survives = fc.property(fc.array(change, { minLength: 1, maxLength: 3 }), (changes) => {
+    const survives = fc.asyncProperty(fc.array(change, { minLength: 1, maxLength: 3 }), async (changes) => {
       const bytes = sound.slice();
       for (const [at, byte] of changes) bytes[at] = byte;
       try {
-        read(bytes);
+        await read(bytes);
       } catch (error) {
         if (!(error instanceof TensorferryError)) throw error;
       }
     });
-    fc.assert(survives, { numRuns: 1000, seed: 1 });
+    await fc.assert(survives, { numRuns: 1000, seed: 1 });
   });
 });
 
-test("a part is cut out by the names of its tensors", () => {
+test("a part is cut out by the names of its tensors", async () => {
   const bytes = encoded([graph([op("ADD", [0, 2], [3]), op("ADD", [3, 3], [1])])], [pair]);
-  expect(interpretModel(read(bytes, { outputs: ["h"] }), { x: pair }).h.numbers()).toEqual([2, 4]);
-  expect(interpretModel(read(bytes, { inputs: ["h"] }), { h: pair }).y.numbers()).toEqual([2, 4]);
-  expect(() => read(bytes, { inputs: ["w"] })).toThrow(/need the input "x"/);
-  expect(() => read(bytes, { outputs: ["z"] })).toThrow(/no tensor "z". Its inputs and outputs are: x, y/);
+  expect(interpretModel(await read(bytes, { outputs: ["h"] }), { x: pair }).h.numbers()).toEqual([2, 4]);
+  expect(interpretModel(await read(bytes, { inputs: ["h"] }), { h: pair }).y.numbers()).toEqual([2, 4]);
+  await expect(read(bytes, { inputs: ["w"] })).rejects.toThrow(/need the input "x"/);
+  await expect(read(bytes, { outputs: ["z"] })).rejects.toThrow(/no tensor "z". Its inputs and outputs are: x, y/);
 });
 
-test("tensors without names, or with one name, get distinct ones", () => {
+test("tensors without names, or with one name, get distinct ones", async () => {
   const tensors = [vector(""), vector("a"), vector("a"), vector("")];
-  const model = read(encoded([{ tensors, inputs: [0, 1, 2], outputs: [3], operators: [op("ADD", [1, 2], [3])] }]));
+  const model = await read(
+    encoded([{ tensors, inputs: [0, 1, 2], outputs: [3], operators: [op("ADD", [1, 2], [3])] }]),
+  );
   expect([model.inputs, model.outputs]).toEqual([["input_0", "a", "a_2"], ["output_0"]]);
 });
 
@@ -140,13 +141,15 @@ describe("an option that nobody reads is refused", () => {
     return encoded([graph([{ ...op("ADD", [0, 0], [1]), builtinOptionsType, builtinOptions }])], [pair]);
   };
 
-  test("a field behind those of our schema", () => {
-    expect(read(adding(11, { activation: 1, powerOfTwo: 1, newer: 0 })).outputs).toEqual(["y"]);
-    expect(() => read(adding(11, { activation: 1, powerOfTwo: 1, newer: 1 }))).toThrow(/ADD .*field 2 of its options/);
+  test("a field behind those of our schema", async () => {
+    expect((await read(adding(11, { activation: 1, powerOfTwo: 1, newer: 0 }))).outputs).toEqual(["y"]);
+    await expect(read(adding(11, { activation: 1, powerOfTwo: 1, newer: 1 }))).rejects.toThrow(
+      /ADD .*field 2 of its options/,
+    );
   });
 
-  test("a table of a type that we do not know, but not that of another op", () => {
-    expect(() => read(adding(200, { first: 1 }))).toThrow(/field 0 of its options/);
-    expect(read(adding(21, { activation: 1 })).outputs).toEqual(["y"]);
+  test("a table of a type that we do not know, but not that of another op", async () => {
+    await expect(read(adding(200, { first: 1 }))).rejects.toThrow(/field 0 of its options/);
+    expect((await read(adding(21, { activation: 1 }))).outputs).toEqual(["y"]);
   });
 });

@@ -522,6 +522,8 @@ def masks_and_slices(keras):
         tf.zeros((steps, 2), tf.int32),
         tf.fill([steps], 2.5),
         tf.size(ids),
+        tf.ones_like(ids),
+        tf.cumsum(ids, 1),
         tf.math.is_finite(tf.math.log(x)),
         tf.math.is_inf(1 / tf.nn.relu(x)),
         tf.add_n([x, x * x, x]),

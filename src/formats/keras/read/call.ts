@@ -45,7 +45,10 @@ export class Call extends Settings {
   ) {
     const parameters = layer.definition?.parameters ?? ["inputs"];
     const given = positional.map((argument, i): [string, Argument] => [parameters[i] ?? `argument ${i + 1}`, argument]);
-    super(new Map([...layer.config.entries, ...given, ...named]), layer.config);
+    // Keras 2 wraps a function of TensorFlow in a layer, whose `dtype` is not the function's argument of that name.
+    const wrapsFunction = layer.className.startsWith("tf.");
+    const configured = [...layer.config.entries].filter(([key]) => !(wrapsFunction && key === "dtype"));
+    super(new Map([...configured, ...given, ...named]), layer.config);
     this.b = context.b;
     this.version = context.version;
     this.first = parameters[0];

@@ -96,7 +96,7 @@ function externalBytes({ name, externalData }: TensorProto, needed: number, fold
   }
   if (offset + length > folder.size(path)) {
     throw new InvalidModelError(
-      `The weights file "${path}" is cut off, or is a Git LFS pointer: it has ${folder.size(path)} bytes, ` +
+      `The weights file "${path}" is cut off: it has ${folder.size(path)} bytes, ` +
         `and the tensor "${name}" ends at ${offset + length}`,
     );
   }

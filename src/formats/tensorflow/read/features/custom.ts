@@ -1,4 +1,5 @@
 /** Lets the ops that `--custom-ops` names through, with their attributes. */
+
 import { create } from "@bufbuild/protobuf";
 import * as D from "../../../../graph/dim.js";
 import type { DType } from "../../../../graph/dtype.js";
@@ -10,6 +11,7 @@ import type { ReadOptions } from "../../../format.js";
 import { dtypeOf } from "../../dtypes.js";
 import { AttrEntrySchema, type OpDef } from "../../schema/generated/tensorflow_pb.js";
 import type { Attributes } from "../attributes.js";
+import { textOps } from "../ops/text.js";
 import type { Context, Outputs } from "../translator.js";
 import { hashesStrings } from "./hashes.js";
 
@@ -112,7 +114,9 @@ export function customTranslator<N extends Context, R>(
   if (domain === undefined) return undefined;
   return (node) => {
     try {
-      if (standard && !options.forceCustomOps && !hashesStrings(node)) return standard(node);
+      // ONNX may lack an op on text that has a translation.
+      const isStandard = standard && !Object.hasOwn(textOps, op) && !hashesStrings(node);
+      if (isStandard && !options.forceCustomOps) return standard(node);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
     }
