@@ -27,3 +27,24 @@ export async function droppedFiles(transfer: DataTransfer): Promise<Files> {
   }
   return files;
 }
+
+const fileName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+const folderOf = (path: string) => path.slice(0, path.lastIndexOf("/") + 1);
+
+/** Loose files have lost their folders. Moves the one that is `missing` from a subfolder there, if it is among them. */
+export function rearranged(files: Files, missing: string): Files | undefined {
+  const loose = fileName(missing);
+  if (!files.has(loose) || files.has(missing)) return undefined;
+  return new Map(Array.from(files, ([path, blob]) => [path === loose ? missing : path, blob]));
+}
+
+/** `files` with those that are `added` as the `missing` one and its neighbours, if it is among them. */
+export function completed(files: Files, missing: string, added: Files): Files | undefined {
+  const paths = [...added.keys()];
+  const known = new Set(Array.from(files.keys(), fileName));
+  const bringsModel = paths.some((path) => known.has(fileName(path)) && path.includes("/"));
+  if (bringsModel || !paths.some((path) => fileName(path) === fileName(missing))) return undefined;
+  const [modelFolder] = Array.from(files.keys(), folderOf).sort((a, b) => a.length - b.length);
+  const place = (path: string) => modelFolder + (known.has(path) ? "" : folderOf(missing)) + fileName(path);
+  return new Map([...files, ...Array.from(added, ([path, blob]) => [place(path), blob] as const)]);
+}

@@ -1,94 +1,68 @@
-import { byId, html } from "./dom.js";
-import { chosenFiles, droppedFiles, exampleFiles, type Files } from "./files.js";
-import { showGraphs } from "./graph/view.js";
-import { runJob } from "./job.js";
-import { modelName } from "./panels/code.js";
-import { showModel } from "./panels/model.js";
-import { showOptions } from "./panels/options.js";
-import { showResult } from "./panels/result.js";
-import type { Options, Request, Result, Task } from "./worker.js";
+// Takes the files that the user chooses or drops.
+import { attempt, cancel, showAlert } from "./activity.js";
+import { button, byId, html } from "./dom.js";
+import { chosenFiles, completed, droppedFiles, exampleFiles, type Files, rearranged } from "./files.js";
+import { JobError } from "./job.js";
+import { openModel } from "./workspace.js";
 
-const [workspace, busy, step, error, modelPanel, resultPanel, graphPanel] = [
-  "workspace",
-  "busy",
-  "step",
-  "error",
-  "model",
-  "result",
-  "graph",
-].map((id) => byId(id, HTMLElement));
+const fileInput = byId("files", HTMLInputElement);
 
-let current = new AbortController();
+/** A model that waits for one more of its files. */
+let incomplete: { files: Files; missing: string } | undefined;
 
-/** Runs one job at a time, and shows its progress or its failure. */
-async function perform<T extends Task>(
-  task: T,
-  request: Request<T> | Promise<Request<T>>,
-  show: (result: Result<T>, request: Request<T>) => void,
-): Promise<void> {
-  current.abort();
-  const own = new AbortController();
-  current = own;
-  error.replaceChildren();
-  busy.hidden = false;
-  step.textContent = "Loading";
+function askFor(files: Files, missing: string): void {
+  incomplete = { files, missing };
+  const request = `The model keeps a part of itself in the file "${missing}". Add it, with any others that belong to it.`;
+  showAlert(
+    html(
+      "div",
+      { className: "request" },
+      request,
+      button("Add files", () => fileInput.click()),
+    ),
+  );
+}
+
+async function open(files: Files): Promise<void> {
+  incomplete = undefined;
   try {
-    const ready = await request;
-    show(await runJob(task, ready, (text) => step.replaceChildren(text), own.signal), ready);
-  } catch (failure) {
-    if (own.signal.aborted) return;
-    error.append(html("pre", {}, failure instanceof Error ? failure.message : String(failure)));
-    error.scrollIntoView({ block: "nearest" });
-  } finally {
-    if (current === own) busy.hidden = true;
+    await openModel(files);
+  } catch (error) {
+    const missing = error instanceof JobError ? error.failure.missing : undefined;
+    const isArchive = [...files.keys()].some((path) => /^[^/]*\.zip$/i.test(path));
+    if (missing === undefined || isArchive) throw error;
+    const moved = rearranged(files, missing);
+    if (moved) await open(moved);
+    else askFor(files, missing);
   }
 }
 
-function open(source: Files | Promise<Files>, signature?: string): void {
-  workspace.hidden = true;
-  const request = Promise.resolve(source).then((files) => ({ files, options: { signature } }));
-  perform("inspect", request, (model, { files }) => {
-    const name = modelName(files);
-    const forget = () => {
-      resultPanel.hidden = true;
-      showGraphs(graphPanel, model.diagram);
-    };
-    const convert = (options: Options) => {
-      forget();
-      perform("convert", { files, options }, (result) => {
-        const converted = result.download.blob;
-        showResult(resultPanel, name, options, result, (show) =>
-          perform("verify", { files, converted, options }, show),
-        );
-        showGraphs(graphPanel, model.diagram, result.diagram);
-        resultPanel.focus();
-      });
-    };
-    workspace.hidden = false;
-    showModel(modelPanel, name, model, signature, (chosen) => open(files, chosen));
-    showOptions(byId("options", HTMLFormElement), name, model, (options) => convert({ ...options, signature }));
-    forget();
-    modelPanel.focus({ preventScroll: true });
-  });
+/** Files among which is the one that was asked for complete that model. Any others are a new one. */
+async function receive(arriving: Files | Promise<Files>): Promise<void> {
+  const files = await arriving;
+  if (files.size > 0) await open((incomplete && completed(incomplete.files, incomplete.missing, files)) ?? files);
 }
 
 for (const id of ["files", "folder"]) {
   const input = byId(id, HTMLInputElement);
   byId(`choose-${id}`, HTMLElement).onclick = () => input.click();
   input.onchange = () => {
-    open(chosenFiles(input.files));
+    attempt(receive(chosenFiles(input.files)));
     input.value = "";
   };
 }
-byId("example", HTMLElement).onclick = () => open(exampleFiles());
-byId("cancel", HTMLElement).onclick = () => current.abort();
-addEventListener("keydown", ({ key }) => key === "Escape" && current.abort());
+byId("example", HTMLElement).onclick = () => attempt(receive(exampleFiles()));
+byId("cancel", HTMLElement).onclick = () => cancel();
+addEventListener("keydown", ({ key }) => key === "Escape" && cancel());
 
 for (const type of ["dragover", "dragleave", "drop"] as const) {
   addEventListener(type, (event) => {
+    // The field for calibration data takes a drop itself.
+    const isOnField = event.target instanceof HTMLInputElement && event.target.type === "file";
     if (!event.dataTransfer?.types.includes("Files")) return;
+    document.body.classList.toggle("dragging", type === "dragover" && !isOnField);
+    if (isOnField) return;
     event.preventDefault();
-    document.body.classList.toggle("dragging", type === "dragover");
-    if (type === "drop") open(droppedFiles(event.dataTransfer));
+    if (type === "drop") attempt(receive(droppedFiles(event.dataTransfer)));
   });
 }

@@ -17,8 +17,18 @@ export function leavesFolder(path: string): InvalidModelError {
   return new InvalidModelError(`The model names the file "${path}", which lies outside the model's folder`);
 }
 
+export class MissingFileError extends InvalidModelError {
+  constructor(
+    /** From the model's folder. */
+    readonly path: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
 export function missingFile(path: string): InvalidModelError {
-  return new InvalidModelError(`The model needs the file "${path}", which is missing from its folder`);
+  return new MissingFileError(path, `The model needs the file "${path}", which is missing from its folder`);
 }
 
 /** Checks a range that a model asks for against the file's size, before anything is allocated for it. */

@@ -34,7 +34,7 @@ test("the registry loads nothing but descriptors, and what they detect with", as
 
 test("the page's main thread reaches no format's code", async () => {
   const { reached } = await importsOf("web/main.ts");
-  expect(reached).toContain("web/panels/options.ts");
+  expect(reached).toContain("web/form/index.ts");
   expect(reached.filter((path) => /^src\/formats\/.*\//.test(path))).toEqual([]);
 });
 

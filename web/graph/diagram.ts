@@ -1,85 +1,77 @@
-import { formatAttribute } from "../../src/graph/attributes.js";
-import { allNodes, Graph, type Model, type Node, type Value } from "../../src/graph/graph.js";
-import { formatType } from "../../src/graph/type.js";
-import { operandNames } from "../../src/ops/operands.js";
-import { layerNamer } from "../../src/tasks/layers.js";
+// A graph as plain data without weights, which a worker can hand to the page.
+import * as D from "../../src/graph/dim.js";
+import type { Shape } from "../../src/graph/shape.js";
+import type { Tensor } from "../../src/graph/tensor.js";
 
-/** A graph as plain data without weights, which a worker can hand to the page. */
-export type Diagram = readonly Box[];
+export type Family =
+  "layer" | "activation" | "pool" | "normalization" | "layout" | "quantization" | "control" | "other";
+
+export interface Operand {
+  readonly role: string;
+  readonly type: string;
+  /** The position of the box that computes it. A constant has none, and nor has a size that is worked out. */
+  readonly source?: number;
+  readonly isConstant?: boolean;
+  /** What the source calls a constant. */
+  readonly name?: string;
+  /** The elements, where they are few. */
+  readonly values?: string;
+}
 
 export interface Box {
   readonly kind: "input" | "node" | "output";
+  /** An op, or a port's name. */
   readonly title: string;
-  readonly subtitle: string;
-  /** The source's name for the node, and the layer that it belongs to. */
+  /** The source's name for a node. */
   readonly name: string;
-  readonly layer: string;
-  readonly details: readonly string[];
-  /** Positions in the same diagram. Links would make copying to the page recurse as deep as the graph. */
-  readonly sources: readonly number[];
-  /** The regions of a loop or branch. */
-  readonly inside: Diagram;
+  readonly family?: Family;
+  /** An activation that is fused into the node. */
+  readonly activation?: string;
+  readonly operands: readonly Operand[];
+  readonly results: readonly { readonly type: string; readonly name?: string }[];
+  readonly settings: readonly (readonly [key: string, value: string])[];
+  /** Those of a loop or branch. */
+  readonly regions: readonly Region[];
 }
 
-function detailsOf(node: Node): string[] {
-  const { inputs, outputs, attrs } = node;
-  const describe = (value: Value) => `${value.constant ? "constant " : ""}${formatType(value)}`;
-  const settings = Object.entries(attrs).filter(([, value]) => value !== undefined && !(value instanceof Graph));
-  return [
-    ...operandNames(node).map((name, slot) => `${name}: ${describe(inputs[slot])}`),
-    `out: ${outputs.map(formatType).join(", ")}`,
-    ...settings.map(([key, value]) => `${key}: ${formatAttribute(value).slice(0, 200)}`),
-  ];
+export interface Region {
+  readonly title: string;
+  readonly members: readonly number[];
 }
 
-/** Leaves out the arithmetic on dynamic sizes, which would crowd the picture and shows in the types anyway. */
-function withoutSizes({ nodes, outputs: results }: Graph): Node[] {
-  const sizes = new Set<Value>();
-  return nodes.filter(({ op, inputs, outputs }) => {
-    const isFromSizes = op === "shape" || inputs.every((value) => value.constant || sizes.has(value));
-    if (!isFromSizes || outputs.some((value) => value.rank > 1 || results.includes(value))) return true;
-    for (const value of outputs) sizes.add(value);
-    return false;
+/** Boxes refer to each other by position. Links would make copying to the page recurse as deep as the graph. */
+export interface Diagram {
+  /** What the boxes stand for. */
+  readonly caption: string;
+  /** Those of all regions. */
+  readonly boxes: readonly Box[];
+  readonly main: readonly number[];
+}
+
+const MOST_VALUES = 12;
+const LONGEST_TEXT = 200;
+
+/** A size is a number, a formula of the inputs' sizes, or "?". */
+export const sizeText = (size: D.Dim): string => (`${size}`.includes("?") ? "?" : `${D.asDeclared(size)}`);
+
+export const typeText = (dtype: string, shape: Shape): string => `${dtype}[${shape.map(sizeText).join(", ")}]`;
+
+export const shortened = (text: string, most = LONGEST_TEXT): string =>
+  text.length > most ? `${text.slice(0, most - 1)}…` : text;
+
+export function valuesText(tensor: Tensor | undefined): string | undefined {
+  if (!tensor || tensor.size > MOST_VALUES) return undefined;
+  const texts = Array.from(tensor.data, (element) => {
+    if (typeof element === "string") return JSON.stringify(element);
+    return typeof element === "bigint" || Number.isInteger(element) ? element : Number(element.toPrecision(6));
   });
+  return shortened(tensor.shape.length > 0 ? `[${texts.join(", ")}]` : `${texts[0]}`);
 }
 
-export function diagramOf({ graph, inputs, outputs }: Model): Diagram {
-  const layerOf = layerNamer(allNodes(graph).map(({ name }) => name));
+export function inputBox(title: string, type: string): Box {
+  return { kind: "input", title, name: "", operands: [], results: [{ type }], settings: [], regions: [] };
+}
 
-  function draw(graph: Graph, portName: (kind: "input" | "output", index: number) => string, boxes: Box[]): Box[] {
-    const origins = new Map<Value, number>();
-    const sourcesOf = (values: readonly Value[]) => [...new Set(values.flatMap((value) => origins.get(value) ?? []))];
-    const port = (kind: "input" | "output", value: Value, index: number): Box => {
-      const title = portName(kind, index);
-      const subtitle = formatType(value);
-      return {
-        kind,
-        title,
-        subtitle,
-        name: title,
-        layer: "",
-        details: [subtitle],
-        sources: sourcesOf([value]),
-        inside: [],
-      };
-    };
-    for (const [i, value] of graph.inputs.entries()) origins.set(value, boxes.push(port("input", value, i)) - 1);
-    for (const node of withoutSizes(graph)) {
-      const inside: Box[] = [];
-      for (const [region, value] of Object.entries(node.attrs)) {
-        if (value instanceof Graph) draw(value, (kind, index) => `${region} ${kind} ${index}`, inside);
-      }
-      const { op: title, name } = node;
-      const [subtitle = ""] = node.outputs.map(formatType);
-      const layer = layerOf(name);
-      const details = detailsOf(node);
-      const sources = sourcesOf(node.inputs);
-      for (const value of node.outputs) origins.set(value, boxes.length);
-      boxes.push({ kind: "node", title, subtitle, name, layer, details, sources, inside });
-    }
-    for (const [i, value] of graph.outputs.entries()) boxes.push(port("output", value, i));
-    return boxes;
-  }
-
-  return draw(graph, (kind, index) => (kind === "input" ? inputs : outputs)[index], []);
+export function outputBox(title: string, operand: Operand): Box {
+  return { kind: "output", title, name: "", operands: [operand], results: [], settings: [], regions: [] };
 }

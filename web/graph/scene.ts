@@ -1,95 +1,91 @@
-// Folds a diagram into few enough shapes to lay out at once and to read. Each fold opens as a scene of its own.
-import { counted } from "../dom.js";
-import type { Box, Diagram } from "./diagram.js";
+// What is in sight when some folds are open: the shapes, the frames around them, and every arrow between them.
+import type { Operand } from "./diagram.js";
+import type { Item, Tree } from "./folds.js";
 
-const MAX_SHAPES = 80;
-const MAX_PORTS = 8;
-const RUNS = 16;
-
-/** Some of a diagram's boxes, by position. */
-export interface Scene {
-  readonly title: string;
-  readonly diagram: Diagram;
-  readonly members: readonly number[];
-}
+/** A node of more operands gets one arrow from each shape, however many of them it stands for. */
+const MOST_SEPARATE_ARROWS = 8;
 
 export interface Shape {
-  readonly kind: Box["kind"] | "loop" | "fold";
-  readonly title: string;
-  readonly subtitle: string;
-  readonly members: readonly number[];
-  readonly box?: Box;
-  readonly opens?: Scene;
+  readonly item: Item;
+  readonly frame?: Item;
+  /** It stands below the regions of an open loop, and the loop's results leave from it. */
+  readonly isEnd?: boolean;
 }
 
-export const wholeScene = (title: string, diagram: Diagram): Scene => ({
-  title,
-  diagram,
-  members: [...diagram.keys()],
-});
+export interface Arrow {
+  readonly from: Shape;
+  readonly to: Shape;
+  /** Those that it carries. An arrow between a loop and its regions has none. */
+  readonly operands: Operand[];
+}
 
-export function shapesOf({ diagram, members }: Scene): Shape[] {
-  const single = (position: number): Shape => {
-    const box = diagram[position];
-    const opens = box.inside.length > 0 ? wholeScene(box.title, box.inside) : undefined;
-    return {
-      kind: opens ? "loop" : box.kind,
-      title: box.title,
-      subtitle: box.subtitle,
-      members: [position],
-      box,
-      opens,
-    };
-  };
-  const fold = (title: string, members: readonly number[], subtitle: string): Shape =>
-    members.length === 1
-      ? single(members[0])
-      : { kind: "fold", title, subtitle, members, opens: { title, diagram, members } };
-  const opsIn = (members: readonly number[]) =>
-    [...new Set(members.map((i) => diagram[i].title))].slice(0, 4).join(", ");
+export interface Scene {
+  readonly shapes: readonly Shape[];
+  /** The items that are open, each before those inside it. */
+  readonly frames: readonly Item[];
+  readonly arrows: readonly Arrow[];
+}
 
-  /** By the source's layers where these are few enough, and else in runs of the order of execution. */
-  const folded = (group: readonly number[]): Shape[] => {
-    if (group.length <= MAX_SHAPES) return group.map(single);
-    const layers = new Map<string, number[]>(group.map((i) => [diagram[i].layer, []]));
-    for (const i of group) layers.get(diagram[i].layer)?.push(i);
-    if (layers.size > 1 && layers.size <= MAX_SHAPES) {
-      return Array.from(layers, ([layer, members]) => fold(layer, members, counted(members.length, "node")));
+export function sceneOf({ root, items }: Tree, open: ReadonlySet<Item>): Scene {
+  const shapes: Shape[] = [];
+  const frames: Item[] = [];
+  const arrows: Arrow[] = [];
+  /** For each item, the shape at which its operands arrive, and the one from which its results leave. */
+  const entries = new Map<Item, Shape>();
+  const exits = new Map<Item, Shape>();
+
+  function addShape(item: Item, frame: Item | undefined, isEnd = false): Shape {
+    const shape = { item, frame, isEnd };
+    shapes.push(shape);
+    return shape;
+  }
+
+  function addClosed(item: Item, frame: Item | undefined): void {
+    const shape = addShape(item, frame);
+    for (const each of [item, ...item.descendants]) {
+      entries.set(each, shape);
+      exits.set(each, shape);
     }
-    const length = Math.max(Math.ceil(group.length / RUNS), MAX_SHAPES / 2);
-    return Array.from({ length: Math.ceil(group.length / length) }, (_, i) => {
-      const run = group.slice(i * length, (i + 1) * length);
-      return fold(`${diagram[run[0]].kind}s ${run[0] + 1}–${run[run.length - 1] + 1}`, run, opsIn(run));
-    });
-  };
+  }
 
-  return (["input", "node", "output"] as const).flatMap((kind) => {
-    const group = members.filter((i) => diagram[i].kind === kind);
-    const crowded = kind !== "node" && group.length > MAX_PORTS && group.length < members.length;
-    return crowded ? [fold(counted(group.length, kind), group, opsIn(group))] : folded(group);
-  });
-}
+  function addOpenLoop(loop: Item): void {
+    const start = addShape(loop, loop);
+    for (const region of loop.children) visit(region, loop);
+    const end = addShape(loop, loop, true);
+    entries.set(loop, start);
+    exits.set(loop, end);
+    const ports = (kind: Item["kind"]) => {
+      const own = loop.descendants.filter(
+        (item) => item.kind === kind && item.ancestors.find(({ box }) => box) === loop,
+      );
+      return new Set(own.flatMap((item) => entries.get(item) ?? []));
+    };
+    for (const to of ports("input")) arrows.push({ from: start, to, operands: [] });
+    for (const from of ports("output")) arrows.push({ from, to: end, operands: [] });
+  }
 
-/** Pairs of positions in `shapes`. */
-export function edgesOf({ diagram }: Scene, shapes: readonly Shape[]): [from: number, to: number][] {
-  const owners = new Map(shapes.flatMap(({ members }, shape) => members.map((member) => [member, shape] as const)));
-  return shapes.flatMap(({ members }, to) => {
-    const sources = new Set(members.flatMap((i) => diagram[i].sources).flatMap((source) => owners.get(source) ?? []));
-    return [...sources].filter((from) => from !== to).map((from): [number, number] => [from, to]);
-  });
-}
+  function visit(item: Item, frame?: Item): void {
+    const isOpen = item.kind === "region" || open.has(item);
+    if (isOpen) frames.push(item);
+    if (!isOpen) addClosed(item, frame);
+    else if (item.box) addOpenLoop(item);
+    else for (const child of item.children) visit(child, item);
+  }
 
-/** Every box whose op or name holds `text`, inside loops too, with the loops that lead to it. */
-export function findBoxes(diagram: Diagram, text: string): Box[][] {
-  return diagram.flatMap((box) => [
-    ...(`${box.title} ${box.name}`.toLowerCase().includes(text.toLowerCase()) ? [[box]] : []),
-    ...findBoxes(box.inside, text).map((path) => [box, ...path]),
-  ]);
-}
+  for (const child of root.children) visit(child);
 
-/** The scenes to open, from `scene` on, until the last box of `path` is a shape. */
-export function scenesTo(scene: Scene, path: readonly Box[]): Scene[] {
-  const shape = shapesOf(scene).find(({ members }) => members.some((i) => scene.diagram[i] === path[0]));
-  const rest = shape?.box ? path.slice(1) : path;
-  return shape?.opens && rest.length > 0 ? [scene, ...scenesTo(shape.opens, rest)] : [scene];
+  const arriving = new Map<Shape, Arrow[]>(shapes.map((shape) => [shape, []]));
+  for (const item of items) {
+    const to = entries.get(item);
+    const operands = item.box?.operands ?? [];
+    const isSeparate = to?.item === item && operands.length <= MOST_SEPARATE_ARROWS;
+    for (const operand of operands) {
+      const from = operand.source === undefined ? undefined : exits.get(items[operand.source]);
+      if (!from || !to || from === to) continue;
+      const shared = isSeparate ? undefined : arriving.get(to)?.find((arrow) => arrow.from === from);
+      if (shared) shared.operands.push(operand);
+      else arriving.get(to)?.push({ from, to, operands: [operand] });
+    }
+  }
+  return { shapes, frames, arrows: [...arrows, ...[...arriving.values()].flat()] };
 }

@@ -1,91 +1,85 @@
-import { button, counted, html } from "../dom.js";
-import type { Box, Diagram } from "./diagram.js";
-import { drawScene, type Picture } from "./picture.js";
-import { findBoxes, type Scene, scenesTo, wholeScene } from "./scene.js";
+// The graph's card: the tabs, the search, the zoom, and the explorer that is in front.
+import { button, html } from "../dom.js";
+import type { Diagram } from "./diagram.js";
+import { Explorer } from "./explorer.js";
+import { forgetSteps, recordStep } from "./history.js";
+import { searchBox } from "./search.js";
 
-const MOVES = new Map([
-  ["ArrowDown", 1],
-  ["ArrowRight", 1],
-  ["ArrowUp", -1],
-  ["ArrowLeft", -1],
-]);
+const ZOOM_STEP = 1.3;
 
-/** Shows the graph as it was read and, once there is one, as it was converted. */
-export function showGraphs(panel: HTMLElement, before: Diagram | undefined, after?: Diagram): void {
-  panel.hidden = !before;
-  if (!before) return;
-  const roots = [wholeScene("Before", before), ...(after ? [wholeScene("After", after)] : [])];
-  const tabs = roots.map((root) => button(root.title, () => show([root])));
-  const trail = html("nav", { className: "trail", ariaLabel: "Opened parts" });
-  const canvas = html("div", { className: "canvas" });
-  const details = html("p", { className: "details", role: "status" });
-  const search = html("input", { type: "search", placeholder: "Find a node", ariaLabel: "Find a node" });
-  let [scenes, picture, scale, found]: [Scene[], Picture | undefined, number, number] = [[], undefined, 1, -1];
+type Side = "Before" | "After";
 
-  function zoom(to: number): void {
-    scale = Math.min(Math.max(to, 0.05), 3);
-    picture?.element.setAttribute("width", String(picture.width * scale));
-    const first = canvas.querySelector(".shape")?.getBoundingClientRect();
-    const frame = canvas.getBoundingClientRect();
-    if (first) canvas.scrollLeft += first.x + first.width / 2 - (frame.x + frame.width / 2);
+const joined = (...buttons: HTMLElement[]) => html("div", { className: "joined" }, ...buttons);
+
+export class GraphView {
+  readonly #explorers = new Map<Side, Explorer>();
+  readonly #tabs = new Map((["Before", "After"] as const).map((side) => [side, button(side, () => this.#front(side))]));
+  readonly #filling = button("Fill the window", () => this.#toggleFilling(), { ariaPressed: "false" });
+  readonly #stage = html("div", { className: "stage" });
+  #current?: Explorer;
+
+  constructor(private readonly panel: HTMLElement) {
+    const search = searchBox(
+      () => this.#current?.tree.root,
+      (item) => this.#current?.reveal(item),
+    );
+    const zooming = joined(
+      button("−", () => this.#current?.viewport.zoom(1 / ZOOM_STEP), { ariaLabel: "Zoom out" }),
+      button("+", () => this.#current?.viewport.zoom(ZOOM_STEP), { ariaLabel: "Zoom in" }),
+      button("Fit", () => this.#current?.viewport.fit()),
+    );
+    const tools = [html("h2", {}, "Graph"), joined(...this.#tabs.values()), search, zooming, joined(this.#filling)];
+    panel.replaceChildren(html("div", { className: "toolbar" }, ...tools), this.#stage);
+    addEventListener("keydown", ({ key }) => key === "Escape" && this.#fill(false));
   }
 
-  function select(box: Box | undefined, prefix = ""): void {
-    for (const [shape, element] of picture?.shapes ?? []) {
-      const isChosen = element.classList.toggle("selected", box !== undefined && shape.box === box);
-      if (isChosen) element.scrollIntoView({ block: "nearest", inline: "nearest" });
-    }
-    details.textContent = box
-      ? [`${prefix}${box.title}${box.kind === "node" ? `  ${box.name}` : ""}`, ...box.details].join("\n")
-      : "Choose a node to see its operands. Boxes marked › open.";
+  /** A model that cannot be read has no diagram. */
+  showSource(diagram: Diagram | undefined): void {
+    forgetSteps();
+    this.#explorers.clear();
+    this.#set("Before", diagram);
   }
 
-  function show(opened: Scene[], focus = false): void {
-    scenes = opened;
-    picture = drawScene(scenes[scenes.length - 1]);
-    for (const [i, tab] of tabs.entries()) tab.ariaPressed = String(roots[i] === scenes[0]);
-    const steps = scenes.map(({ title }, i) => button(title, () => show(scenes.slice(0, i + 1), true)));
-    trail.replaceChildren(...(scenes.length > 1 ? steps : []));
-    canvas.replaceChildren(picture.element);
-    canvas.scrollTop = 0;
-    zoom(Math.min(Math.max(canvas.clientWidth / picture.width, 0.7), 1));
-    select(undefined);
-
-    const elements = [...picture.shapes.values()];
-    for (const [i, [{ box, opens }, element]] of [...picture.shapes].entries()) {
-      const activate = () => (opens ? show([...scenes, opens], true) : select(box));
-      element.onclick = activate;
-      element.onkeydown = (event) => {
-        const move = MOVES.get(event.key);
-        if (move) elements.at((i + move) % elements.length)?.focus();
-        else if (event.key === "Enter" || event.key === " ") activate();
-        else if (event.key === "Backspace" && scenes.length > 1) show(scenes.slice(0, -1), true);
-        else return;
-        event.preventDefault();
-      };
-    }
-    if (focus) elements[0].focus({ preventScroll: true });
+  showResult(diagram: Diagram | undefined): void {
+    this.#set("After", diagram);
   }
 
-  search.oninput = () => {
-    found = -1;
-  };
-  search.onkeydown = ({ key }) => {
-    if (key !== "Enter") return;
-    const matches = findBoxes(scenes[0].diagram, search.value);
-    if (matches.length === 0) return details.replaceChildren("No node has that op or name.");
-    found = (found + 1) % matches.length;
-    show(scenesTo(scenes[0], matches[found]));
-    select(matches[found].at(-1), `${found + 1} of ${counted(matches.length, "result")}: `);
-  };
+  /** Selects the source's first node of this name. */
+  revealNode(name: string): void {
+    this.#front("Before");
+    const item = this.#current?.tree.items.find(({ box }) => box?.name === name);
+    if (item) this.#current?.reveal(item);
+    this.panel.scrollIntoView({ block: "nearest" });
+  }
 
-  const zooming = [
-    button("−", () => zoom(scale / 1.3), { ariaLabel: "Zoom out" }),
-    button("+", () => zoom(scale * 1.3), { ariaLabel: "Zoom in" }),
-    button("Fit", () => zoom((scale * (canvas.clientHeight - 8)) / (picture?.element.clientHeight ?? 1))),
-  ];
-  const joined = (buttons: HTMLElement[]) => html("div", { className: "joined" }, ...buttons);
-  const toolbar = html("div", { className: "toolbar" }, html("h2", {}, "Graph"), joined(tabs), search, joined(zooming));
-  panel.replaceChildren(toolbar, trail, canvas, details);
-  show(roots.slice(-1));
+  #set(side: Side, diagram: Diagram | undefined): void {
+    if (diagram) this.#explorers.set(side, new Explorer(diagram, () => this.#front(side)));
+    else this.#explorers.delete(side);
+    for (const [each, tab] of this.#tabs) tab.hidden = !this.#explorers.has(each);
+    this.panel.hidden = this.#explorers.size === 0;
+    this.#front(diagram ? side : "Before");
+  }
+
+  #front(side: Side): void {
+    const explorer = this.#explorers.get(side);
+    if (!explorer || explorer === this.#current) return;
+    this.#current = explorer;
+    for (const [each, tab] of this.#tabs) tab.ariaPressed = String(each === side);
+    this.#stage.replaceChildren(explorer.element);
+    explorer.appear();
+  }
+
+  #toggleFilling(): void {
+    const wasFilling = this.panel.classList.contains("filling");
+    recordStep(
+      () => this.#fill(wasFilling),
+      () => this.#fill(!wasFilling),
+    );
+    this.#fill(!wasFilling);
+  }
+
+  #fill(isFilling: boolean): void {
+    this.panel.classList.toggle("filling", isFilling);
+    this.#filling.ariaPressed = String(isFilling);
+  }
 }

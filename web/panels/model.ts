@@ -1,7 +1,11 @@
+import { layerNamer } from "../../src/tasks/layers.js";
 import type { ModelInterface, Port } from "../../src/tasks/model-interface.js";
+import { attempt } from "../activity.js";
 import { type Content, counted, fileSize, html, present } from "../dom.js";
 import type { Diagram } from "../graph/diagram.js";
-import type { Result } from "../worker.js";
+import { inPageWords, labelOf } from "../options.js";
+import type { Choice } from "../work/opening.js";
+import type { OpenModel } from "../work/worker.js";
 
 /** A table in a box that scrolls, and so takes the focus, when it is long. */
 export function table(label: string, rows: readonly Content[][]): HTMLElement {
@@ -20,34 +24,43 @@ export function portTable({ inputs, outputs }: ModelInterface): HTMLElement {
 }
 
 export const noteList = (notes: readonly string[]): Content =>
-  notes.length > 0 && html("ul", { className: "notes" }, ...notes.map((note) => html("li", {}, note)));
+  notes.length > 0 && html("ul", { className: "notes" }, ...notes.map((note) => html("li", {}, inPageWords(note))));
 
-function layerList(diagram: Diagram): HTMLElement {
+function layerList({ boxes }: Diagram): HTMLElement {
+  const nodes = boxes.filter(({ kind }) => kind === "node");
+  const layerOf = layerNamer(nodes.map(({ name }) => name));
   const layers = new Map<string, Set<string>>();
-  for (const { kind, layer, title } of diagram) {
-    if (kind === "node") layers.set(layer, (layers.get(layer) ?? new Set<string>()).add(title));
-  }
+  for (const { name, title } of nodes)
+    layers.set(layerOf(name), (layers.get(layerOf(name)) ?? new Set<string>()).add(title));
   const rows = Array.from(layers, ([layer, ops]) => [layer, html("code", {}, [...ops].join(", "))]);
   return html("details", {}, html("summary", {}, counted(layers.size, "layer")), table("Layers", rows));
 }
 
-export function showModel(
-  panel: HTMLElement,
-  name: string,
-  model: Result<"inspect">,
-  signature: string | undefined,
-  onSignature: (signature: string) => void,
-): void {
-  const sizes = model.diagram ? [counted(model.parameters, "parameter"), counted(model.nodes, "node")] : [];
-  const keys = [...new Set(model.signatures.map(({ key }) => key))];
-  const signatures = html("select", {}, ...keys.map((key) => html("option", { value: key }, key)));
-  signatures.value = signature ?? "serving_default";
-  signatures.onchange = () => onSignature(signatures.value);
+type Reopen = (choice: Choice) => Promise<void>;
+
+function signaturePicker({ signatures, choice }: OpenModel, reopen: Reopen): HTMLElement {
+  const hasTags = choice.tag !== undefined;
+  const choices = signatures.map(({ key, tags }) => ({ signature: key, tag: hasTags ? `${tags}` : undefined }));
+  const options = choices.map(({ signature, tag }) => html("option", {}, tag ? `${signature} (${tag})` : signature));
+  const list = html("select", {}, ...options);
+  const inGraph = choices.filter(({ tag }) => tag === choice.tag);
+  const open = inGraph.find(({ signature }) => signature === (choice.signature ?? "serving_default")) ?? inGraph[0];
+  const showOpen = () => {
+    list.selectedIndex = choices.indexOf(open);
+  };
+  showOpen();
+  // If the other signature fails to open, this one stays.
+  list.onchange = () => attempt(reopen(choices[list.selectedIndex]).finally(showOpen));
+  return html("label", { className: "field" }, labelOf("signature"), list);
+}
+
+export function showModel(panel: HTMLElement, model: OpenModel, reopen: Reopen): void {
+  const sizes = model.nodes > 0 ? [counted(model.parameters, "parameter"), counted(model.nodes, "node")] : [];
   panel.replaceChildren(
     ...present([
-      html("h2", {}, name),
+      html("h2", {}, model.name),
       html("p", { className: "muted" }, [model.label, fileSize(model.bytes), ...sizes].join(" · ")),
-      keys.length > 1 && html("label", { className: "field" }, "Signature", signatures),
+      model.signatures.length > 1 && signaturePicker(model, reopen),
       portTable(model),
       model.diagram && layerList(model.diagram),
       noteList(model.notes),

@@ -1,7 +1,9 @@
 import { button, counted, fileSize, html, present } from "../dom.js";
-import type { Options, Result } from "../worker.js";
+import type { Options } from "../options.js";
+import type { Result } from "../work/worker.js";
 import { commandLine } from "./code.js";
-import { noteList, table } from "./model.js";
+import { noteList, portTable, table } from "./model.js";
+import { describeQuantization } from "./quantization.js";
 
 function snippet(title: string, code: string): HTMLElement {
   const copy = button("Copy", () => navigator.clipboard.writeText(code).then(() => copy.replaceChildren("Copied")), {
@@ -27,14 +29,34 @@ function describeVerification({ ok, engines, outputs, problems, cases, notes }: 
   ]);
 }
 
+export function clearResult(panel: HTMLElement): void {
+  for (const link of panel.querySelectorAll("a")) URL.revokeObjectURL(link.href);
+  panel.replaceChildren();
+  panel.hidden = true;
+}
+
+function streamNotes({ stream }: Result<"convert">): string[] {
+  if (!stream) return [];
+  return [
+    ...stream.outputs.map(
+      ({ name, steps, delay }) => `Each call gives ${counted(steps, "step")} of ${name}, with a delay of ${delay}.`,
+    ),
+    ...stream.soFar.map((name) => `Each call gives ${name} for the sequence so far.`),
+  ];
+}
+
+interface Listeners {
+  onVerify(show: (verification: Result<"verify">) => void): void;
+  onNode(name: string): void;
+}
+
 export function showResult(
   panel: HTMLElement,
   source: string,
   options: Options,
   result: Result<"convert">,
-  onVerify: (show: (verification: Result<"verify">) => void) => void,
+  { onVerify, onNode }: Listeners,
 ): void {
-  for (const link of panel.querySelectorAll("a")) URL.revokeObjectURL(link.href);
   const { name, blob } = result.download;
   const verdict = html("div", { id: "verdict", role: "status" });
   const verify = () => onVerify((verification) => verdict.replaceChildren(...describeVerification(verification)));
@@ -58,7 +80,9 @@ export function showResult(
           html("a", { className: "button primary", href: URL.createObjectURL(blob), download: name }, "Download"),
         ),
       ),
-      noteList(result.notes),
+      html("details", {}, html("summary", {}, "Inputs and outputs"), portTable(result)),
+      noteList([...streamNotes(result), ...result.notes]),
+      result.quantization && describeQuantization(result.quantization, onNode),
       verdict,
       snippet("The same from the command line", commandLine(source, result.output, options)),
       snippet("Run it in Python", result.python),

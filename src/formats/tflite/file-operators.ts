@@ -10,7 +10,7 @@ import { gpuObjection } from "./profiles/gpu/kernels.js";
 import { microObjection } from "./profiles/micro/kernels.js";
 import { decodeModel } from "./schema/decode.js";
 
-function operatorGraphIn({ folder, file: name }: Source): OperatorGraph {
+export function operatorGraphIn({ folder, file: name }: Source): OperatorGraph {
   const read = (offset: number, length: number) => folder.read(name, offset, length);
   return decodeOperatorGraph(decodeModel({ name, size: folder.size(name), read }));
 }

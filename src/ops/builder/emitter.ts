@@ -16,6 +16,7 @@ import { MAX_NESTING, MAX_NODES } from "../../graph/limits.js";
 import { isStatic } from "../../graph/shape.js";
 import type { Tensor } from "../../graph/tensor.js";
 import type { Type } from "../../graph/type.js";
+import { inheritNames } from "../../graph/weight-names.js";
 import { asArray } from "../definition.js";
 import { definitionOf } from "../index.js";
 import { inferTypes } from "../infer.js";
@@ -129,6 +130,10 @@ export abstract class Emitter {
       fold(this.builder, call, types) ?? definition.simplify?.(this.builder, call.inputs, attrs, types[0]);
     const results = simpler ? asArray(simpler) : this.#append(call, types);
     const everywhere = results.every((value) => value.constant);
+    if (everywhere) {
+      const operands = call.inputs.map(({ constant }) => constant);
+      for (const { constant } of results) inheritNames(constant, operands);
+    }
     (everywhere ? this.#root : this.scope).results.set(key, results);
     return results;
   }

@@ -31,7 +31,7 @@ import { measureHarms } from "./harms.js";
 import { shareOf } from "./noise.js";
 import { DEFAULT_MIN_SNR, type QuantizeOptions } from "./options.js";
 import { Reference } from "./reference.js";
-import { blame, describeLayers, describeOutput, errorsOf } from "./report.js";
+import { blame, describeLayers, describeOutput, errorByLayer, errorsOf } from "./report.js";
 import { GraphRunner, runOf } from "./run-graph.js";
 import { madeUpSamples, readSamples } from "./samples.js";
 import { Search } from "./search.js";
@@ -102,11 +102,8 @@ async function quantizeWith(runner: GraphRunner, job: Job): Promise<Quantized> {
       )
     : seen;
   const trials = new Trials(network, calibration, reference, runner);
-  const search = new Search(
-    planner,
-    (plan) => trials.noiseOf(plan),
-    () => measureHarms(network, calibration, choices, reference, runner),
-  );
+  const measure = () => measureHarms(network, calibration, choices, reference, runner);
+  const search = new Search(planner, (plan) => trials.noiseOf(plan), measure);
 
   // Loops are lowered already, and what they carry now is meant.
   const afterwards = { ...capabilities, ops: { ...capabilities.ops, while: {} } };
@@ -125,6 +122,7 @@ async function quantizeWith(runner: GraphRunner, job: Job): Promise<Quantized> {
     const noise = Math.max(0, ...shares);
     if (noise <= bound) {
       const { calibrating, heldOut, states } = reference;
+      const measured = job.errorByLayer && (harms.size > 0 ? harms : await measure());
       const report = {
         mode,
         minSnr,
@@ -133,6 +131,7 @@ async function quantizeWith(runner: GraphRunner, job: Job): Promise<Quantized> {
         outputs,
         fedBack: states.map(({ input, output }) => ({ input: source.inputs[input], output: source.outputs[output] })),
         ...describeLayers(choices, plan, harms, { mode, bound }),
+        ...(measured && { errorByLayer: errorByLayer(choices, plan, measured, mode) }),
       };
       const kept = reference.at(heldOut);
       const feeds = job.pair

@@ -16,6 +16,8 @@ export interface QuantizeOptions {
   minSnr?: number;
   /** A quantised model takes and gives integers, in place of floats. */
   integerIo?: boolean;
+  /** Also measures what rounding each layer alone does to the outputs. It takes longer, and gives the same file. */
+  errorByLayer?: boolean;
 }
 
 export const DEFAULT_MIN_SNR = 20;

@@ -5,7 +5,7 @@ import type { Model, Node } from "../../graph/graph.js";
 import type { Choice, Obstacle } from "../../passes/quantization/choices.js";
 import { type Harms, harmOf, type Plan, type Suspect } from "../../passes/quantization/plan.js";
 import { decibelsOf, type Part } from "./noise.js";
-import type { OutputError, Quantization, WideLayer } from "./summary.js";
+import type { LayerError, OutputError, Quantization, WideLayer } from "./summary.js";
 
 export const errorsOf = ({ outputs }: Model, parts: readonly Part[], shares: readonly number[]): OutputError[] =>
   parts.map(({ output, labels, range }, i) => ({
@@ -70,24 +70,44 @@ export function describeLayers(
   return { layers, wide: [...wide.values()] };
 }
 
-const MOST_BLAMED = 5;
-
-/** The nodes that do the most harm by the suspects that `counts`. */
-function mostHarmful(choices: readonly Choice[], harms: Harms, counts: (suspect: Suspect) => boolean) {
-  const byName = new Map<string, { node: Node; suspects: Set<Suspect> }>();
+/** The harm of each node by the suspects that `counts`. Nodes of one name are one layer. */
+function harmByLayer(choices: readonly Choice[], harms: Harms, counts: (suspect: Suspect) => boolean) {
+  const byName = new Map<string | Node, { node: Node; choice: Choice; suspects: Set<Suspect> }>();
   for (const choice of choices) {
     const { node } = choice.kernel;
     if (!node) continue;
-    const entry = byName.get(node.name) ?? { node, suspects: new Set() };
+    const entry = byName.get(node.name || node) ?? { node, choice, suspects: new Set() };
     for (const suspect of suspectsOf(choice).filter(counts)) entry.suspects.add(suspect);
-    byName.set(node.name, entry);
+    byName.set(node.name || node, entry);
   }
   return [...byName.values()]
-    .map(({ node, suspects }) => ({ op: node.op, node: node.name, harm: harmOfAll([...suspects], harms) }))
-    .filter(({ harm }) => harm > 0)
+    .map(({ node, choice, suspects }) => ({
+      op: node.op,
+      node: node.name,
+      choice,
+      harm: harmOfAll([...suspects], harms),
+    }))
+    .filter(({ harm }) => harm > 0);
+}
+
+export function errorByLayer(choices: readonly Choice[], plan: Plan, harms: Harms, mode: QuantizeMode): LayerError[] {
+  // A dynamic kernel rounds its operand itself, and no tensor has a fixed scale.
+  const unused = new Set<Suspect>(choices.flatMap<Suspect>(({ sites, kernel }) => (mode === "int8" ? kernel : sites)));
+  const weighted = choices.filter(({ weights }) => mode === "int8" || weights.length > 0);
+  return harmByLayer(weighted, harms, (suspect) => !unused.has(suspect)).map(({ op, node, choice, harm }) => ({
+    node,
+    op,
+    precision: plan.precisions.get(choice.kernel) ?? "float",
+    signalToNoise: decibelsOf(harm),
+  }));
+}
+
+const MOST_BLAMED = 5;
+
+const mostHarmful = (choices: readonly Choice[], harms: Harms, counts: (suspect: Suspect) => boolean) =>
+  harmByLayer(choices, harms, counts)
     .sort((a, b) => b.harm - a.harm)
     .slice(0, MOST_BLAMED);
-}
 
 /** The nodes to blame for the `noise` of the most exact plan. */
 export function blame(choices: readonly Choice[], plan: Plan, harms: Harms, noise: number): Blocker[] {

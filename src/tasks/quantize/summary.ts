@@ -18,6 +18,15 @@ export interface WideLayer {
   reason: string;
 }
 
+export interface LayerError {
+  node: string;
+  op: string;
+  /** What it computes in. */
+  precision: Precision;
+  /** Of the worst output, in decibels, if this layer alone were rounded to 8 bits. */
+  signalToNoise: number;
+}
+
 export interface Quantization {
   mode: QuantizeMode;
   minSnr: number;
@@ -32,4 +41,6 @@ export interface Quantization {
   layers: Record<Precision, number>;
   /** The layers that are wider than the mode asks for. */
   wide: WideLayer[];
+  /** With `errorByLayer`: each layer whose rounding changes an output, in the order of execution. */
+  errorByLayer?: LayerError[];
 }

@@ -3,6 +3,7 @@ import { ensure, refuse } from "../../../graph/errors.js";
 import { Value } from "../../../graph/graph.js";
 import { formatShape, type Shape } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
+import { namedWeight } from "../../../graph/weight-names.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import type { Layout } from "../../../ops/windows.js";
 import { CHANGES } from "./changes.js";
@@ -154,7 +155,7 @@ export class Call extends Settings {
     ensure(!shape || (shape.length === tensor.shape.length && shape.every(fits)), () => {
       return `the weight "${name}" is ${formatShape(tensor.shape)}, not [${shape?.map((size) => size ?? "?").join(", ")}]`;
     });
-    return this.b.cast(this.b.constant(tensor), this.float);
+    return this.b.cast(this.b.constant(namedWeight(tensor, `${this.layer.name}/${name}`)), this.float);
   }
 
   optionalWeight(name: string, shape?: readonly unknown[]): Value | undefined {

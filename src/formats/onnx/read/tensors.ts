@@ -8,6 +8,7 @@ import { BYTES, type DType } from "../../../graph/dtype.js";
 import { InvalidModelError, refuse } from "../../../graph/errors.js";
 import { stridesOf } from "../../../graph/shape.js";
 import { allocate, countOf, Tensor } from "../../../graph/tensor.js";
+import { MissingFileError } from "../../folder.js";
 import type { Folder } from "../../format.js";
 
 const DTYPES = new Map<number, DType>([
@@ -87,7 +88,7 @@ function externalBytes({ name, externalData }: TensorProto, needed: number, fold
   const path = entries.get("location");
   if (!path) throw new InvalidModelError(`The tensor "${name}" is stored outside the model, which does not say where`);
   if (!folder.has(path)) {
-    throw new InvalidModelError(`The weights file "${path}" is missing. It has to lie in the model's folder`);
+    throw new MissingFileError(path, `The weights file "${path}" is missing. It has to lie in the model's folder`);
   }
   const offset = Number(entries.get("offset") ?? 0);
   const length = Number(entries.get("length")) || needed;

@@ -3,6 +3,7 @@
 import { ensure, InvalidModelError, Refusal, refuse } from "../../../graph/errors.js";
 import type { Value } from "../../../graph/graph.js";
 import { MAX_RANK } from "../../../graph/limits.js";
+import { namedWeight } from "../../../graph/weight-names.js";
 import type { Folder } from "../../format.js";
 import { type Blocked, isBlocked } from "../../reading/blocked.js";
 import { Reading } from "../../reading/reading.js";
@@ -46,7 +47,7 @@ export class Walk extends Reading implements Surroundings {
     const { stored } = slot;
     if (stored && !this.#operands.has(slot)) {
       const tensor = "dataType" in stored ? readTensor(stored, this.folder) : readSparseTensor(stored, this.folder);
-      this.bind(slot, this.b.constant(tensor));
+      this.bind(slot, this.b.constant(namedWeight(tensor, slot.name)));
     }
     const operand = this.#operands.get(slot);
     if (isBlocked(operand)) throw operand;

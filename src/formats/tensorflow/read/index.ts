@@ -1,6 +1,6 @@
 import { InvalidModelError, UsageError } from "../../../graph/errors.js";
 import type { Model } from "../../../graph/graph.js";
-import { watched } from "../../folder.js";
+import { MissingFileError, watched } from "../../folder.js";
 import type { Reader, ReadOptions, Source } from "../../format.js";
 import { Bundle } from "../bundle/bundle.js";
 import { createChecksum } from "../bundle/checksum.js";
@@ -82,7 +82,7 @@ async function readMetaGraph(
   const saver = hasVariables ? meta.saverDef : undefined;
   if (saver && !folder.has(`${prefix}.index`)) {
     const old = folder.has(prefix) ? ". The checkpoint has the format of TensorFlow 0.11: load and save it again" : "";
-    throw new InvalidModelError(`${prefix}.index is missing, so the model has no weights${old}`);
+    throw new MissingFileError(`${prefix}.index`, `${prefix}.index is missing, so the model has no weights${old}`);
   }
   const bundle = saver && new Bundle(folder, prefix, await createChecksum());
   const definitions = meta.metaInfoDef?.strippedOpList?.op ?? [];

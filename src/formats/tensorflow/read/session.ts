@@ -102,7 +102,8 @@ class Session {
     const keys = captured.keys();
     for (const [index, variable] of variables.entries()) {
       const key = keys.get(captured.handles[index].node);
-      if (key !== undefined && isUnset(variable)) memory.write(variable, new Stored(key, () => bundle.read(key)));
+      if (key !== undefined && isUnset(variable))
+        memory.write(variable, new Stored(variable.name, () => bundle.read(key)));
     }
   }
 

@@ -1,4 +1,5 @@
 import type { Tensor } from "../../../graph/tensor.js";
+import { namedWeight } from "../../../graph/weight-names.js";
 import type { Blocked } from "../../reading/blocked.js";
 import type { DataType } from "../schema/generated/tensorflow_pb.js";
 import { Handle, type Operand } from "./translator.js";
@@ -18,7 +19,7 @@ export class Stored extends Handle {
   }
 
   get tensor(): Tensor {
-    this.#tensor ??= this.load();
+    this.#tensor ??= namedWeight(this.load(), this.name);
     return this.#tensor;
   }
 }

@@ -1,4 +1,5 @@
 import { refuse } from "../../../graph/errors.js";
+import { namedWeight } from "../../../graph/weight-names.js";
 import { blockCellTranslators } from "./block-cells.js";
 import { branchTranslators } from "./branches.js";
 import { cudnnTranslators } from "./cudnn.js";
@@ -59,7 +60,7 @@ const translators = new Map(
     ...blockCellTranslators,
     ...cudnnTranslators,
     ...routing,
-    Const: ({ b, attrs }) => b.constant(attrs.tensor("value")),
+    Const: ({ b, attrs }) => b.constant(namedWeight(attrs.tensor("value"), b.origin)),
     Placeholder: () => refuse("an output needs it, but it is not an input", "Add it to --inputs"),
     PlaceholderWithDefault: first,
     NoOp: nothing,

@@ -41,7 +41,11 @@ function assigning(compute: StepTranslator): StepTranslator {
   });
 }
 
-const assign = assigning((node) => (node.slot(1) instanceof Stored ? node.slot(1) : node.tensor(1)));
+/** What comes from the checkpoint stays there until it is read, and goes by the variable's name. */
+const assign = assigning((node) => {
+  const value = node.slot(1);
+  return value instanceof Stored ? new Stored(node.handle(0, Variable).name, () => value.tensor) : node.tensor(1);
+});
 
 /** The `Scatter…` ops index rows, and may repeat a scalar over them. */
 function scatterRows(op: string): StepTranslator {
