@@ -50,6 +50,7 @@ def classifier(name: str):
         samples = {"image": crops(80, 224)}
         export(timm.create_model(name, pretrained=True), folder, samples)
         finish(folder, samples, 40)
+
     return make
 
 
@@ -78,6 +79,7 @@ def digits(cell: type, bidirectional: bool):
         samples = {"pixels": x[1400:1700, None].numpy()}
         export(model, folder, samples)
         finish(folder, samples, 100)
+
     return make
 
 

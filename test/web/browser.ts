@@ -1,10 +1,11 @@
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, expect } from "vitest";
 
-const CLI = resolve("dist/cli/main.js");
+export const CLI = resolve("dist/cli/main.js");
 
 function findChromium(): string {
   const names = ["chromium", "chromium-browser", "google-chrome"];
@@ -16,7 +17,7 @@ function findChromium(): string {
 }
 
 /** Starts `tensorferry web` and a browser. `problems` collects page errors and requests to other places. */
-export async function startSite() {
+async function startSite() {
   const server = spawn(process.execPath, [CLI, "web", "--port", "0"], { stdio: ["ignore", "pipe", "inherit"] });
   const [url] = /http:\S+/.exec(String(await once(server.stdout, "data")));
   const browser = await chromium.launch({ executablePath: findChromium() });
@@ -45,19 +46,24 @@ export async function startSite() {
   };
 }
 
-export async function download(page: Page): Promise<{ name: string; bytes: Buffer }> {
-  const [file] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByRole("link", { name: "Download" }).click(),
-  ]);
-  return { name: file.suggestedFilename(), bytes: readFileSync(await file.path()) };
-}
-
-/** Runs the command line that the page shows, through a shell as a user would. */
-export async function runShownCommand(page: Page, cwd: string): Promise<void> {
-  const line = await page.locator("figure pre").first().textContent();
-  execFileSync("sh", ["-c", `tensorferry() { "$NODE" "$CLI" "$@"; }; ${line}`], {
-    cwd,
-    env: { ...process.env, NODE: process.execPath, CLI },
+/** A site for the tests of one file, each of which has to leave it without problems. */
+export function useSite() {
+  let site: Awaited<ReturnType<typeof startSite>>;
+  beforeAll(async () => {
+    site = await startSite();
   });
+  afterEach(() => expect(site.problems.splice(0)).toEqual([]));
+  afterAll(() => site.stop());
+  return {
+    get url() {
+      return site.url;
+    },
+    open: (options?: BrowserContextOptions) => site.open(options),
+    async openExample(options?: BrowserContextOptions) {
+      const page = await site.open(options);
+      await page.getByRole("button", { name: "Try an example" }).click();
+      await page.locator("#workspace").waitFor();
+      return page;
+    },
+  };
 }

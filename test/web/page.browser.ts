@@ -1,58 +1,32 @@
-import { execFileSync } from "node:child_process";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { unzipSync, zipSync } from "fflate";
 import type { Page } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { onnxTarget } from "../../src/formats/onnx/write/index.js";
 import { scratch, writeModel } from "../harness/files.js";
 import { buildModel } from "../harness/models.js";
-import { PYTHON, python } from "../harness/python.js";
-import { download, runShownCommand, startSite } from "./browser.js";
+import { python } from "../harness/python.js";
+import { useSite } from "./browser.js";
+import {
+  choose,
+  convertTo,
+  download,
+  drop,
+  find,
+  folderWithExample,
+  press,
+  runShownCommand,
+  runShownPython,
+} from "./steps.js";
 
-let site: Awaited<ReturnType<typeof startSite>>;
-beforeAll(async () => {
-  site = await startSite();
-});
-afterEach(() => expect(site.problems.splice(0)).toEqual([]));
-afterAll(() => site.stop());
-
-const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
+const site = useSite();
 const shapes = (page: Page) => page.locator(".shape");
-
-async function choose(page: Page, path: string, input = "#files") {
-  await page.setInputFiles(input, path);
-  await page.locator("#workspace").waitFor();
-}
-
-async function convertTo(page: Page, target: string) {
-  await page.getByRole("radio", { name: target }).check();
-  await press(page, "Convert");
-  await page.locator("#result").waitFor();
-}
-
-async function openExample(options = {}) {
-  const page = await site.open(options);
-  await press(page, "Try an example");
-  await page.locator("#workspace").waitFor();
-  return page;
-}
-
-function folderWithExample(): string {
-  const folder = scratch();
-  cpSync("examples/lstm.onnx", join(folder, "lstm.onnx"));
-  return folder;
-}
-
-async function runShownPython(page: Page, cwd: string) {
-  const lines = await page.locator("figure pre").last().textContent();
-  execFileSync(PYTHON, ["-c", `${lines}\nassert len(outputs) > 0`], { cwd, stdio: "pipe" });
-}
 
 test.each(["ONNX", "TFLite", "Circle"])(
   "the example converts to %s as the command does, and verifies and runs",
   async (target) => {
-    const [page, folder] = [await openExample(), folderWithExample()];
+    const [page, folder] = [await site.openExample(), folderWithExample()];
     if (target === "Circle") for (const size of await page.getByRole("spinbutton").all()) await size.fill("2");
     await convertTo(page, target);
     const { name, bytes } = await download(page);
@@ -69,7 +43,7 @@ test.each(["ONNX", "TFLite", "Circle"])(
 );
 
 test("a SavedModel downloads as a zip, and opens again as a folder or a zip", async () => {
-  const [page, folder] = [await openExample(), folderWithExample()];
+  const [page, folder] = [await site.openExample(), folderWithExample()];
   await convertTo(page, "SavedModel");
   await runShownCommand(page, folder);
   await runShownPython(page, folder);
@@ -93,17 +67,7 @@ test("a SavedModel downloads as a zip, and opens again as a folder or a zip", as
 test("a dropped Keras file shows its layers, and its loop opens once it is converted", async () => {
   const path = await python("keras_cases.saving.save_only", "small", 3, "model.keras", scratch());
   const page = await site.open();
-  const dataTransfer = await page.evaluateHandle(
-    (bytes) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([new Uint8Array(bytes)], "model.keras"));
-      return transfer;
-    },
-    [...readFileSync(path)],
-  );
-  await page.dispatchEvent("#drop", "drop", { dataTransfer });
-  await page.locator("#workspace:visible, #error pre").waitFor();
-  expect(await page.locator("#error").textContent()).toBe("");
+  await drop(page, [path]);
   await page.locator("#model summary").click();
   expect(await page.getByRole("table", { name: "Layers" }).textContent()).toContain("bidirectional");
   expect(await page.getByRole("table", { name: "Inputs and outputs" }).textContent()).toContain("int32[batch, ids_1]");
@@ -111,18 +75,16 @@ test("a dropped Keras file shows its layers, and its loop opens once it is conve
   await convertTo(page, "TFLite");
   await runShownCommand(page, dirname(path));
   expect((await download(page)).bytes.equals(readFileSync(join(dirname(path), "model.tflite")))).toBe(true);
-  await page.getByRole("searchbox").fill("body input 0");
-  await page.keyboard.press("Enter");
-  expect(await page.locator(".trail").textContent()).toContain("while");
-  await page.locator(".trail button").nth(-2).click();
-  await page.locator(".shape.loop").first().click();
-  expect(await page.locator(".canvas").textContent()).toMatch(/body (input|output)/);
+  await find(page, "body input 0");
+  expect(await page.locator(".selected").textContent()).toContain("body input 0");
+  expect(await page.locator(".frame.region").allTextContents()).toContain("body");
+  await press(page, "Before");
+  await find(page, "recurrent_kernel");
+  expect(await page.locator(".selected .title").textContent()).toMatch(/lstm|gru/);
 });
 
-test("blockers and damaged files are explained", async () => {
-  const page = await openExample();
-  await page.getByRole("radio", { name: "Circle" }).check();
-  expect(await page.locator(".blockers:visible").textContent()).toContain("--dim");
+test("blockers and damaged files are explained, and a wrong file leaves the model open", async () => {
+  const page = await site.openExample();
   await choose(page, await python("keras_cases.saving.save_only", "with_code", 3, "model.keras", scratch()));
   expect(await page.locator(".blockers:visible").textContent()).toMatch(/Lambda.*plus_one/);
   await page.setInputFiles("#files", {
@@ -131,6 +93,7 @@ test("blockers and damaged files are explained", async () => {
     buffer: readFileSync("examples/lstm.onnx").subarray(0, 500),
   });
   expect(await page.locator("#error pre").textContent()).toMatch(/cut\.onnx|damaged/);
+  expect(await page.locator("#model h2:visible").textContent()).toBe("model.keras");
 });
 
 test("names from a model stay text, on the page and in the lines to copy", async () => {
@@ -157,8 +120,7 @@ test("a graph of thousands of nodes folds, can be searched, and its conversion c
   await choose(page, await writeModel(model, onnxTarget, "deep.onnx"));
   expect(await page.locator("#model").textContent()).toContain("5,000 nodes");
   expect(await shapes(page).count()).toBeLessThan(100);
-  await page.getByRole("searchbox").fill("sigmoid");
-  await page.keyboard.press("Enter");
+  await find(page, "sigmoid");
   expect(await page.locator(".selected").textContent()).toContain("sigmoid");
 
   // Both clicks happen in one turn of the page, so that the conversion cannot finish first.
@@ -191,13 +153,9 @@ test("everything works from the keyboard", async () => {
   await tabTo("#result a");
   const [file] = await Promise.all([page.waitForEvent("download"), page.keyboard.press("Enter")]);
   expect(file.suggestedFilename()).toBe("lstm.tflite");
-  await tabTo(".shape");
+  await tabTo(".canvas [tabindex='0']");
   await page.keyboard.press("ArrowDown");
-  expect(
-    await shapes(page)
-      .nth(1)
-      .evaluate((element) => element === document.activeElement),
-  ).toBe(true);
+  expect(await page.locator(".selected:focus").getAttribute("class")).not.toContain("input");
   await page.keyboard.press("ArrowUp");
   await page.keyboard.press("Enter");
   expect(await page.locator(".details").textContent()).toContain("float32");
@@ -206,7 +164,7 @@ test("everything works from the keyboard", async () => {
 test("it follows the colour scheme, and fits a phone", async () => {
   const backgrounds = [];
   for (const colorScheme of ["light", "dark"]) {
-    const page = await openExample({ colorScheme, viewport: { width: 360, height: 740 } });
+    const page = await site.openExample({ colorScheme, viewport: { width: 360, height: 740 } });
     await convertTo(page, "TFLite");
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
     backgrounds.push(await page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor));

@@ -33,6 +33,12 @@ function curve(points: readonly Point[]): string {
   return `M${points[0].x},${points[0].y}${bends.join("")}`;
 }
 
+/** Where an arrow from or to `near` meets a shape: above or below, as one that met its side could pass behind a neighbour. */
+function dock({ x = 0, y = 0, width, height }: NodeLabel, near: Point): Point {
+  const reach = width / 2 - PADDING;
+  return { x: x + reach * Math.tanh((near.x - x) / width), y: y + (Math.sign(near.y - y) * height) / 2 };
+}
+
 const opens = ({ item, isEnd }: Shape) => item.children.length > 0 && !isEnd;
 
 function sizeOf(shape: Shape, { title, lines }: Label) {
@@ -103,7 +109,10 @@ function arranged({ shapes, frames, arrows }: Scene, labels: readonly Label[]) {
   for (const edge of edges) graph.setEdge(edge, {});
   layout(graph);
   const { width = 0, height = 0 } = graph.graph();
-  const routes = edges.map((edge) => graph.edge(edge).points ?? []);
+  const routes = edges.map((edge) => {
+    const bends = graph.edge(edge).points?.slice(1, -1) ?? [];
+    return [dock(graph.node(edge.v), bends[0]), ...bends, dock(graph.node(edge.w), bends[bends.length - 1])];
+  });
   return { width, height, routes, keyOf, placeOf: (thing: Shape | Item) => graph.node(keyOf(thing)) };
 }
 

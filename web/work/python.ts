@@ -55,15 +55,15 @@ function workingArguments(model: Model): Argument[] {
   const hasChoice = inputs.some(({ dtype, shape }) => !isStatic(shape) || !isFloat(dtype));
   if (!hasChoice || inputs.some(({ list }) => list)) return argumentsAt(model, new Map());
   const chooser = new SizeChooser(model, undefined);
-  const sampler = new Sampler(model);
   const candidates = SCALES.flatMap((scale) => chooser.candidates(scale)).map(
     (sizes) => chooser.filled(sizes) ?? sizes,
   );
+  const distinct = [...new Map(candidates.map((sizes) => [`${[...sizes]}`, sizes])).values()];
   let spent = 0;
-  for (const sizes of new Map(candidates.map((each) => [`${[...each]}`, each])).values()) {
-    spent += chooser.work(sizes).time;
-    if (spent > BUDGET) return argumentsAt(model, sizes);
-    for (const source of [sampler, undefined]) {
+  for (const source of [new Sampler(model), undefined]) {
+    for (const sizes of distinct) {
+      spent += chooser.work(sizes).time;
+      if (spent > BUDGET) return argumentsAt(model, sizes);
       const given = argumentsAt(model, sizes, source);
       if (takes(model, given)) return given;
     }
