@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type ModelProfile, type Profile, type ProfileOptions, profile } from "../index.js";
+import { type ModelProfile, type Profile, type ProfileOptions, profile, type TimeShare } from "../index.js";
 import { addDataOptions, addExamples, addReadOptions, libraryOptions, type ReadFlags, wholeNumber } from "./options.js";
 import { noteLines, paint, report, safe, showProgress, table } from "./terminal.js";
 
@@ -46,8 +46,15 @@ function describeProfile({ sizes, models, notes }: Profile): string[] {
     ...speed.map((ratio) => safe(`  ${models[1].name} is ${ratio} ${second < first ? "faster" : "slower"}`)),
     ...breakdown("By op", models, (model) => model.ops),
     ...breakdown("By layer", models, (model) => model.layers),
+    ...models.flatMap(describeDelegation),
     ...noteLines(notes),
   ];
+}
+
+function describeDelegation({ name, outsideXnnpack }: ModelProfile): string[] {
+  if (!outsideXnnpack) return [];
+  const counts = outsideXnnpack.map((op) => `${op.name}×${op.count}`).join(" ");
+  return ["", `${paint("bold", "Outside XNNPACK")} ${safe(`in ${name}: ${counts || "nothing"}`)}`];
 }
 
 /** Each model's largest shares, in columns side by side. A bar is a share of that model's own time. */
@@ -67,9 +74,11 @@ function breakdown(
       share: sum("share"),
     };
     const rows = rest.length > 1 ? [...shares.slice(0, shownRows), others] : shares;
+    const figure = ({ share, milliseconds }: TimeShare) =>
+      model.isEstimate ? `${(100 * share).toFixed(1)}%` : milliseconds.toFixed(3);
     return [
-      [shorten(model.name), "nodes", "ms", ""],
-      ...rows.map((row) => [shorten(row.name), String(row.nodes), row.milliseconds.toFixed(3), bar(row.share)]),
+      [shorten(model.name), "nodes", model.isEstimate ? "work" : "ms", ""],
+      ...rows.map((row) => [shorten(row.name), String(row.nodes), figure(row), bar(row.share)]),
     ];
   });
   const height = Math.max(...columns.map((column) => column.length));

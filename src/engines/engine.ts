@@ -23,6 +23,8 @@ export interface Session {
   time(feed: Tensors, calls: number): Promise<number[]>;
   /** The nodes of one run, where the engine can time them. */
   trace?(feed: Tensors): Promise<Span[]>;
+  /** For a runtime with a delegate, after a run: the op of each node that the delegate has not taken. */
+  undelegated?(): Promise<string[]>;
   close(): Promise<void>;
 }
 

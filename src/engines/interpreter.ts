@@ -14,7 +14,7 @@ export function runInInterpreter(model: Model, feed: Tensors, options?: Interpre
   return new Map(interpret(model.graph, inputs, options).map((tensor, index) => [model.outputs[index], tensor]));
 }
 
-export function interpreterSession(model: Model): Required<Session> {
+export function interpreterSession(model: Model): Session {
   return {
     engine: INTERPRETER,
     inputs: model.inputs,

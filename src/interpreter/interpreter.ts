@@ -13,7 +13,7 @@ import { type Datum, evaluateList, stackRows } from "./lists.js";
 
 export interface InterpreterOptions {
   /** Called after each node, those in regions too. A composite is reported as one node. */
-  readonly observe?: (node: Node, outputs: readonly Datum[]) => void;
+  readonly observe?: (node: Node, outputs: readonly Datum[], inputs: readonly Datum[]) => void;
 }
 
 /** A loop that runs longer than this is taken never to end. */
@@ -43,9 +43,10 @@ function run(graph: Graph, inputs: readonly Datum[], options: InterpreterOptions
   for (const value of graph.outputs) lastReader.delete(value);
   const read = (value: Value) => value.constant ?? (data.get(value) as Datum);
   for (const node of graph.nodes) {
+    const operands = node.inputs.map(read);
     let outputs: readonly Datum[];
     try {
-      outputs = evaluate(node, node.inputs.map(read), options);
+      outputs = evaluate(node, operands, options);
     } catch (error) {
       // A RangeError is an array that is too large to allocate.
       if (!(error instanceof TypeMismatch || error instanceof RangeError)) throw error;
@@ -53,7 +54,7 @@ function run(graph: Graph, inputs: readonly Datum[], options: InterpreterOptions
     }
     for (const [i, value] of node.outputs.entries()) data.set(value, outputs[i]);
     for (const value of node.inputs) if (lastReader.get(value) === node) data.delete(value);
-    options.observe?.(node, outputs);
+    options.observe?.(node, outputs, operands);
   }
   return graph.outputs.map(read);
 }

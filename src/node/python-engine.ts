@@ -27,6 +27,8 @@ interface Reply {
   engine: string;
   inputs: string[];
   traces: boolean;
+  delegates: boolean;
+  ops: string[];
   milliseconds: number[];
   spans: Span[];
 }
@@ -36,7 +38,7 @@ export function pythonEngine(python: string): Engine {
   return async (file, role) => {
     const server = await Server.start(python);
     try {
-      const { engine, inputs, traces, missing } = await load(server, file, role);
+      const { engine, inputs, traces, delegates, missing } = await load(server, file, role);
       if (missing) {
         await server.close();
         return `${python} lacks the module ${missing}, which it needs to run ${file.descriptor.label} models.`;
@@ -47,6 +49,7 @@ export function pythonEngine(python: string): Engine {
         run: async (feed) => (await server.ask({ call: "run" }, feed)).values,
         time: async (feed, calls) => (await server.ask({ call: "time", calls }, feed)).milliseconds,
         trace: traces ? async (feed) => (await server.ask({ call: "trace" }, feed)).spans : undefined,
+        undelegated: delegates ? async () => (await server.ask({ call: "undelegated" }, new Map())).ops : undefined,
         close: () => server.close(),
       };
     } catch (error) {

@@ -5,6 +5,7 @@ import { blockOps } from "./blocks.js";
 import { controlOps } from "./control.js";
 import { convolutionOps } from "./convolution.js";
 import type { Definition, Family } from "./definition.js";
+import { detectionOps } from "./detection.js";
 import { erfcOps } from "./erfc.js";
 import { featureOps } from "./features/index.js";
 import { indexingOps } from "./indexing.js";
@@ -31,6 +32,7 @@ export const OPS: Family<OpName> = {
   ...slicingOps,
   ...indexingOps,
   ...reductionOps,
+  ...detectionOps,
   ...productOps,
   ...convolutionOps,
   ...poolingOps,

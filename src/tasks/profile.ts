@@ -1,6 +1,7 @@
 import type { Engine, Session, Span, Tensors } from "../engines/engine.js";
-import { INTERPRETER, interpreterSession } from "../engines/interpreter.js";
+import { INTERPRETER } from "../engines/interpreter.js";
 import type { ModelFile } from "../formats/model-file.js";
+import { countOps, type OpCount } from "../formats/op-counts.js";
 import { EvaluationError, UsageError } from "../graph/errors.js";
 import { bindInputs } from "./data/inputs.js";
 import { layerNamer } from "./layers.js";
@@ -9,6 +10,7 @@ import { commonScales, describeSizes, SizeChooser } from "./samples/sizes.js";
 import { openSession } from "./sessions.js";
 import { beginStep, type TaskOptions } from "./task.js";
 import type { CheckOptions } from "./verify.js";
+import { spansByWork } from "./work-shares.js";
 
 export interface TimingOptions extends TaskOptions, Pick<CheckOptions, "data" | "seed"> {
   /** How many calls to time. The default is as many as fit in a second. */
@@ -31,6 +33,10 @@ export interface ModelProfile {
   calls: number;
   /** In milliseconds. */
   latency: { fastest: number; median: number };
+  /** The runtime does not time its nodes. Their `milliseconds` are the median latency, split by their arithmetic. */
+  isEstimate: boolean;
+  /** For LiteRT in Python: the operators of the main subgraph that XNNPACK does not take. */
+  outsideXnnpack?: OpCount[];
   ops: TimeShare[];
   layers: TimeShare[];
 }
@@ -74,30 +80,31 @@ export async function profileModels(
     }
 
     beginStep(options, "Timing the nodes");
-    const spans: TimedSpan[][] = [];
-    for (const [index, { trace, engine }] of sessions.entries()) {
-      if (!trace)
-        notes.push(
-          `${engine} does not time its nodes, so those of ${files[index].label} were timed in the built-in interpreter.`,
-        );
-      spans.push(ownTimes(await (trace?.(feeds[index]) ?? interpreterSession(await files[index].model()).trace(feed))));
+    const models: ModelProfile[] = [];
+    const traces: Span[][] = [];
+    for (const [index, { trace, engine, undelegated }] of sessions.entries()) {
+      const { label: name } = files[index];
+      const sorted = times[index].toSorted((a, b) => a - b);
+      const median = sorted[sorted.length >> 1];
+      const spans = ownTimes(trace ? await trace(feeds[index]) : spansByWork(await files[index].model(), feed, median));
+      const layerOf = layerNamer(spans.map((span) => span.path));
+      models.push({
+        ...{ name, engine, calls: sorted.length },
+        latency: { fastest: sorted[0], median },
+        isEstimate: !trace,
+        ...(undelegated && { outsideXnnpack: countOps(await undelegated()) }),
+        ops: shares(spans, (span) => span.op),
+        layers: shares(spans, (span) => layerOf(span.path)),
+      });
+      traces.push(trace ? spans : [{ name, op: "call", start: 0, milliseconds: median }]);
+      if (!trace) notes.push(`${engine} does not time its nodes, so ${name} shows each op's share of the arithmetic.`);
     }
     if (sessions.some(({ engine }) => engine === INTERPRETER)) {
       notes.push(
         "The built-in interpreter is far slower than a real runtime, and not by one factor. Pass --python to time those.",
       );
     }
-    const models = sessions.map(({ engine }, index): ModelProfile => {
-      const sorted = times[index].toSorted((a, b) => a - b);
-      const layerOf = layerNamer(spans[index].map((span) => span.path));
-      return {
-        ...{ name: files[index].label, engine, calls: sorted.length },
-        latency: { fastest: sorted[0], median: sorted[sorted.length >> 1] },
-        ops: shares(spans[index], (span) => span.op),
-        layers: shares(spans[index], (span) => layerOf(span.path)),
-      };
-    });
-    return { profile: { sizes, models, notes: [...new Set(notes)] }, spans };
+    return { profile: { sizes, models, notes: [...new Set(notes)] }, spans: traces };
   } finally {
     await Promise.all(sessions.map((session) => session.close()));
   }

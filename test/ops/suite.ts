@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { arithmetic } from "./cases/arithmetic.js";
 import { control } from "./cases/control.js";
 import { convolution } from "./cases/convolution.js";
+import { detection } from "./cases/detection.js";
 import { functions } from "./cases/functions.js";
 import { indexing } from "./cases/indexing.js";
 import { lists } from "./cases/lists.js";
@@ -16,7 +17,7 @@ import { tails } from "./cases/tails.js";
 import { failures, isRefused, type Setting } from "./replay.js";
 
 export const FAMILIES = {
-  ...{ arithmetic, functions, logic, movement, indexing, reductions, convolution, pooling, resampling },
+  ...{ arithmetic, functions, logic, movement, indexing, reductions, convolution, pooling, resampling, detection },
   ...{ normalization, recurrent, control, lists, tails },
 };
 

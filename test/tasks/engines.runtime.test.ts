@@ -2,12 +2,15 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { zipSync } from "fflate";
 import { expect, test } from "vitest";
+import { tfliteTarget } from "../../src/formats/tflite/write/index.js";
 import { convert, inspect, profile, run, UsageError, verify } from "../../src/index.js";
 import { readNpz, writeNpz } from "../../src/tasks/data/npy.js";
 import { example } from "../cli/command.js";
 import { smallModel } from "../cli/small-models.js";
-import { scratch } from "../harness/files.js";
+import { scratch, writeModel } from "../harness/files.js";
+import { buildModel } from "../harness/models.js";
 import { PYTHON, python } from "../harness/python.js";
+import { random } from "../harness/tensors.js";
 
 test("a checkpoint runs in TensorFlow, by the prefix of its files", async () => {
   const options = {
@@ -68,6 +71,20 @@ test("profile splits the time by op and layer, and writes a trace", async () => 
   expect(JSON.parse(readFileSync(trace, "utf8")).traceEvents).toContainEqual(
     expect.objectContaining({ ph: "X", name: "LSTM" }),
   );
+});
+
+test("profile gives LiteRT's nodes no time that it did not spend, and names those outside XNNPACK", async () => {
+  const model = buildModel({ x: "float32[64, 256]" }, (b, { x }) => {
+    const product = b.op("matmul", [x, b.constant(random().uniform([256, 256]))], {
+      transposeA: false,
+      transposeB: false,
+    });
+    return { y: b.op("cum_sum", [b.tanh(product)], { axis: 1, exclusive: false, reverse: false }) };
+  });
+  const path = await writeModel(model, tfliteTarget, "model.tflite");
+  const [{ ops, latency, isEstimate, outsideXnnpack }] = (await profile(path, { python: PYTHON, calls: 3 })).models;
+  expect(ops.reduce((sum, { milliseconds }) => sum + milliseconds, 0)).toBeCloseTo(latency.median, 6);
+  expect([isEstimate, ops[0].share > 0.8, outsideXnnpack]).toEqual([true, true, [{ name: "CUMSUM", count: 1 }]]);
 });
 
 test("inspect lists signatures, tables, state and what blocks each target", async () => {

@@ -289,6 +289,20 @@ class Tflite:
     def run(self, feed: Arrays) -> Arrays:
         return self.runner(**{name: x.astype(bytes) if x.dtype == object else x for name, x in feed.items()})
 
+    def undelegated(self) -> list[str]:
+        """The interpreter still lists the nodes that a delegate has replaced, which lie between its inputs and outputs."""
+        nodes = self.interpreter._get_ops_details()
+        own = {int(tensor): node for node in nodes if node["op_name"] != "DELEGATE" for tensor in node["outputs"]}
+        taken = set()
+        for delegate in (node for node in nodes if node["op_name"] == "DELEGATE"):
+            given, pending = set(delegate["inputs"].tolist()), delegate["outputs"].tolist()
+            while pending:
+                node = own.get(tensor := pending.pop())
+                if node and tensor not in given and node["index"] not in taken:
+                    taken.add(node["index"])
+                    pending += node["inputs"].tolist()
+        return [node["op_name"] for node in nodes if node["op_name"] != "DELEGATE" and node["index"] not in taken]
+
 
 class Circle:
     def __init__(self, job: Job) -> None:

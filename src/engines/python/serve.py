@@ -21,7 +21,7 @@ os.dup2(2, 1)
 
 try:
     import numpy as np
-    from runtimes import RUNTIMES, Array, Arrays, Job, Model, Traced
+    from runtimes import RUNTIMES, Array, Arrays, Job, Model, Tflite, Traced
 except ModuleNotFoundError as error:
     replies.write(json.dumps({"missing": error.name, "tensors": []}).encode() + b"\n")
     replies.close()
@@ -83,11 +83,14 @@ def serve(scratch: str) -> None:
         try:
             if request["call"] == "load":
                 model = load(request["format"], Job(**request["job"]), feed, scratch)
-                reply({"engine": model.engine, "inputs": model.inputs, "traces": isinstance(model, Traced)})
+                abilities = {"traces": isinstance(model, Traced), "delegates": isinstance(model, Tflite)}
+                reply({"engine": model.engine, "inputs": model.inputs, **abilities})
             elif request["call"] == "run":
                 reply({}, model.run(feed))
             elif request["call"] == "time":
                 reply({"milliseconds": [timed(model, feed) for _ in range(request["calls"])]})
+            elif request["call"] == "undelegated":
+                reply({"ops": model.undelegated() if isinstance(model, Tflite) else []})
             else:
                 reply({"spans": model.trace(feed) if isinstance(model, Traced) else []})
         except ModuleNotFoundError as error:

@@ -2,7 +2,7 @@
 import { splatOf, type Value } from "../../graph/graph.js";
 import type { Builder } from "../builder/builder.js";
 import { ensureRank } from "./operands.js";
-import { nonMaxSuppression } from "./suppression.js";
+import { justBelow } from "./suppression.js";
 
 export interface Limits {
   /** How many boxes are chosen at most. */
@@ -13,26 +13,30 @@ export interface Limits {
   readonly threshold?: Value;
   /** If positive, the scores of the boxes that are left fall by exp(-overlap² / 2σ). */
   readonly sigma?: Value;
-  /** Whether `overlap` still drops boxes where `sigma` is positive, as in TFLite and not in TensorFlow. */
-  readonly alwaysDrops?: boolean;
+  /** In TFLite, an overlap of exactly `overlap` drops a box too, and does so even where `sigma` is positive. */
+  readonly asTflite?: boolean;
 }
 
-function hard(b: Builder, boxes: Value, scores: Value, { most, overlap, threshold }: Limits): readonly Value[] {
-  const chosen = nonMaxSuppression(
-    b,
+function hard(b: Builder, boxes: Value, scores: Value, limits: Limits): readonly Value[] {
+  const { overlap, threshold, asTflite } = limits;
+  // No overlap is below zero, so there the best box drops all others.
+  const most = asTflite
+    ? b.select(b.greater(overlap, 0), b.dim(limits.most), b.min(b.dim(limits.most), 1))
+    : b.dim(limits.most);
+  const operands = [
     b.unsqueeze(boxes, [0]),
     b.unsqueeze(scores, [0, 1]),
-    b.dim(most),
-    overlap,
-    threshold,
-  );
+    most,
+    asTflite ? justBelow(b, overlap) : overlap,
+  ];
+  const chosen = b.op("suppress", threshold ? [...operands, threshold] : operands);
   const positions = b.gather(chosen, 2, 1);
   return [positions, b.gather(scores, positions)];
 }
 
 /** Each round takes the best box left, and lowers the scores of those that overlap it. */
 function soft(b: Builder, boxes: Value, scores: Value, sigma: Value, limits: Limits): readonly Value[] {
-  const { most, overlap, threshold = -Infinity, alwaysDrops = false } = limits;
+  const { most, overlap, threshold = -Infinity, asTflite } = limits;
   const [first, second] = b.split(boxes, 1, [2, 2]);
   const low = b.min(first, second);
   const high = b.max(first, second);
@@ -49,10 +53,8 @@ function soft(b: Builder, boxes: Value, scores: Value, sigma: Value, limits: Lim
     const shared = area(b.max(low, b.gather(low, best)), b.min(high, b.gather(high, best)));
     const ratio = b.select(b.greater(shared, 0), b.div(shared, b.sub(b.add(areas, b.gather(areas, best)), shared)), 0);
     const decay = b.exp(b.mul(b.mul(ratio, ratio), b.select(softens, b.div(-0.5, sigma), 0)));
-    const dropped = b.or(
-      b.and(b.greater(ratio, overlap), b.or(b.not(softens), alwaysDrops)),
-      b.equal(b.range(left.shape[0]), best),
-    );
+    const overlaps = asTflite ? b.lessEqual(overlap, ratio) : b.and(b.greater(ratio, overlap), b.not(softens));
+    const dropped = b.or(overlaps, b.equal(b.range(left.shape[0]), best));
     const carried = [
       b.add(round, 1),
       b.reshape(b.select(dropped, -Infinity, eligible(b.mul(left, decay))), left.shape),

@@ -2,15 +2,8 @@ import type { Value } from "../../graph/graph.js";
 import type { Builder } from "../builder/builder.js";
 import { largestFinite } from "./special.js";
 
-/**
- * Greedy non-maximum suppression of boxes [batch, n, 4], each two opposite corners, by scores [batch, classes, n].
- * It keeps at most `most` boxes for each class, that score above `least` and whose intersection over union with every
- * better one is at most `overlap`. The result is int64 [kept, 3]: image, class and box, sorted by the first two and
- * then by falling score.
- *
- * Each round takes the best box left in every image and class at once, and drops those that overlap it.
- */
-export function nonMaxSuppression(
+/** The op `suppress`, as a loop. Each round takes the best box left in every image and class at once, and drops those that overlap it. */
+export function suppressInRounds(
   b: Builder,
   boxes: Value,
   scores: Value,
@@ -44,8 +37,22 @@ export function nonMaxSuppression(
     const pick = b.reshape(b.select(b.reduce("any", left, [2]), best, -1), scores.shape.slice(0, 2));
     return { condition: goesOn(next, rest), carried: [next, rest], stacked: [pick] };
   });
-  const picks = b.transpose(stacked[0], [1, 2, 0]);
+  return listPicks(b, b.transpose(stacked[0], [1, 2, 0]));
+}
+
+/** The result of `suppress`, from the boxes picked for each image and class, among which -1 stands for none. */
+export function listPicks(b: Builder, picks: Value): Value {
   const kept = b.op("non_zero", [b.lessEqual(0, picks)]);
   const chosen = b.op("gather_nd", [picks, kept], { batchDims: 0, negative: false });
   return b.concat([b.slice(kept, 1, 0, 2), b.unsqueeze(chosen, [1])], 1);
 }
+
+/** About 0.6 of the relative step between float32s. Adding so much of a number to it rounds to the next one. */
+const STEP = 0.6 * 2 ** -23;
+const SMALLEST_NORMAL = 2 ** -126;
+
+/** `x > limit` is `x >= justAbove(limit)`, for a positive float32 `x`. */
+export const justAbove = (b: Builder, limit: Value): Value => b.max(b.add(limit, b.mul(limit, STEP)), SMALLEST_NORMAL);
+
+/** `x >= limit` is `x > justBelow(limit)`, for a positive float32 `limit`. */
+export const justBelow = (b: Builder, limit: Value): Value => b.sub(limit, b.mul(limit, STEP));

@@ -1,6 +1,7 @@
 import type * as D from "../../graph/dim.js";
 import { contents, type Graph, type Node, regionsOf } from "../../graph/graph.js";
 import { countOf } from "../../graph/tensor.js";
+import type { Type } from "../../graph/type.js";
 import { definitionOf } from "../../ops/index.js";
 import { channelAxis, spatialOf } from "../../ops/windows.js";
 
@@ -18,6 +19,19 @@ const PER_ELEMENT = 20;
 /** The nodes of one step of a recurrent layer, for a runtime that runs it as a loop. */
 const NODES_PER_STEP = 25;
 
+/** What one node takes apart from its regions, with operands and a first result of these types. */
+export function workOf(node: Node, inputs: readonly Type[], result: Type, sizeOf: (dim: D.Dim) => number): Work {
+  const count = result.shape.reduce<number>((product, dim) => product * sizeOf(dim), 1);
+  const cost = definitionOf(node).cost?.(inputs, node.attrs, result);
+  const isRecurrent = node.op === "lstm" || node.op === "gru" || node.op === "rnn";
+  const nodes = isRecurrent ? NODES_PER_STEP * sizeOf(inputs[0].shape[0]) : 1;
+  const { taps, gathered } = windowsOf(node, count, sizeOf);
+  return {
+    time: PER_NODE * (nodes + taps) + PER_ELEMENT * (count + gathered) + sizeOf(cost ?? 0),
+    elements: Math.max(count, gathered),
+  };
+}
+
 /** `sizeOf` guesses at a size that depends on the data, and so does `unknownSteps` at the length of such a loop. */
 export function estimateWork(graph: Graph, sizeOf: (dim: D.Dim) => number, unknownSteps: number): Work {
   let time = 0;
@@ -29,13 +43,9 @@ export function estimateWork(graph: Graph, sizeOf: (dim: D.Dim) => number, unkno
   for (const node of graph.nodes) {
     const [result] = node.outputs;
     if (!result) continue;
-    const count = result.shape.reduce<number>((product, dim) => product * sizeOf(dim), 1);
-    const cost = definitionOf(node).cost?.(node.inputs, node.attrs, result);
-    const isRecurrent = node.op === "lstm" || node.op === "gru" || node.op === "rnn";
-    const nodes = isRecurrent ? NODES_PER_STEP * sizeOf(node.inputs[0].shape[0]) : 1;
-    const { taps, gathered } = windowsOf(node, count, sizeOf);
-    time += PER_NODE * (nodes + taps) + PER_ELEMENT * (count + gathered) + sizeOf(cost ?? 0);
-    elements = Math.max(elements, count, gathered);
+    const own = workOf(node, node.inputs, result, sizeOf);
+    time += own.time;
+    elements = Math.max(elements, own.elements);
     for (const region of regionsOf(node)) {
       const step = estimateWork(region, sizeOf, unknownSteps);
       time += stepsOf(node) * step.time;

@@ -18,7 +18,7 @@ const REFUSED_IN_CIRCLE = [
   // Sizes that are computed.
   /given (shape|repeats|int|float32$|bounds|amounts|sizes)|the data picks|different sizes|fewer steps|while that stacks|that grows|list (edits|with|that)|ragged list/,
   // Ops that onert or luci lacks.
-  /random numbers|non_zero|top_k|scatter_\w+ (replace|of single)/,
+  /random numbers|non_zero|top_k|suppress|scatter_\w+ (replace|of single)/,
 ];
 
 /** The names of the op cases that each profile refuses. */

@@ -1,6 +1,6 @@
 /** Reductions, rankings and matrix products. */
 import type { DType } from "../../../graph/dtype.js";
-import type { Node } from "../../../graph/graph.js";
+import { type Node, splatOf, type Value } from "../../../graph/graph.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { ReduceKind } from "../../../ops/reductions.js";
 import { orDynamic } from "./dynamic.js";
@@ -15,6 +15,11 @@ function reduce<K extends `reduce_${ReduceKind}`>(type: string, dtypes: readonly
     write: (w, { inputs: [x], outputs, attrs: { axes, keepDims } }) =>
       withList(w, [type, axesMoved], x, ["axes", axes], outputs, { keepdims: keepDims }),
   };
+}
+
+function isShare(limit: Value): boolean {
+  const value = splatOf(limit);
+  return value !== undefined && value >= 0 && value <= 1;
 }
 
 const ordersRightly = ({ inputs: [x] }: Node) => x.dtype !== "int64" || fitsInt32(x);
@@ -59,6 +64,12 @@ export function reductionOps(opset: number): Table {
       dtypes: ordered,
       write: (w, { inputs: [x, k], outputs, attrs: { axis, largest } }) =>
         w.emit("TopK", [x, stackOfOne(w, k)], outputs, { axis, largest }),
+    },
+    suppress: {
+      dtypes: ["float32"],
+      // ONNX Runtime fails on an overlap outside [0, 1].
+      when: ({ inputs: [, , , overlap] }) => isShare(overlap),
+      write: (w, { inputs, outputs }) => w.emit("NonMaxSuppression", inputs, outputs),
     },
     softmax: normalize("Softmax", opset),
     log_softmax: normalize("LogSoftmax", opset),

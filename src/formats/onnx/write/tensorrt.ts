@@ -29,6 +29,8 @@ const HELD: readonly DType[] = [...FLOATS, "int32", "int64", "bool"];
 const LACKING = new Set<string>([
   "bit_not", "bit_and", "bit_or", "bit_xor", "shift_left", "shift_right", "lookup", "unique", "as_string", "string_bytes",
   "string_split", "string_concat", "regex_match", "regex_replace",
+  // It has NonMaxSuppression, which looks only at some thousands of the best boxes.
+  "suppress",
 ] satisfies OpName[]);
 
 /** Its cells couple no gates, clip the cell state too, and count the activations' parameters in another way. */

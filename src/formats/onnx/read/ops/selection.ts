@@ -2,7 +2,6 @@
 import type { Value } from "../../../../graph/graph.js";
 import { movingAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
-import { nonMaxSuppression } from "../../../../ops/recipes/suppression.js";
 import type { OnnxNode, Translators } from "../node.js";
 import { scalarOf } from "./elementwise.js";
 import { axisOrFlat, truePositions } from "./indexing.js";
@@ -51,14 +50,8 @@ function suppress(b: Builder, node: OnnxNode): Value {
   const [most, overlap, least] = [2, 3, 4]
     .map((index) => node.optional(index))
     .map((limit) => limit && scalarOf(b, limit));
-  return nonMaxSuppression(
-    b,
-    boxes,
-    node.ranked(1, 3),
-    most ?? b.scalar(0),
-    overlap ?? b.scalar(0, boxes.dtype),
-    least,
-  );
+  const operands = [boxes, node.ranked(1, 3), most ?? b.scalar(0), overlap ?? b.scalar(0, boxes.dtype)];
+  return b.op("suppress", least ? [...operands, least] : operands);
 }
 
 export const selectionOps: Translators = { NonMaxSuppression: suppress, Unique: unique };

@@ -2,7 +2,6 @@
 import type { Value } from "../../../../graph/graph.js";
 import { chooseBoxes, type Limits } from "../../../../ops/recipes/boxes.js";
 import { ensureRank } from "../../../../ops/recipes/operands.js";
-import { nonMaxSuppression } from "../../../../ops/recipes/suppression.js";
 import type { OpNode, OpTable, OpTranslator } from "./table.js";
 
 function chosen(
@@ -35,7 +34,7 @@ const combined: OpTranslator = ({ b, attrs }, boxes, scores, perClass, total, ov
   const [sets, each] = shared ? [images, classes] : [b.count([images, classes]), 1];
   const everyBox = shared ? corners : b.broadcast(corners, [images, classes, count, 4]);
   const bySet = b.reshape(b.transpose(scores, [0, 2, 1]), [sets, each, count]);
-  const kept = nonMaxSuppression(b, b.reshape(everyBox, [sets, count, 4]), bySet, most, overlap, threshold);
+  const kept = b.op("suppress", [b.reshape(everyBox, [sets, count, 4]), bySet, most, overlap, threshold]);
   const keptScores = b.op("gather_nd", [bySet, kept], { batchDims: 0, negative: false });
   const nothing = b.full(bySet.shape, -Infinity, scores.dtype);
   const left = b.op("scatter_nd", [nothing, kept, keptScores], { reduction: "replace", negative: false });

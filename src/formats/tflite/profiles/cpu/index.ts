@@ -1,4 +1,5 @@
 /** LiteRT on a CPU: its builtin kernels, and XNNPACK, the delegate that it applies by default. */
+
 import { shareHashes } from "../../../../passes/features/share-hashes.js";
 import { unrollShort } from "../../../../passes/loops/unroll.js";
 import { gatherAsSlice } from "../../../../passes/lowerings/constant-indices.js";
@@ -27,6 +28,7 @@ import { guardEmptyReductions } from "./lowerings/guard-empty-reductions.js";
 import { padEmpties } from "./lowerings/pad-empties.js";
 import { guardRoots } from "./lowerings/roots.js";
 import { scatterRows } from "./lowerings/scatter.js";
+import { suppressByRank } from "./lowerings/suppress.js";
 import { lowerUint64 } from "./lowerings/unsigned.js";
 import { cpuOps } from "./ops.js";
 import { alignRanks } from "./passes/align-ranks.js";
@@ -58,6 +60,7 @@ const inFloats: Profile = {
     lowerRank,
     lowerDivision,
     scatterRows,
+    suppressByRank,
     clampHotIndices,
     emptySliceAsZeros,
     guardRoots,

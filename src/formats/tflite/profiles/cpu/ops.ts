@@ -1,4 +1,5 @@
 /** The builtins, less the forms in which LiteRT's kernels are wrong. Lowering restates those. */
+
 import * as D from "../../../../graph/dim.js";
 import type { Node, Value } from "../../../../graph/graph.js";
 import { kernelOf } from "../../../../ops/convolution.js";
@@ -10,6 +11,7 @@ import { sliceBackwards } from "../../write/ops/shapes.js";
 import { narrowed, type OpTable } from "../../write/table.js";
 import { hasWideIndices } from "./lowerings/clamp-hot-indices.js";
 import { hasInverseRoot, inverseOfDivisor, isCapped } from "./lowerings/roots.js";
+import { suppressDistinct } from "./lowerings/suppress.js";
 
 /** XNNPACK misplaces SAME windows that leave gaps between them. */
 function padsAroundGaps(node: Node<"conv">): boolean {
@@ -25,6 +27,7 @@ const mayBeEmpty = ({ shape }: Value) => shape.some((size) => !D.atMost(1, size)
 
 export const cpuOps = {
   ...builtinOps,
+  suppress_distinct: suppressDistinct,
   // Older releases end the process on a broadcast of more axes, and fail on these dtypes. No version tells them so.
   add: narrowed(builtinOps.add, { maxRank: 5 }),
   sub: narrowed(builtinOps.sub, { maxRank: 5 }),

@@ -148,11 +148,11 @@ export const layerOps: Translators = {
   },
 
   NON_MAX_SUPPRESSION_V4({ b }, boxes, scores, most, overlap, threshold) {
-    const { positions, count } = chooseBoxes(b, boxes, scores, { most, overlap, threshold }, true);
+    const { positions, count } = chooseBoxes(b, boxes, scores, { most, overlap, threshold, asTflite: true }, true);
     return [positions, count];
   },
   NON_MAX_SUPPRESSION_V5({ b }, boxes, scores, most, overlap, threshold, sigma) {
-    const chosen = chooseBoxes(b, boxes, scores, { most, overlap, threshold, sigma, alwaysDrops: true }, true);
+    const chosen = chooseBoxes(b, boxes, scores, { most, overlap, threshold, sigma, asTflite: true }, true);
     return [chosen.positions, chosen.scores, chosen.count];
   },
 };
