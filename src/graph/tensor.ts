@@ -1,6 +1,7 @@
 import { f16round } from "@petamoriken/float16";
 import { BYTES, type DType, isWide } from "./dtype.js";
 import { InvalidModelError } from "./errors.js";
+import { Texts } from "./texts.js";
 
 /** 64-bit integers are `bigint`s, booleans are 0 and 1, and 16-bit floats are the numbers that they stand for. */
 export type Element = number | bigint | string;
@@ -48,7 +49,7 @@ export class Tensor {
   private constructor(
     readonly dtype: DType,
     readonly shape: readonly number[],
-    private readonly source: Elements | StoredBytes | Recipe,
+    private readonly source: Elements | StoredBytes | Texts | Recipe,
     /** The longest chain of deferred computations behind the elements. */
     readonly pending = 0,
   ) {
@@ -90,6 +91,10 @@ export class Tensor {
     return new Tensor(dtype, shape, new StoredBytes(bytes)).holding(bytes.length, BYTES[dtype]);
   }
 
+  static fromTexts(texts: Texts): Tensor {
+    return new Tensor("string", [texts.length], texts);
+  }
+
   /** A tensor that is computed or read when it is needed, and perhaps never. */
   static deferred(dtype: DType, shape: readonly number[], compute: Recipe, pending = 1): Tensor {
     return new Tensor(dtype, shape, compute, pending);
@@ -111,7 +116,7 @@ export class Tensor {
     this.#data ??=
       typeof source === "function"
         ? source(new Map()).data
-        : source instanceof StoredBytes
+        : source instanceof StoredBytes || source instanceof Texts
           ? source.decode(this.dtype)
           : source;
     return this.#data;
@@ -135,6 +140,11 @@ export class Tensor {
     const { source } = this;
     if (source instanceof StoredBytes) return source.bytes;
     return typeof source === "function" && !this.#data ? source(new Map()).bytes() : encode(this.dtype, this.data);
+  }
+
+  /** The elements of a tensor of strings, without making a string of each. */
+  texts(): Texts {
+    return this.source instanceof Texts ? this.source : Texts.of(this.data as Elements<string>);
   }
 
   /** The same elements in a tensor whose decoded copy goes away with it. */

@@ -1,7 +1,7 @@
 /** Functions of one number. */
 
 import * as D from "../graph/dim.js";
-import { type DType, extremes, isFloat, isInteger, isUnsigned } from "../graph/dtype.js";
+import { BYTES, type DType, extremes, isFloat, isInteger, isUnsigned } from "../graph/dtype.js";
 import { ensure } from "../graph/errors.js";
 import { type NoAttributes, producedBy, type Value } from "../graph/graph.js";
 import { roundToEven, Tensor } from "../graph/tensor.js";
@@ -171,7 +171,8 @@ export const mathOps: Family<Plain | "cast"> = {
       if (x.dtype === to) return x;
       // Only round trips go: a target may need two casts where it lacks the direct one.
       const source = producedBy(x, "cast")?.inputs[0];
-      return source?.dtype === to && holdsExactly(to, x.dtype) ? source : undefined;
+      const wrapsBack = isInteger(to) && isInteger(x.dtype) && BYTES[x.dtype] >= BYTES[to];
+      return source?.dtype === to && (wrapsBack || holdsExactly(to, x.dtype)) ? source : undefined;
     },
     decompose(b, [x], { to }) {
       if (to === "bool") return b.notEqual(x, 0);

@@ -1,9 +1,10 @@
 /**
- * Recognises the activations that exporters spell out, and drops the broadcasts and reversals that need not be done.
+ * Recognises the activations and normalisations that exporters spell out, and drops the broadcasts and reversals that need not be done.
  *
  *   select(tile(mask), x, zeros)     →  select(mask, x, 0)
  *   reverse(transpose(reverse(x)))  →  transpose(x), where both turn the same axes
  */
+
 import { type Call, contents, type OpName, splatOf, Value } from "../graph/graph.js";
 import { broadcastShapes, permute, type Shape, sameShape } from "../graph/shape.js";
 import { isElementwise } from "../ops/axes/queries.js";
@@ -12,6 +13,7 @@ import { activationRules } from "./activations.js";
 import { anyOperand, broadcast, op, reverse, transpose } from "./match/ops.js";
 import { either, leaf, value } from "./match/pattern.js";
 import { patternPass, rule } from "./match/rule.js";
+import { spelledLayerNorm } from "./normalizations.js";
 
 const ELEMENTWISE = (Object.keys(OPS) as OpName[]).filter((op) => isElementwise({ op }));
 
@@ -50,4 +52,9 @@ const reversedTwice = rule("reversed twice", {
   replace: (b, { x, moved }) => b.transpose(x, moved.attrs.perm),
 });
 
-export const recognize = patternPass("recognize", [needlessBroadcast, ...activationRules, reversedTwice]);
+export const recognize = patternPass("recognize", [
+  needlessBroadcast,
+  ...activationRules,
+  spelledLayerNorm,
+  reversedTwice,
+]);

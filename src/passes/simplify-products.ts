@@ -2,11 +2,14 @@
  * Removes what exporters put around matrix products.
  *
  *   reshape(matmul(reshape(x[b, t, k], [b·t, k]), w), [b, t, n])  →  matmul(x, w)
+ *   reshape(matmul(x, w), [b, t, h, d]) + bias[h, d]               →  reshape(matmul(x, w) + bias[h·d], [b, t, h, d])
  *   matmul(transpose(matmul(x, w) + bias), keys) · s               →  matmul(transpose(matmul(x, w·s) + bias·s), keys)
  */
+
 import type { Call } from "../graph/graph.js";
 import { sameShape } from "../graph/shape.js";
 import { inferTypes } from "../ops/infer.js";
+import { guardByMask } from "./attention.js";
 import { add, div, matmul, mul, op, reshape } from "./match/ops.js";
 import { anything, constant, either, number, type Pattern, value } from "./match/pattern.js";
 import { patternPass, rule } from "./match/rule.js";
@@ -35,6 +38,18 @@ const flattenedRows = rule("flattened rows", {
     const whole = b.op("matmul", [x, w], product.attrs);
     return bias ? b.add(whole, bias) : whole;
   },
+});
+
+const projection = matmul(anything, constant("weights"))
+  .where(({ weights }) => weights.rank === 2)
+  .as("y");
+
+/** Exact. The reshape splits the channels into heads, and the bias has their shape. */
+const biasBeforeHeads = rule("bias before heads", {
+  match: add(reshape(projection.single(), value("sizes")).as("heads").single(), constant("bias")),
+  when: ({ y, heads, bias }) =>
+    bias.rank > 1 && bias.constant.size === y.shape.at(-1) && sameShape(bias.shape, heads.shape.slice(-bias.rank)),
+  replace: (b, { y, sizes, bias }) => b.op("reshape", [b.add(y, b.reshape(bias, [-1])), sizes]),
 });
 
 /** A product with constant weights, and the ops after it, each of which is linear in its first operand. */
@@ -99,6 +114,6 @@ const scaleIntoEarlierWeights = rule("scale into earlier weights", {
 
 export const simplifyProducts = patternPass(
   "simplify products",
-  [flattenedRows, scaleIntoEarlierWeights],
+  [flattenedRows, biasBeforeHeads, scaleIntoEarlierWeights, guardByMask],
   ({ op }) => op === "matmul",
 );

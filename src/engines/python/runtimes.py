@@ -290,7 +290,7 @@ class Tflite:
         return self.runner(**{name: x.astype(bytes) if x.dtype == object else x for name, x in feed.items()})
 
     def undelegated(self) -> list[str]:
-        """The interpreter still lists the nodes that a delegate has replaced, which lie between its inputs and outputs."""
+        """The nodes that a delegate has replaced are still listed. They lie between its inputs and outputs."""
         nodes = self.interpreter._get_ops_details()
         own = {int(tensor): node for node in nodes if node["op_name"] != "DELEGATE" for tensor in node["outputs"]}
         taken = set()

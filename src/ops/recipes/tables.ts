@@ -3,6 +3,7 @@ import type { Value } from "../../graph/graph.js";
 import { indices } from "../../graph/shape.js";
 import { Tensor } from "../../graph/tensor.js";
 import type { Builder } from "../builder/builder.js";
+import { lastRows } from "../features/key-rows.js";
 import { takeAlong } from "../strided.js";
 
 /**
@@ -11,7 +12,7 @@ import { takeAlong } from "../strided.js";
  */
 export function lookUp(b: Builder, x: Value, keys: Tensor, values: Tensor, fallback: Value): Value {
   ensure(keys.shape.length === 1 && values.shape[0] === keys.size, "a table needs one value for each key");
-  const rows = [...new Map(Array.from(keys.data, (key, row) => [key, row])).values()];
+  const rows = lastRows(keys);
   const distinct = (tensor: Tensor) => b.constant(rows.length === keys.size ? tensor : takeAlong(tensor, 0, rows));
   const single = values.shape.length === 1 && fallback.constant?.size === 1;
   if (single) return b.op("lookup", [x, distinct(keys), distinct(values), b.reshape(fallback, [])]);

@@ -11,7 +11,7 @@ function read(content: string | Uint8Array, layout: object) {
     offset: 0n,
     ...layout,
   });
-  return Array.from(keys.data, (key, i) => [key, values.data[i]]);
+  return [...new Map(Array.from(keys.data, (key, i) => [key, values.data[i]]))];
 }
 
 test.each([

@@ -2,6 +2,9 @@ import { END } from "../../../src/ops/slicing.js";
 import { type Case, EVERYDAY, graph, values } from "../case.js";
 
 export const movement: Case[] = [
+  graph("broadcast of shared heads", ["float32[1, 2, 1, 3, 4]"], (b, x) =>
+    b.tanh(b.broadcast(b.neg(x), [1, 2, 3, 3, 4])),
+  ),
   ...[...EVERYDAY, "float16"].map((dtype) =>
     graph(`moves of ${dtype}`, [`${dtype}[n, m, 4]`], (b, x) => [
       b.reshape(x, [-1, 2]),

@@ -9,9 +9,10 @@ import type { Example } from "./example.js";
 import { inputExamples } from "./inputs.js";
 import { loopExamples } from "./loops.js";
 import { recognizeExamples } from "./recognize.js";
+import { transformerExamples } from "./transformers.js";
 import { weightExamples } from "./weights.js";
 
-const EXAMPLES = { ...recognizeExamples, ...weightExamples, ...inputExamples, ...loopExamples };
+const EXAMPLES = { ...recognizeExamples, ...weightExamples, ...inputExamples, ...loopExamples, ...transformerExamples };
 
 const exported = Object.values(import.meta.glob("../../../src/passes/**/*.ts", { eager: true })).flatMap(Object.values);
 const passes = [

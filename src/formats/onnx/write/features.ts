@@ -1,4 +1,5 @@
 /** Tables, strings and custom ops in ONNX. Buckets and hashes are decomposed into standard arithmetic. */
+
 import { type DType, isFloat } from "../../../graph/dtype.js";
 import { refuse } from "../../../graph/errors.js";
 import { type Call, Value } from "../../../graph/graph.js";
@@ -13,6 +14,7 @@ import { shareHashes } from "../../../passes/features/share-hashes.js";
 import type { WriteOptions } from "../../format.js";
 import { dataTypes } from "../dtypes.js";
 import type { Attributes, Entry, Table } from "./graph-writer.js";
+import { LongList } from "./long-lists.js";
 import type { PlainAttribute } from "./protos.js";
 
 export const CONTRIB_REMEDY = "Add --contrib-ops, which writes ai.onnx.contrib ops for onnxruntime-extensions";
@@ -20,10 +22,9 @@ export const CONTRIB_REMEDY = "Add --contrib-ops, which writes ai.onnx.contrib o
 const LABEL_ENCODER = { type: "LabelEncoder", domain: "ai.onnx.ml", version: 2 };
 const LABELS: readonly DType[] = ["int64", "float32", "string"];
 
-function labels(role: "keys" | "values", { dtype, data }: Tensor): Attributes {
-  if (dtype === "string") return { [`${role}_strings`]: { strings: Array.from(data, String) } };
-  if (dtype === "float32") return { [`${role}_floats`]: { floats: Array.from(data, Number) } };
-  return { [`${role}_int64s`]: Array.from(data, BigInt) };
+function labels(role: "keys" | "values", elements: Tensor): Attributes {
+  if (elements.dtype === "float32") return { [`${role}_floats`]: { floats: elements.numbers() } };
+  return { [`${role}_${elements.dtype}s`]: new LongList(elements) };
 }
 
 /** A gather is faster for keys that lie close together, and this version of LabelEncoder leaves NaN keys open. */

@@ -6,6 +6,7 @@ import type { Capabilities, Support } from "../../../passes/capabilities.js";
 import { fencedValues } from "../../fences.js";
 import type { Fragments, Recipe } from "../../fragments.js";
 import { Names } from "../../names.js";
+import type { LongList } from "./long-lists.js";
 import { optimizerFences } from "./optimizer.js";
 import { asDeclared, type PlainAttribute } from "./protos.js";
 
@@ -25,7 +26,7 @@ export interface OnnxCapabilities extends Capabilities {
 export type Operator = string | { readonly type: string; readonly domain: string; readonly version: number };
 /** Undefined leaves out an optional operand, result or attribute. */
 export type Operand = Value | Tensor | undefined;
-export type Attributes = Readonly<Record<string, PlainAttribute | GraphWriter | undefined>>;
+export type Attributes = Readonly<Record<string, PlainAttribute | LongList | GraphWriter | undefined>>;
 
 export interface OnnxNode {
   readonly name: string;

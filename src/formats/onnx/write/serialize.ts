@@ -1,4 +1,5 @@
 /** Collected graphs as an ONNX file, with the weights in a second file if one cannot hold them. */
+
 import {
   AttributeProtoSchema,
   AttributeProto_AttributeType as AttributeType,
@@ -15,6 +16,7 @@ import { countOps } from "../../op-counts.js";
 import { metadataFields } from "../metadata.js";
 import { byteLength, embed } from "./chunks.js";
 import { type Declared, GraphWriter, type ModelWriter, type OnnxNode } from "./graph-writer.js";
+import { LongList, longListChunks } from "./long-lists.js";
 import { attribute, externalTensor, inlineTensor, valueInfo } from "./protos.js";
 
 /** Protobuf's parsers take no more. */
@@ -32,9 +34,10 @@ type Initializers = (graph: GraphWriter) => Chunk[];
 function nodeChunks({ attributes, ...node }: OnnxNode, initializers: Initializers): Chunk[] {
   const entries = Object.entries(attributes);
   const plain = entries.flatMap(([name, value]) =>
-    value === undefined || value instanceof GraphWriter ? [] : [attribute(name, value)],
+    value === undefined || value instanceof GraphWriter || value instanceof LongList ? [] : [attribute(name, value)],
   );
-  const graphs = entries.flatMap(([name, value]) => {
+  const large = entries.flatMap(([name, value]) => {
+    if (value instanceof LongList) return embed(NodeProtoSchema.field.attribute, longListChunks(name, value));
     if (!(value instanceof GraphWriter)) return [];
     const graph = embed(AttributeProtoSchema.field.g, graphChunks(value, initializers));
     return embed(NodeProtoSchema.field.attribute, [
@@ -42,7 +45,7 @@ function nodeChunks({ attributes, ...node }: OnnxNode, initializers: Initializer
       ...graph,
     ]);
   });
-  return embed(GraphProtoSchema.field.node, [encode(NodeProtoSchema, { ...node, attribute: plain }), ...graphs]);
+  return embed(GraphProtoSchema.field.node, [encode(NodeProtoSchema, { ...node, attribute: plain }), ...large]);
 }
 
 function graphChunks(graph: GraphWriter, initializers: Initializers): Chunk[] {

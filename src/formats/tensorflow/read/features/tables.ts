@@ -1,9 +1,11 @@
 /** Lookup tables. They are filled while the model is read, and each lookup takes their contents as constants. */
+
 import type { DType } from "../../../../graph/dtype.js";
 import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices } from "../../../../graph/shape.js";
 import { type Element, Tensor } from "../../../../graph/tensor.js";
+import { lastRows } from "../../../../ops/features/key-rows.js";
 import { lookUp } from "../../../../ops/recipes/tables.js";
 import { concatTensors } from "../../../../ops/slicing.js";
 import { takeAlong } from "../../../../ops/strided.js";
@@ -118,7 +120,7 @@ const bothVersions: Translators = {
     const { keys, values } = node.handle(0, Table).filled;
     return lookUp(node.b, node.tensor(1), keys, values, node.tensor(2));
   },
-  LookupTableSize: (node) => node.b.scalar(new Set(node.handle(0, Table).filled.keys.data).size),
+  LookupTableSize: (node) => node.b.scalar(lastRows(node.handle(0, Table).filled.keys).length),
 };
 
 export const tableTranslators: Translators = {

@@ -26,6 +26,7 @@ import { clampHotIndices } from "./lowerings/clamp-hot-indices.js";
 import { emptySliceAsZeros } from "./lowerings/empty-slices.js";
 import { guardEmptyReductions } from "./lowerings/guard-empty-reductions.js";
 import { padEmpties } from "./lowerings/pad-empties.js";
+import { repeatByConcat } from "./lowerings/repeat-by-concat.js";
 import { guardRoots } from "./lowerings/roots.js";
 import { scatterRows } from "./lowerings/scatter.js";
 import { suppressByRank } from "./lowerings/suppress.js";
@@ -60,6 +61,7 @@ const inFloats: Profile = {
     lowerRank,
     lowerDivision,
     scatterRows,
+    repeatByConcat,
     suppressByRank,
     clampHotIndices,
     emptySliceAsZeros,

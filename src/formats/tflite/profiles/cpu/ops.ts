@@ -10,6 +10,7 @@ import { builtinOps } from "../../write/ops/index.js";
 import { sliceBackwards } from "../../write/ops/shapes.js";
 import { narrowed, type OpTable } from "../../write/table.js";
 import { hasWideIndices } from "./lowerings/clamp-hot-indices.js";
+import { repeatedAxis } from "./lowerings/repeat-by-concat.js";
 import { hasInverseRoot, inverseOfDivisor, isCapped } from "./lowerings/roots.js";
 import { suppressDistinct } from "./lowerings/suppress.js";
 
@@ -33,6 +34,7 @@ export const cpuOps = {
   sub: narrowed(builtinOps.sub, { maxRank: 5 }),
   mul: narrowed(builtinOps.mul, { maxRank: 4 }),
   split: narrowed(builtinOps.split, { when: ({ inputs: [x] }) => x.dtype !== "int64" }),
+  broadcast: narrowed(builtinOps.broadcast, { when: (node) => repeatedAxis(node) === undefined }),
   // XNNPACK and every device take a slice.
   gather: narrowed(builtinOps.gather, { when: (node) => node.inputs[0].dtype === "float16" || !isOneSlice(node) }),
   conv: narrowed(builtinOps.conv, { when: (node) => !padsAroundGaps(node) && !dilatesVolume(node) }),
