@@ -34,6 +34,8 @@ class Converter:
         folder.mkdir(parents=True)
         if self is ONNX2TF:
             # It writes a simplified model over its source.
+            for data in source.parent.glob(f"{source.name}.data"):
+                shutil.copy(data, folder)
             source = Path(shutil.copy(source, folder))
         command, path = self.command(source, target, folder)
         # onnx2tf starts programs of its own environment by name.
@@ -101,6 +103,7 @@ def script(text: str):
 
 OURS = Converter("tensorferry", tensorferry())
 OURS_FOR_GPU = Converter("tensorferry for the GPU", tensorferry("--device", "gpu"))
+OURS_DYNAMIC = Converter("tensorferry, dynamic", tensorferry("--quantize", "dynamic"))
 TF2ONNX = Converter("tf2onnx", tf2onnx())
 TF2ONNX_NCHW = Converter("tf2onnx NCHW", tf2onnx("--inputs-as-nchw", "image"))
 ONNX2TF = Converter("onnx2tf", onnx2tf)
@@ -108,6 +111,13 @@ TFLITE_CONVERTER = Converter(
     "TFLiteConverter",
     script(
         "import tensorflow as tf; open(output, 'wb').write(tf.lite.TFLiteConverter.from_saved_model(source).convert())"
+    ),
+)
+TFLITE_CONVERTER_DYNAMIC = Converter(
+    "TFLiteConverter, dynamic",
+    script(
+        "import tensorflow as tf; converter = tf.lite.TFLiteConverter.from_saved_model(source); "
+        "converter.optimizations = [tf.lite.Optimize.DEFAULT]; open(output, 'wb').write(converter.convert())"
     ),
 )
 KERAS_EXPORT = Converter("Keras export", script("import keras; keras.models.load_model(source).export(output)"))

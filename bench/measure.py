@@ -56,6 +56,8 @@ class Entry:
     target: str
     sample: Path
     label: str = ""
+    # The error allowed, as a share of the largest value.
+    tolerance: float = 1e-4
 
     @property
     def name(self) -> str:
@@ -68,7 +70,7 @@ def race_here(*arguments):
     return runtimes.race(*arguments)
 
 
-def race(models: list[tuple[Path, Path]], timed: bool) -> list[list[float] | str]:
+def race(models: list[tuple[Path, Path, float]], timed: bool) -> list[list[float] | str]:
     try:
         with ProcessPoolExecutor(1, RACES) as pool:
             return pool.submit(race_here, models, timed).result()
@@ -91,7 +93,7 @@ def latency(*entries: Entry) -> list[Figure]:
             figure.failure = str(failure)
             continue
         running.append(figure)
-        models.append((path, entry.sample))
+        models.append((path, entry.sample, entry.tolerance))
     for figure, result in zip(running, race(models, True), strict=True):
         figure.samples, figure.failure = ([], result) if isinstance(result, str) else (result, None)
     return figures
@@ -107,7 +109,7 @@ def conversion(*entries: Entry, rounds: int = 3) -> tuple[list[Figure], list[Fig
                 continue
             try:
                 done = entry.converter.convert(entry.source, entry.target, folder)
-                if turn == 0 and (fault := race([(done.path, entry.sample)], False)[0]):
+                if turn == 0 and (fault := race([(done.path, entry.sample, entry.tolerance)], False)[0]):
                     raise Failure(fault)
                 time.samples.append(done.seconds)
                 peak.samples.append(done.megabytes)

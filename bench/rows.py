@@ -4,9 +4,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from converters import KERAS_EXPORT, ONNX2TF, OURS, OUTPUTS, TF2ONNX, TF2ONNX_NCHW, TFLITE_CONVERTER, streaming
+from converters import (
+    KERAS_EXPORT,
+    ONNX2TF,
+    OURS,
+    OURS_DYNAMIC,
+    OUTPUTS,
+    TF2ONNX,
+    TF2ONNX_NCHW,
+    TFLITE_CONVERTER,
+    TFLITE_CONVERTER_DYNAMIC,
+    streaming,
+)
 from measure import Entry, Figure, conversion, latency
-from workspace import model
+from workspace import model, torch_python
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,29 @@ def lstm_litert(steps: int):
     yield versus(f"LSTM 80 to 256 in LiteRT, {steps:,} steps", latency(ours, fused), 1)
 
 
+def by_litert_torch(folder) -> Entry:
+    return Entry(None, folder / "litert-torch.tflite", "tflite", folder / "sample.npz", "litert-torch")
+
+
+def lstm_from_pytorch():
+    folder = model("recurrent", "lstm")
+    ours = Entry(OURS, folder / "model.onnx", "tflite", folder / "100.npz")
+    peer = by_litert_torch(model("pytorch_lstm", "torch_lstm", torch_python()))
+    yield versus("LSTM 80 to 256 in LiteRT, against PyTorch's", latency(ours, peer), 1)
+
+
+def lstm_dynamic():
+    folder = model("recurrent", "lstm")
+    fixed, sample, rounded = folder / "fixed_100", folder / "100.npz", 0.05
+    ours, floats, dynamic = latency(
+        Entry(OURS_DYNAMIC, folder / "model.onnx", "tflite", sample, tolerance=rounded),
+        Entry(TFLITE_CONVERTER, fixed, "tflite", sample, "fused builtin"),
+        Entry(TFLITE_CONVERTER_DYNAMIC, fixed, "tflite", sample, "fused dynamic-range builtin", rounded),
+    )
+    yield Result("Dynamic-range LSTM in LiteRT, against floats", ours, [floats], 2.5)
+    yield Result("Dynamic-range LSTM in LiteRT", ours, [dynamic], 1)
+
+
 def lstm_long():
     folder = model("recurrent", "lstm")
     entries = (
@@ -81,8 +115,8 @@ def streamed_long():
     yield versus("Streamed LSTM in LiteRT, after 100,000 steps", latency(*entries), 1.1, growth=True)
 
 
-def in_onnx_runtime(name: str, work: str, goal: float):
-    folder = model("recurrent", name)
+def in_onnx_runtime(name: str, work: str, goal: float, family: str = "recurrent"):
+    folder = model(family, name)
     entries = (Entry(converter, folder / "saved_model", "onnx", folder / "sample.npz") for converter in (OURS, TF2ONNX))
     yield versus(f"{work} in ONNX Runtime", latency(*entries), goal)
 
@@ -95,18 +129,32 @@ def ranking():
         for converter, label in ((OURS, ""), (None, "TensorFlow"))
     ]
     figures = latency(*entries)
-    yield versus("Ranking, 170 features, in ONNX Runtime, batch 1", figures[:2], 10)
-    yield versus("Ranking, 170 features, in ONNX Runtime, batch 64", figures[2:], 4)
+    yield versus("Ranking, 170 features, in ONNX Runtime, batch 1", figures[:2], 24)
+    yield versus("Ranking, 170 features, in ONNX Runtime, batch 64", figures[2:], 9)
 
 
-def in_litert(name: str, work: str, to_onnx):
+def in_litert(name: str, work: str, to_onnx, goal: float = 1):
     folder = model("feedforward", name)
     saved, sample = folder / "saved_model", folder / "sample.npz"
     onnx = to_onnx.result(saved, "onnx")
     pairs = ((OURS, onnx), (OURS, saved), (ONNX2TF, onnx), (TFLITE_CONVERTER, saved))
     from_onnx, from_saved, *rivals = latency(*(Entry(by, source, "tflite", sample) for by, source in pairs))
-    yield Result(f"{work} in LiteRT, from ONNX", from_onnx, rivals, 1)
-    yield Result(f"{work} in LiteRT, from a SavedModel", from_saved, rivals, 1)
+    yield Result(f"{work} in LiteRT, from ONNX", from_onnx, rivals, goal)
+    yield Result(f"{work} in LiteRT, from a SavedModel", from_saved, rivals, goal)
+
+
+def from_pytorch(name: str, work: str):
+    folder = model("pytorch", name, torch_python())
+    ours, peer = (Entry(by, folder / "model.onnx", "tflite", folder / "sample.npz") for by in (OURS, ONNX2TF))
+    yield versus(f"{work} in LiteRT, from PyTorch", latency(ours, by_litert_torch(folder), peer), 1.1)
+
+
+def suppression():
+    folder = model("detection", "suppression")
+    for name, work in {"100": "100 boxes", "8400": "8,400 boxes", "8400_all": "8,400 boxes that mostly pass"}.items():
+        source, sample = folder / f"{name}.onnx", folder / f"{name}.npz"
+        entries = Entry(OURS, source, "tflite", sample), Entry(None, source, "onnx", sample, "ONNX Runtime")
+        yield versus(f"NMS of {work} in LiteRT", latency(*entries), 2, growth=True)
 
 
 def converting(work: str, family: str, name: str, source: Callable, target: str, peer):
@@ -147,6 +195,14 @@ def many_nodes(target: str):
     yield versus(f"100,000 nodes, ONNX to {target}, time", times, 15, growth=True)
 
 
+def many_keys():
+    folder = model("vocabulary", "vocabularies")
+    entries = (Entry(OURS, folder / str(n), "onnx", folder / f"{n}.npz", f"{n:,} keys") for n in (10**7, 10**6))
+    times, [peak, _] = conversion(*entries, rounds=1)
+    yield versus("10,000,000 keys, SavedModel to ONNX, time", times, 11, growth=True)
+    yield Result("10,000,000 keys, SavedModel to ONNX, memory", peak, [Figure("1 GB", "MB", [1000])], 1, growth=True)
+
+
 def large_weights(target: str):
     folder = model("scale", "large")
     _, [peak] = conversion(Entry(OURS, folder / "model.onnx", target, folder / "sample.npz"), rounds=1)
@@ -161,6 +217,8 @@ SECTIONS: dict[str, dict[str, Callable[[], Iterator[Result]]]] = {
         "lstm-100": partial(lstm_litert, 100),
         "lstm-1000": partial(lstm_litert, 1000),
         "lstm-10000": lstm_long,
+        "lstm-pytorch": lstm_from_pytorch,
+        "lstm-dynamic": lstm_dynamic,
         "lstm-savedmodel": lstm_saved_model,
         **{f"stream-{steps}": partial(streamed, steps) for steps in (1, 4, 16)},
         "stream-long": streamed_long,
@@ -170,7 +228,12 @@ SECTIONS: dict[str, dict[str, Callable[[], Iterator[Result]]]] = {
         "ranking": ranking,
         "mobilenet": partial(in_litert, "mobilenet", "MobileNetV2", TF2ONNX_NCHW),
         "resnet": partial(in_litert, "resnet", "ResNet-50", TF2ONNX_NCHW),
-        "minilm": partial(in_litert, "minilm", "MiniLM", TF2ONNX),
+        "minilm": partial(in_litert, "minilm", "MiniLM", TF2ONNX, 1.1),
+        "pytorch-minilm": partial(from_pytorch, "bert", "MiniLM"),
+        "pytorch-vit": partial(from_pytorch, "vit", "ViT-B/16"),
+        "pytorch-llama": partial(from_pytorch, "llama", "Llama"),
+        "keras-transformer": partial(in_onnx_runtime, "keras_transformer", "Keras transformer", 1.2, "attention"),
+        "nms": suppression,
     },
     "Converting": {
         "convert-savedmodel-onnx": partial(converting, "SavedModel to ONNX", *FORECAST, saved, "onnx", TF2ONNX),
@@ -186,6 +249,7 @@ SECTIONS: dict[str, dict[str, Callable[[], Iterator[Result]]]] = {
     },
     "Scale": {
         "scale-features": many_features,
+        "scale-keys": many_keys,
         "scale-nodes": partial(many_nodes, "tflite"),
         **{f"scale-weights-{target}": partial(large_weights, target) for target in OUTPUTS},
     },

@@ -1,5 +1,6 @@
 """Checks models in their runtimes and times them against each other, on one thread."""
 
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,9 @@ ROUNDS, ROUND_SECONDS = 15, 0.1
 
 
 def bind(feed: dict, name: str, shape) -> np.ndarray:
-    """Peers add to the names of inputs, and some move the channels of an image."""
+    """Peers number the inputs or add to their names, and some move the channels of an image."""
+    if numbered := re.search(r"args_(\d+)", name):
+        name = list(feed)[int(numbered[1])]
     array = feed[name] if name in feed else next(x for key, x in feed.items() if key in name or len(feed) == 1)
     channels_first = array.ndim == 4 and tuple(shape[1:]) == (array.shape[3], *array.shape[1:3])
     return np.ascontiguousarray(array.transpose(0, 3, 1, 2)) if channels_first else array
@@ -31,7 +34,7 @@ def onnx_call(path: Path, feed: dict) -> Call:
 
 def tflite_call(path: Path, feed: dict) -> Call:
     interpreter = Interpreter(str(path), num_threads=1)
-    arrays = {x["index"]: bind(feed, x["name"], x["shape"]) for x in interpreter.get_input_details()}
+    arrays = {x["index"]: bind(feed, x["name"], x["shape"]).astype(x["dtype"]) for x in interpreter.get_input_details()}
     for index, array in arrays.items():
         interpreter.resize_tensor_input(index, array.shape)
     interpreter.allocate_tensors()
@@ -60,7 +63,7 @@ def saved_model_call(path: Path, feed: dict) -> Call:
     return lambda: [x.numpy() for x in loaded.signatures["serving_default"](**tensors).values()]
 
 
-def checked(path: Path, sample: Path) -> Call | str:
+def checked(path: Path, sample: Path, tolerance: float) -> Call | str:
     """The model's call on the sample if its first answer is right, and otherwise what went wrong."""
     with np.load(sample) as file:
         if "chunk" in file:
@@ -77,7 +80,7 @@ def checked(path: Path, sample: Path) -> Call | str:
     for want in wanted:
         if want.shape not in results:
             return f"gives the shapes {list(results)}, not {want.shape}"
-        if not np.allclose(results[want.shape], want, rtol=1e-3, atol=1e-4 * np.abs(want).max()):
+        if not np.allclose(results[want.shape], want, rtol=1e-3, atol=tolerance * np.abs(want).max()):
             return (
                 f"is off by {np.abs(results[want.shape] - want).max():.2g} where values reach {np.abs(want).max():.2g}"
             )
@@ -93,8 +96,8 @@ def milliseconds(call: Call) -> float:
     return 1000 * float(np.median(times))
 
 
-def race(entries: list[tuple[Path, Path]], timed: bool) -> list[list[float] | str]:
-    """For each (model, sample), its milliseconds in every round, or its fault. The models take turns in each round."""
+def race(entries: list[tuple[Path, Path, float]], timed: bool) -> list[list[float] | str]:
+    """For each (model, sample, tolerance), its milliseconds in every round, or its fault. They take turns."""
     tf.config.threading.set_intra_op_parallelism_threads(1)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     calls = [checked(*entry) for entry in entries]

@@ -386,6 +386,29 @@ def ranking(folder, copies):
     return save(folder, lambda x: {"score": head(features(x))}, feeds, features, head)
 
 
+def weighted_and_sharded(folder, copies):
+    """Each weight input has a batch size of its own, and the shards of a table differ in their sizes."""
+    columns = [
+        fc.embedding_column(fc.weighted_categorical_column(vocabulary(f"{i}id"), f"{i}weight"), 3)
+        for i in range(copies)
+    ]
+    features = tf_keras.layers.DenseFeatures(columns)
+    tables = [[tf.Variable(rng.normal(size=(rows + i, 2)).astype("f4")) for rows in (3, 3, 2)] for i in range(copies)]
+
+    def function(x):
+        rows = (tf.sparse.from_dense(x[f"{i}row"]) for i in range(copies))
+        embedded = [tf.nn.safe_embedding_lookup_sparse(*pair) for pair in zip(tables, rows, strict=True)]
+        return {"weighted": features(x), "sharded": tf.concat(embedded, 1)}
+
+    feeds = [{}, {}]
+    for feed, batch in zip(feeds, (1, 50), strict=True):
+        for i in range(copies):
+            id = ids(batch, 3)
+            weight = np.roll(weights_for(id), i, axis=1)
+            feed |= {f"{i}id": id, f"{i}weight": weight, f"{i}row": draw(range(-1, 8 + 3 * i), batch, 2)}
+    return save(folder, function, feeds, features, tables)
+
+
 def examples(folder):
     """The feeds are the parsed features. TensorFlow's answers come from the same rows, serialised."""
     weighted = fc.weighted_categorical_column(vocabulary(), "weight")

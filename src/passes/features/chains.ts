@@ -43,6 +43,8 @@ function linkOf(node: Node): Link | undefined {
     case "broadcast":
     case "lookup":
       return { operands: [0] };
+    case "repack":
+      return x.rank === 1 ? { operands: [0, 1, 2] } : undefined;
     case "bucketize":
       return y.constant && y.rank === 1 ? { operands: [0] } : undefined;
     case "gather":

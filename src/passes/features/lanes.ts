@@ -13,6 +13,8 @@ function isShared([first, ...rest]: readonly Value[]): boolean {
   return rest.every((lane) => lane === first || (scalar !== undefined && Object.is(lane.constant?.data[0], scalar)));
 }
 
+const areSame = (a: readonly Value[], b: readonly Value[]) => a.length === b.length && a.every((x, i) => x === b[i]);
+
 const trailingUnits = (shape: Shape) => shape.length - 1 - shape.findLastIndex((size) => size !== 1);
 
 /** Drops last axes of size 1. With them, ONNX Runtime broadcasts element by element, some ten times slower. */
@@ -23,6 +25,7 @@ export class Lanes {
   /** How many nodes fewer the stacked chains have than the separate ones. */
   saved = 0;
   readonly #built = new Map<Value, { lanes: readonly Value[]; stacked: Value }>();
+  readonly #laid = new Map<Value, { lanes: readonly Value[]; vector: Value }>();
 
   /** `equalDims` maps the keys of sizes that are known to be equal to one of them. */
   constructor(
@@ -46,8 +49,7 @@ export class Lanes {
   /** [F, …] from F values of one kind that agree. */
   stack(lanes: readonly Value[]): Value {
     const earlier = this.#built.get(lanes[0]);
-    if (earlier?.lanes.length === lanes.length && earlier.lanes.every((lane, i) => lane === lanes[i]))
-      return earlier.stacked;
+    if (earlier && areSame(earlier.lanes, lanes)) return earlier.stacked;
     // A value that is met again with other siblings is stacked as it is, so that no chain is walked twice.
     const { origin } = this.b;
     this.b.origin = lanes[0].producer?.name || origin;
@@ -79,11 +81,50 @@ export class Lanes {
     );
   }
 
+  /**
+   * All elements of F values of one kind in one vector, for which their sizes need not agree. A column's weights come
+   * from an input of their own. Each lane has as many of them as ids, so one `repack` pairs those of all lanes.
+   */
+  #endToEnd(lanes: readonly Value[], mustFollow = false): Value {
+    const { b } = this;
+    if (!mustFollow && this.agree(lanes)) return b.reshape(this.stack(lanes), [-1]);
+    const earlier = this.#laid.get(lanes[0]);
+    if (earlier && areSame(earlier.lanes, lanes)) return earlier.vector;
+    const vector = (earlier ? undefined : this.#followed(lanes)) ?? this.#laidOut(lanes);
+    if (!earlier) this.#laid.set(lanes[0], { lanes, vector });
+    return vector;
+  }
+
+  #laidOut(lanes: readonly Value[]): Value {
+    const { b } = this;
+    const rowsAgree = lanes.every(({ rank, shape }) => rank > 0 && sameShape(shape.slice(1), lanes[0].shape.slice(1)));
+    this.saved -= rowsAgree ? 2 : lanes.length + 1;
+    return b.reshape(b.concat(rowsAgree ? lanes : lanes.map((lane) => b.reshape(lane, [-1])), 0), [-1]);
+  }
+
+  /** The lanes' last op, once, on their operands end to end. */
+  #followed(lanes: readonly Value[]): Value | undefined {
+    const nodes = lanes.flatMap(({ producer }) => producer ?? []);
+    const { operands } = this.chains.kindOf(lanes[0]);
+    if (!operands) return undefined;
+    const [node] = nodes;
+    const operand = (i: number) => nodes.map(({ inputs }) => inputs[i]);
+    const isScalar = (i: number) => operand(i)[0].rank === 0 && isShared(operand(i));
+    const isWhole = (i: number) => operand(i).every(({ shape }, lane) => sameShape(shape, lanes[lane].shape));
+    const goesByElement = isElementwise(node) && lanes[0].rank > 0 && operands.every((i) => isScalar(i) || isWhole(i));
+    if (node.op !== "reshape" && node.op !== "repack" && !goesByElement) return undefined;
+    this.saved += lanes.length - 1;
+    if (node.op === "reshape") return this.#endToEnd(operand(0));
+    const inputs = operands.map((i) => (isScalar(i) ? node.inputs[i] : this.#endToEnd(operand(i))));
+    return this.b.emit({ ...node, inputs })[0];
+  }
+
   #batched(lanes: readonly Value[]): Value | undefined {
     const { b } = this;
     const { operands } = this.chains.kindOf(lanes[0]);
     const nodes = lanes.flatMap(({ producer }) => producer ?? []);
     const operand = (i: number) => nodes.map(({ inputs }) => inputs[i]);
+    if (operands && nodes[0].op === "repack") return b.reshape(this.#endToEnd(lanes, true), this.#stackedShape(lanes));
     if (!operands?.every((i) => this.agree(operand(i))) || isShared(lanes)) return undefined;
     this.saved += lanes.length - 1;
 

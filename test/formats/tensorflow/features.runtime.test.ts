@@ -62,11 +62,11 @@ test("feature columns leave no op whose size depends on the data", async () => {
   expect(Object.keys(ops).filter((op) => ["NonZero", "Unique", "TopK", "GatherND"].includes(op))).toEqual([]);
 });
 
-test("three times the features take hardly more nodes", async () => {
+test.each(["ranking", "weighted_and_sharded"])("%s: three times the features take hardly more nodes", async (name) => {
   const total = ({ ops }) => Object.values<number>(ops).reduce((sum, count) => sum + count);
-  const [few, many] = [await matches("ranking", "onnx", {}, 4), await matches("ranking", "onnx", {}, 12)];
+  const [few, many] = [await matches(name, "onnx", {}, 4), await matches(name, "onnx", {}, 12)];
   expect(total(many)).toBeLessThan(1.1 * total(few));
-  await matches("ranking", "savedmodel", {}, 4);
+  await matches(name, "savedmodel", {}, 4);
 });
 
 test("hashes of different shapes share one copy of the arithmetic", async () => {

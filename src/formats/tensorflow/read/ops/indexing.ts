@@ -5,6 +5,7 @@ import type { Builder } from "../../../../ops/builder/builder.js";
 import type { Reduction } from "../../../../ops/indexing.js";
 import * as arrays from "../../../../ops/recipes/arrays.js";
 import { asSizes, eachSize, ensureLeastRank, ensureRank, fixedAxis } from "../../../../ops/recipes/operands.js";
+import { gatherFromShards } from "../features/shards.js";
 import { alike, type OpNode, type OpTable, type OpTranslator } from "./table.js";
 
 const scattered = (b: Builder, reduction: Reduction, x: Value, positions: Value, updates: Value) =>
@@ -75,6 +76,8 @@ function stitch({ b }: OpNode, ...operands: Value[]): Value {
   ensure(operands.length > 0 && operands.length % 2 === 0, "indices and data do not pair up");
   const places = operands.slice(0, operands.length / 2);
   const parts = operands.slice(operands.length / 2);
+  const embedded = gatherFromShards(b, places, parts);
+  if (embedded) return embedded;
   const targets = b.cast(
     b.concat(
       places.map((place) => b.reshape(place, [-1])),
