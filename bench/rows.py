@@ -107,6 +107,13 @@ def streamed(steps: int):
         yield versus(f"Streamed LSTM in {runtime}, chunks of {steps}", latency(ours, rival), 1)
 
 
+def denoiser():
+    folder = model("denoiser", "denoiser")
+    ours = Entry(OURS, folder / "saved_model", "tflite", folder / "sample.npz")
+    by_hand = Entry(TFLITE_CONVERTER, folder / "written_out", "tflite", folder / "sample.npz", "exported by hand")
+    yield versus("DTLN's LSTMs in LiteRT, one step", latency(ours, by_hand), 1)
+
+
 def streamed_long():
     folder = model("streaming", "streamed_lstm")
     samples = {"late.npz": "", "1.npz": "after 1,000"}
@@ -222,6 +229,7 @@ SECTIONS: dict[str, dict[str, Callable[[], Iterator[Result]]]] = {
         "lstm-savedmodel": lstm_saved_model,
         **{f"stream-{steps}": partial(streamed, steps) for steps in (1, 4, 16)},
         "stream-long": streamed_long,
+        "stream-denoiser": denoiser,
         "convlstm": partial(in_onnx_runtime, "convlstm", "ConvLSTM next frame", 1.4),
         "forecast": partial(in_onnx_runtime, "forecast", "Conv1D, LSTM, GRU, LSTM", 1.5),
         "masked": partial(in_onnx_runtime, "masked", "Masked bidirectional LSTM and GRU", 2),

@@ -5,7 +5,7 @@ import { settingFor, tensorrt } from "./settings.js";
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"));
 
 const WITHOUT_FIXED_SIZES = anyOf(
-  /(of|at) nothing|no steps|^(shape|range of a size|split|slice|reduce_any|reduce_all)$|non_zero/,
+  /(of|at) nothing|no steps|^(shape|range of a size|split|slice|reduce_any|reduce_all)$|non_zero|suppress/,
   /given (shape|repeats|int|float32$|bounds|amounts|count|sizes)|the data picks|different sizes|fewer steps/,
   /while that stacks|that grows|list (edits|with|that (?!a loop reads))|ragged list/,
 );
@@ -37,6 +37,6 @@ replayAll(
   tensorrt,
   anyOf(
     /\bu?int16|\bint8|uint64|float64|strings|^cast (from|wraps)/,
-    /while that stacks|that grows|list that|ragged list/,
+    /while that stacks|that grows|list that|ragged list|suppress/,
   ),
 );

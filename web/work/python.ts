@@ -15,6 +15,7 @@ import { commonScales, SizeChooser, type Sizes, shapeAt } from "../../src/tasks/
 const SCALES = [32, ...commonScales.map(({ other }) => other), 7, 3, 1].map((other) => ({ batch: 1, other }));
 /** The multiplications to spend on trying inputs. */
 const BUDGET = 1e9;
+const MOST_ELEMENTS = 2 ** 24;
 /** An integer input this small is a length, a rate or a shape, for which zero may not do. */
 const MOST_LISTED = 8;
 
@@ -63,7 +64,7 @@ function workingArguments(model: Model): Argument[] {
   for (const source of [new Sampler(model), undefined]) {
     for (const sizes of distinct) {
       spent += chooser.work(sizes).time;
-      if (spent > BUDGET) return argumentsAt(model, sizes);
+      if (spent > BUDGET || chooser.elements(sizes) > MOST_ELEMENTS) return argumentsAt(model, sizes);
       const given = argumentsAt(model, sizes, source);
       if (takes(model, given)) return given;
     }
