@@ -39,7 +39,7 @@ test("the build fails when the page's worker bundles a package that has no licen
   mkdirSync(stowaway, { recursive: true });
   writeFileSync(join(stowaway, "package.json"), '{ "name": "stowaway", "version": "1.0.0" }');
   writeFileSync(join(stowaway, "index.js"), "globalThis.aboard = true;");
-  writeFileSync(join(root, "web/worker.ts"), 'import "stowaway";');
+  writeFileSync(join(root, "web/work/worker.ts"), 'import "stowaway";');
   const { status, stderr } = build(root, "--page");
   expect(status).toBe(1);
   expect(stderr).toMatch(/stowaway 1.0.0 .* has no licence text/);
