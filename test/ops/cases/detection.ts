@@ -27,6 +27,11 @@ export const detection: Case[] = [
     ["float32[1, z, 4]", "float32[1, 1, z]", ["int64[]", 0, 5], ["float32[]", 0, 0.3]],
     (b, ...inputs) => b.op("suppress", inputs),
   ),
+  graph(
+    "suppress_distinct at exactly its overlap",
+    [values("float32", [0, 0, 2, 2, 0, 0, 2, 1], [2, 4]), values("float32", [2, 1])],
+    (b, boxes, scores) => b.op("suppress_distinct", [boxes, scores, b.scalar(2), b.scalar(0.5, "float32")]),
+  ),
   graph("suppress_distinct", ["float32[m, 4]", "float32[m]"], (b, boxes, scores) =>
     b.op("suppress_distinct", [boxes, scores, b.scalar(3), b.scalar(0.1, "float32")]),
   ),
