@@ -78,3 +78,12 @@ export function stridesOf(shape: readonly number[]): number[] {
   for (let axis = shape.length - 2; axis >= 0; axis--) strides[axis] = strides[axis + 1] * shape[axis + 1];
   return strides;
 }
+
+/** Where each of these lengths starts when they are laid end to end. */
+export function offsetsOf(lengths: readonly number[]): number[] {
+  let end = 0;
+  return lengths.map((length) => {
+    end += length;
+    return end - length;
+  });
+}

@@ -1,4 +1,5 @@
 // The window onto a picture: it scrolls, zooms, and pans by dragging.
+import type { Point } from "@dagrejs/dagre";
 import { html } from "../dom.js";
 import type { Picture } from "./picture.js";
 
@@ -8,11 +9,6 @@ const READABLE = 0.8;
 /** In pixels. A shorter drag is a click. */
 const SLOP = 4;
 const MARGIN = 8;
-
-interface Point {
-  readonly x: number;
-  readonly y: number;
-}
 
 function centreOf(element: Element): Point {
   const { x, y, width, height } = element.getBoundingClientRect();

@@ -189,3 +189,6 @@ export function unique(b: Builder, x: Value, dtype: DType): Value[] {
   const [values, places, counts] = b.ops("unique", [x]);
   return [values, b.cast(places, dtype), b.cast(counts, dtype)];
 }
+
+/** Where a vector of booleans is true. */
+export const truePositions = (b: Builder, mask: Value): Value => b.squeeze(b.op("non_zero", [mask]), [1]);

@@ -9,14 +9,15 @@
  * their shapes are sure to be equal; the concat itself proves that for the batch sizes of separate inputs.
  * Only chains of small tensors are batched, which encode a feature or start at the graph's inputs.
  */
+
 import * as D from "../../graph/dim.js";
 import { type Call, type Graph, hasOp, producedBy, splatOf, type Value } from "../../graph/graph.js";
-import { indices, isIdentity, movingAxis, sameShape } from "../../graph/shape.js";
+import { indices, isIdentity, movingAxis, offsetsOf, sameShape } from "../../graph/shape.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import { rewrite } from "../rewrite.js";
 import { Chains } from "./chains.js";
 import { Lanes, trimmed } from "./lanes.js";
-import { offsetsOf, shiftedInto } from "./merged-tables.js";
+import { shiftedInto } from "./merged-tables.js";
 
 /** A matrix [batch, size] that counts each row's ids: a one-hot, multi-hot or indicator encoding. */
 interface Bag {

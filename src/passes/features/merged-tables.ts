@@ -1,8 +1,9 @@
 /** One op on the stacked lanes [F, …] for F ops that each have a table of their own. No lane can read another's table. */
+
 import * as D from "../../graph/dim.js";
 import { extremes } from "../../graph/dtype.js";
 import { type Node, producedBy, type Value } from "../../graph/graph.js";
-import { indices, repeated, sameShape } from "../../graph/shape.js";
+import { indices, offsetsOf, repeated, sameShape } from "../../graph/shape.js";
 import { type Element, Tensor } from "../../graph/tensor.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import {
@@ -19,15 +20,6 @@ import {
 export function perLane(b: Builder, x: Value, numbers: readonly number[]): Value {
   if (numbers.every((number) => number === numbers[0])) return b.scalar(numbers[0], x.dtype);
   return b.constant(Tensor.of(x.dtype, [numbers.length, ...repeated(1, x.rank - 1)], numbers));
-}
-
-/** Where each of these lengths starts when they are laid end to end. */
-export function offsetsOf(lengths: readonly number[]): number[] {
-  let end = 0;
-  return lengths.map((length) => {
-    end += length;
-    return end - length;
-  });
 }
 
 /** Each lane's index plus its offset, or `outside` for an index that is not in the lane's own range. */

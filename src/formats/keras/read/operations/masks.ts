@@ -1,9 +1,10 @@
 /** TensorFlow's functions that slice by position, make masks and apply them. */
+
 import { ensure, refuse } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
 import { indices, resolveAxes, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
-import { asIndices, fill } from "../../../../ops/recipes/arrays.js";
+import { asIndices, fill, truePositions } from "../../../../ops/recipes/arrays.js";
 import { bandPart } from "../../../../ops/recipes/diagonals.js";
 import { sizedSlice, stridedSlice } from "../../../../ops/recipes/strided-slice.js";
 import { type Call, widened } from "../call.js";
@@ -14,7 +15,7 @@ export function masked(b: Builder, x: Value, mask: Value, axis: number): Value {
   ensure(mask.rank > 0 && axis + mask.rank <= x.rank, "the mask does not suit the tensor");
   const covered = x.shape.slice(axis, axis + mask.rank);
   const merged = b.reshape(x, [...x.shape.slice(0, axis), b.count(covered), ...x.shape.slice(axis + mask.rank)]);
-  return b.gather(merged, b.squeeze(b.op("non_zero", [b.reshape(mask, [-1])]), [1]), axis);
+  return b.gather(merged, truePositions(b, b.reshape(mask, [-1])), axis);
 }
 
 function sequenceMask(call: Call): Value {

@@ -4,6 +4,7 @@ import type { Value } from "../../../../graph/graph.js";
 import { indices, movingAxis, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import type { Reduction } from "../../../../ops/indexing.js";
+import { truePositions } from "../../../../ops/recipes/arrays.js";
 import type { OnnxNode, Translator, Translators } from "../node.js";
 import { scalarOf } from "./elementwise.js";
 import { positionsAlong } from "./reshaping.js";
@@ -32,9 +33,6 @@ const scatterNd: Translator = (b, node) =>
   scattered(b, node, (x, updates, reduction) =>
     b.op("scatter_nd", [x, node.input(1), updates], { reduction, negative: true }),
   );
-
-/** The places where a vector of booleans is true. */
-export const truePositions = (b: Builder, mask: Value): Value => b.squeeze(b.op("non_zero", [mask]), [1]);
 
 /** Without the attribute `axis`, these ops work on the flattened operand. */
 export const axisOrFlat = (b: Builder, node: OnnxNode): [Value, number] =>

@@ -1,10 +1,12 @@
 /** Ops that keep some of their operand's entries, so that the size of the result depends on the values. */
+
 import type { Value } from "../../../../graph/graph.js";
 import { movingAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
+import { truePositions } from "../../../../ops/recipes/arrays.js";
 import type { OnnxNode, Translators } from "../node.js";
 import { scalarOf } from "./elementwise.js";
-import { axisOrFlat, truePositions } from "./indexing.js";
+import { axisOrFlat } from "./indexing.js";
 import { flatten } from "./reshaping.js";
 
 /** The stable ascending order of a vector. */

@@ -3,8 +3,10 @@
  *
  *   at[i] = non_zero(shard == i);  stitch(range[at[i]], gather(table[i], row[at[i]]))   →   gather(tables, start[shard] + row)
  */
+
 import * as D from "../../../../graph/dim.js";
 import { contents, producedBy, splatOf, type Value } from "../../../../graph/graph.js";
+import { offsetsOf } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 
 /** Joining shards copies them, so larger ones stay apart. */
@@ -44,7 +46,7 @@ export function gatherFromShards(b: Builder, places: readonly Value[], parts: re
   if (bytes > MAX_JOINED_BYTES || found.some((each) => each.shards !== shards || each.ids !== ids)) return undefined;
 
   const sizes = tables.map(({ shape }) => Number(shape[0]));
-  const starts = sizes.map((_, i) => Number(D.sum(sizes.slice(0, i))));
+  const starts = offsetsOf(sizes);
   const row = b.cast(ids, "int64");
   const isInside = b.and(b.less(-1, row), b.less(row, b.gather(b.vector(sizes), shards)));
   // A row outside its shard goes past the end, so it still fails.

@@ -4,6 +4,7 @@ import { fixedSize, indices, repeated } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
 import type { Reduction } from "../../../../ops/indexing.js";
 import * as arrays from "../../../../ops/recipes/arrays.js";
+import { truePositions } from "../../../../ops/recipes/arrays.js";
 import { asSizes, eachSize, ensureLeastRank, ensureRank, fixedAxis } from "../../../../ops/recipes/operands.js";
 import { gatherFromShards } from "../features/shards.js";
 import { alike, type OpNode, type OpTable, type OpTranslator } from "./table.js";
@@ -60,7 +61,6 @@ function scatterNd(node: OpNode, positions: Value, updates: Value, shape: Value)
 }
 
 /** Where a vector of booleans is true. */
-const truePositions = (b: Builder, mask: Value) => b.squeeze(b.op("non_zero", [mask]), [1]);
 
 /** `x` with the axes that `positions` has too joined into one. */
 const asRows = (b: Builder, x: Value, positions: Value) =>
