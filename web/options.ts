@@ -18,6 +18,7 @@ export const FIELDS = {
   opset: ["--opset", "Opset"],
   contribOps: ["--contrib-ops", "Allow onnxruntime-extensions"],
   unroll: ["--unroll", "Unroll loops"],
+  allowEmpty: ["--allow-empty", "Allow empty inputs"],
   shapes: ["--shape", "Input shapes"],
   inputs: ["--inputs", "Cut: new inputs"],
   outputs: ["--outputs", "Cut: new outputs"],

@@ -37,13 +37,15 @@ export interface ReadOptions {
   customOps?: readonly string[];
   /** Lets `customOps` through even where they have a standard form. */
   forceCustomOps?: boolean;
+  /** Keeps the model right where a dynamic size is 0, at a cost in speed. */
+  allowEmpty?: boolean;
 }
 
 export type DeviceName = "gpu" | "micro" | "ethos-u" | "tensorrt";
 
 export type QuantizeMode = "dynamic" | "int8";
 
-export interface WriteOptions {
+export interface WriteOptions extends Pick<ReadOptions, "allowEmpty"> {
   /** Writes only what this device's runtime takes, so that the whole model runs there. */
   device?: DeviceName;
   /** The ONNX opset. */

@@ -11,4 +11,5 @@ export const writeFlags = new Map<keyof WriteOptions, string>([
   ["weights", "--weights"],
   ["quantize", "--quantize"],
   ["unroll", "--unroll"],
+  ["allowEmpty", "--allow-empty"],
 ]);

@@ -19,3 +19,6 @@ export const MAX_FOLDED_COST = 1 << 28;
 
 /** Elements of a tensor with a dynamic size. Up to here, arithmetic on sizes wraps exactly as the source's does. */
 export const MAX_ELEMENTS = 2 ** 28;
+
+/** The note on a file that is right only while no dynamic size is 0. */
+export const ASSUMES_ELEMENTS = "The file is not made for a dynamic size of 0. Add --allow-empty if it may get one.";

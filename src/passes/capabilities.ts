@@ -2,6 +2,7 @@ import type { DType } from "../graph/dtype.js";
 import type { Call, Graph, Node, OpName, Value } from "../graph/graph.js";
 import type { Builder } from "../ops/builder/builder.js";
 import type { Layout } from "../ops/windows.js";
+import type { FragileKernels } from "./empties/guard.js";
 import type { IntegerScheme } from "./quantization/scheme.js";
 
 /** When a target has an op. A writer's table extends this with how the op is written. */
@@ -51,6 +52,8 @@ export interface Capabilities {
   readonly beforeSimplifying?: readonly Pass[];
   /** Run on the optimised graph, before lowering. */
   readonly beforeLowering?: readonly Pass[];
+  /** The kernels that fail on operands without elements. */
+  readonly fragile?: FragileKernels;
   /** Run last. They have to leave only what `ops` allows. */
   readonly afterLowering?: readonly Pass[];
 }

@@ -2,6 +2,7 @@ import type { Model } from "../graph/graph.js";
 import type { Capabilities, Pass } from "./capabilities.js";
 import { compressWeights } from "./compress-weights.js";
 import { removeDeadCode } from "./dead-code.js";
+import { guardEmpties, noteUnguarded } from "./empties/guard.js";
 import { featurePasses } from "./features/index.js";
 import { foldFills } from "./fold-fills.js";
 import { foldInputScaling } from "./fold-input-scaling.js";
@@ -34,6 +35,7 @@ import { simplifyProducts } from "./simplify-products.js";
 
 export interface PipelineOptions extends RunOptions {
   readonly unroll?: boolean;
+  readonly allowEmpty?: boolean;
   readonly weights?: "float16" | "int8";
 }
 
@@ -108,6 +110,8 @@ export const loweringFor = (capabilities: Capabilities): Pass => ({
 /** Takes a model as it was read to one that has only what the target's table allows. */
 export function prepare(model: Model, capabilities: Capabilities, options: PipelineOptions = {}): Model {
   const lowering = loweringFor(capabilities);
+  const { fragile } = capabilities;
+  const { allowEmpty = false } = options;
   const unrolling = capabilities.unrolls ? unrollLoopsFor(capabilities.name) : options.unroll && unrollLoops;
   const passes = [
     ...(unrolling ? [unrolling, unpackLists] : []),
@@ -124,8 +128,11 @@ export function prepare(model: Model, capabilities: Capabilities, options: Pipel
     removeDeadCode,
     formLinear(capabilities),
     lowering,
+    ...(fragile ? [guardEmpties(fragile, allowEmpty), lowering] : []),
     ...(capabilities.afterLowering ?? []),
     ...(options.weights ? [compressWeights(options.weights)] : []),
   ];
-  return runPasses(model, [...(capabilities.beforeSimplifying ?? []), ...simplifyingPasses, ...passes], options);
+  const all = [...(capabilities.beforeSimplifying ?? []), ...simplifyingPasses, ...passes];
+  const lowered = runPasses(model, all, options);
+  return fragile && !allowEmpty ? noteUnguarded(lowered, fragile) : lowered;
 }

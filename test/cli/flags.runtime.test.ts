@@ -81,6 +81,7 @@ const USES: Record<string, Use> = {
   "--force-custom-ops": { source: savedModel, args: ["--custom-ops", "Unheard", "--force-custom-ops"] },
   "--opset": { args: [...SIZES, "--opset", "11"] },
   "--contrib-ops": { args: [...SIZES, "--contrib-ops"] },
+  "--allow-empty": { args: [...SIZES, "--allow-empty"] },
   "--unroll": {
     args: [...SIZES, "--unroll"],
     check: ({ operators }) => expect(operators.filter(({ name }) => /while|loop|lstm/i.test(name))).toEqual([]),

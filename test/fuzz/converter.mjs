@@ -6,8 +6,8 @@ const { convert, UnsupportedError } = await import(pathToFileURL(`${process.argv
 
 async function answer({ model, options }) {
   try {
-    await convert(model, options);
-    return {};
+    const { notes } = await convert(model, options);
+    return { notes };
   } catch (error) {
     if (error instanceof UnsupportedError) return { refusal: error.blockers[0].reason };
     return { crash: `${error.name}: ${error.message}` };

@@ -13,8 +13,8 @@ class Converter:
         self.command = ["node", Path(__file__).with_suffix(".mjs"), build]
         self.process = None
 
-    def convert(self, model: Path, options: dict) -> dict[str, str]:
-        """Gives nothing for a success, or else the text of a "refusal" or of a "crash"."""
+    def convert(self, model: Path, options: dict) -> dict:
+        """Gives the "notes" of a success, or else the text of a "refusal" or of a "crash"."""
         if not self.process:
             self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         print(json.dumps({"model": str(model), "options": options}), file=self.process.stdin, flush=True)

@@ -53,8 +53,20 @@ def needs_int64_or_infinity(program: Program) -> bool:
     return needs_int64(program) or not all(np.isfinite(x).all() for x in floats)
 
 
-def outputs(program: Program) -> list[list[np.ndarray]]:
-    return [[values[name] for name in program.main.results] for values in all_values(program)]
+def outputs(program: Program) -> tuple[list[list[np.ndarray]], bool]:
+    """Those of each sample, and whether any op meets a tensor without elements on the way."""
+    kernel = plain_kernel(program.source, program.opset)
+    sizes = []
+
+    def watching(step, operands):
+        results = kernel(step, operands)
+        sizes.extend(x.size for x in [*operands, *results] if x is not None)
+        return results
+
+    evaluator = Evaluator(watching, program.types)
+    samples = [evaluator.values(program.main, program.constants | feed) for feed in program.feeds]
+    has_empty_value = 0 in sizes or program.has_empty_input()
+    return [[values[name] for name in program.main.results] for values in samples], has_empty_value
 
 
 def perturbed_outputs(program: Program, sample: int, runs: range) -> list[list[np.ndarray] | None]:

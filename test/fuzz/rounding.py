@@ -14,6 +14,8 @@ from undefined import REARRANGING, TESTS
 NOISE = {"float16": 2.0**-9, "float32": 2.0**-19, "float64": 2.0**-19}
 # An integer layer rounds its sum twice on the way to its result, which can move that by this share of a step.
 KERNEL_ROUNDING = 1 / 16
+# XNNPACK goes from one scale to another by a factor with 8 bits behind the point. Each level is off by this much of a step.
+REQUANTIZING = 1 / 512
 # A constant past this is added for the sake of how it rounds or cancels, and may not be moved past other ops.
 LARGE_SHIFT = 1000
 
@@ -24,9 +26,11 @@ NEVER_ROUND = REARRANGING | TESTS | {
     *("nn.relu6", "nn.max_pool", "math.floordiv", "math.floormod", "truncatemod", "math.rint", "sort", "argsort"),
     *("argmax", "argmin", "math.top_k", "one_hot", "searchsorted", "where", "image.extract_patches"),
 }  # fmt: skip
+SELECTING = {"Where", "linalg.band_part", "linalg.diag", "linalg.diag_part"}
+EQUALITIES = {"Equal", "not_equal"}
 ARITHMETIC = {"Add", "Sub", "Mul", "Div"}
 # These kernels clamp their result to the finite floats in LiteRT and onert, which have no others for them.
-SATURATING = {*ARITHMETIC, "Sum", "Mean", "Reciprocal", "MaxPool", "nn.max_pool", "nn.pool"}
+SATURATING = {*ARITHMETIC, "Sum", "Mean", "Reciprocal", "Pow", "MaxPool", "nn.max_pool", "nn.pool"}
 # Functions of one element, whose operand is left alone, so that their tails count.
 FUNCTIONS = {
     *("Exp", "Log", "Sqrt", "Reciprocal", "Tanh", "Erf", "Softplus", "Softsign", "LeakyRelu", "PRelu", "Mish"),
@@ -42,23 +46,48 @@ class Perturbation:
         self.random = np.random.default_rng(run // 2)
         self.sign = -1 if run % 2 else 1
         self.constants = constants
+        self.is_first_pair = run < 2
         self.has_met_layer = False
+        # For the result of each DequantizeLinear: its scale.
+        self.scales = {}
+        # The values that an op has rounded on the way.
+        self.rounded = set()
 
     def operands(self, step: Step, operands: list) -> list:
         """An op that sums has an error relative to its terms, which moving its data and weights gives."""
         self.has_met_layer |= step.op in ("Conv", "MatMul")
-        if step.op == "QuantizeLinear" and self.has_met_layer and operands[1].ndim == 0:
-            x, scale = operands[:2]
-            return [(x + self.sign * KERNEL_ROUNDING * scale).astype(x.dtype), *operands[1:]]
+        if step.op == "DequantizeLinear" and operands[1].ndim == 0:
+            self.scales[step.results[0]] = operands[1]
+        if step.op == "QuantizeLinear" and operands[1].ndim == 0:
+            if self.has_met_layer or step.operands[0] in self.scales:
+                return [self.as_integer_kernel(step, *operands[:2]), *operands[1:]]
+        if step.op in EQUALITIES and is_float(operands[0]) and self.sign > 0:
+            return self.merged(step, *operands)
         if step.op in NEVER_ROUND | FUNCTIONS | ARITHMETIC:
             return operands
         # The other operands of a resize are its geometry.
         count = 1 if step.op in ("Resize", "Upsample") else len(operands)
         return [self.move(x, np.abs(x)) if is_float(x) else x for x in operands[:count]] + operands[count:]
 
+    def as_integer_kernel(self, step: Step, x: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        """Moves a value that is about to be rounded by what an integer kernel may be off."""
+        earlier = self.scales.get(step.operands[0])
+        steps = KERNEL_ROUNDING if earlier is None else REQUANTIZING * np.abs(x / earlier)
+        directions = 1 if self.is_first_pair else self.random.choice([-1, 1], x.shape)
+        return (x + self.sign * directions * steps * scale).astype(x.dtype)
+
+    def merged(self, step: Step, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+        """Noise can part two equal numbers, but never lands one on another. A rounded one may, if it is that near."""
+        if self.rounded.isdisjoint(step.operands):
+            return [x, y]
+        is_near = np.abs(x - y) <= NOISE[x.dtype.name] * np.abs(np.where(np.isfinite(y), y, 0))
+        return [np.where(is_near, y, x), y]
+
     def results(self, step: Step, operands: list, results: list[np.ndarray]) -> list[np.ndarray]:
+        if step.op not in NEVER_ROUND or not self.rounded.isdisjoint(step.operands):
+            self.rounded.update(step.results)
         # ONNX Runtime's Where adds its two sides, and so loses the sign of a zero.
-        computes = step.op not in REARRANGING or step.op == "Where"
+        computes = step.op not in REARRANGING or step.op in SELECTING
         return [self.result(step, operands, y) if is_float(y) and computes else y for y in results]
 
     def result(self, step: Step, operands: list, y: np.ndarray) -> np.ndarray:

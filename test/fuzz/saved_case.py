@@ -24,6 +24,7 @@ def save(folder: Path, case: Case, target: str, options: dict, about: str, listi
             arrays |= {f"out:{name}": output, f"spread:{name}": spread}
         np.savez_compressed(folder / f"sample-{index}.npz", **arrays)
     description = {"about": about, "model": model, "targets": [target], "flags": flags(options), "options": options}
+    description["has_empty_value"] = case.has_empty_value
     (folder / "case.json").write_text(json.dumps(description, indent=2) + "\n")
     (folder / "program.txt").write_text(listing + "\n")
 
@@ -45,7 +46,8 @@ def load(folder: Path) -> tuple[Case, str, dict]:
         for sample in samples
     ]
     feeds = [part(sample, "in:") for sample in samples]
-    case = Case(folder / description["model"], feeds, list(part(samples[0], "out:")), expectations)
+    outputs = list(part(samples[0], "out:"))
+    case = Case(folder / description["model"], feeds, outputs, expectations, description["has_empty_value"])
     return case, description["targets"][0], description["options"]
 
 

@@ -105,11 +105,11 @@ def locates_infinite_maximum(step, operands):
 
 
 def multiplies_past_range(step, operands):
-    """Whether a part of the product overflows before it meets a 0 depends on the order."""
+    """Whether a part of the product overflows before it meets a small factor depends on the order."""
     if step.op != "ReduceProd" or operands[0].dtype.kind != "f":
         return False
     axes = tuple(step.attributes["axes"]) if step.attributes.get("axes") else None
-    return np.isinf(np.maximum(np.abs(operands[0]), 1).prod(axes)).any() and (operands[0] == 0).any()
+    return np.isinf(np.maximum(np.abs(operands[0]), 1).prod(axes)).any() and (np.abs(operands[0]) < 1).any()
 
 
 def pools_negative_infinity(step, operands):
@@ -149,7 +149,7 @@ RULES_FOR_OPERANDS = {
     "a negative axis in a reduction of an empty tensor": reduces_empty_from_the_end,
     "the position of an infinite maximum": locates_infinite_maximum,
     "a maximum of negative infinities in TensorFlow": pools_negative_infinity,
-    "a product that overflows and has a factor of 0": multiplies_past_range,
+    "a product that overflows and has a factor below 1": multiplies_past_range,
     "a weighted sum whose terms overflow": overflows_in_products,
     "SAME windows of a volume, far apart, in TensorFlow": shifts_volume_windows,
     "a local response norm of large values": swamps_running_sum,

@@ -23,6 +23,7 @@ class Case:
     feeds: list[dict]
     outputs: list[str]
     expectations: list[Expectation]
+    has_empty_value: bool
 
 
 @dataclass
@@ -36,6 +37,10 @@ class Verdict:
     @property
     def failed(self) -> bool:
         return self.kind in FAILURES
+
+
+def names_allow_empty(answer: dict) -> bool:
+    return any("--allow-empty" in note for note in answer.get("notes", []))
 
 
 class Worker:
@@ -56,16 +61,17 @@ class Worker:
     def prepare(self, program: Program) -> Case:
         """Writes the program's model, in place of the one before."""
         model = self.folder / f"source-{MODEL_FILES[program.source]}"
+        samples, has_empty_value = self.ask_oracle("oracle.outputs", program)
         expectations = [
             Expectation(outputs, partial(self.perturbed_outputs, program, sample))
-            for sample, outputs in enumerate(self.ask_oracle("oracle.outputs", program))
+            for sample, outputs in enumerate(samples)
         ]
         whole = self.ask_oracle("oracle.write", program, str(model))
         for expectation, results in zip(expectations, whole or [], strict=False):
             if expectation.problem(results, Counter()):
                 raise Invalid("the source's runtime disagrees with its own kernels")
         names = [output_name(index) for index in range(len(program.main.results))]
-        return Case(model, list(program.feeds), names, expectations)
+        return Case(model, list(program.feeds), names, expectations, has_empty_value)
 
     def perturbed_outputs(self, program: Program, sample: int, runs: range) -> list:
         return self.ask_oracle("oracle.perturbed_outputs", program, sample, runs)
@@ -79,6 +85,9 @@ class Worker:
     def judge(self, case: Case, target: str, options: dict) -> Verdict:
         path = str(self.folder / TARGETS[target].file)
         answer = self.converter.convert(case.model, options | {"output": path})
+        # As a user would, whose tensors may be empty. Without that note, the file has to take them as it is.
+        if case.has_empty_value and TARGETS[target].takes_empty_inputs and names_allow_empty(answer):
+            answer = self.converter.convert(case.model, options | {"output": path, "allowEmpty": True})
         if "refusal" in answer:
             return Verdict("refused", answer["refusal"])
         if "crash" in answer:

@@ -48,8 +48,18 @@ const hasFixedPads = ({ attrs }: Node<"conv" | "max_pool" | "average_pool">) => 
 /** For the ops whose shape `onert` cannot work out again when an input is resized. */
 const hasFixedShape = ({ inputs }: Node) => isStatic(inputs[0].shape);
 
-const hasNativeConv = (node: Node<"conv">) =>
-  hasFixedPads(node) && (isDepthwise(node) || (node.attrs.groups === 1 && !maySpanImage(node)));
+/** Once it is resized, `onert`'s CONV_2D pads the rows by the stride of the columns. */
+const mixesStrides = (node: Node<"conv">) =>
+  !hasFixedShape(node) && node.attrs.strides[0] !== node.attrs.strides[1] && convPadding(node) === "SAME";
+
+function hasNativeConv(node: Node<"conv">): boolean {
+  if (!hasFixedPads(node) || mixesStrides(node)) return false;
+  return isDepthwise(node) || (node.attrs.groups === 1 && !maySpanImage(node));
+}
+
+/** `onert` needs one scale on both sides of a loop or a branch, and in the graph the integers have none. */
+const passesNoLevels = ({ inputs, outputs }: Node) =>
+  [...inputs, ...outputs].every(({ dtype }) => HELD.includes(dtype));
 
 export const circleOps = {
   add: builtins.add,
@@ -128,11 +138,12 @@ export const circleOps = {
   depth_to_space: within(builtins.depth_to_space, FLOAT, 4, hasFixedShape),
   space_to_depth: within(builtins.space_to_depth, FLOAT, 4, hasFixedShape),
 
-  if: { ...builtins.if, when: ({ outputs }) => outputs.every(({ shape }) => isStatic(shape)) },
+  if: { ...builtins.if, when: (node) => passesNoLevels(node) && node.outputs.every(({ shape }) => isStatic(shape)) },
   while: {
     ...builtins.while,
     when: (node) =>
       builtins.while.when(node) &&
+      passesNoLevels(node) &&
       splatOf(node.inputs[0]) === 1 &&
       node.attrs.body.inputs.every(({ shape }) => isStatic(shape)),
   },

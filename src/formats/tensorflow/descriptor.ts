@@ -22,7 +22,7 @@ export const savedModel: WritableFormat<"savedmodel"> = {
   sourceOps,
   signatures: async (source) => (await reading()).listSignatures(source),
   output: {
-    options: ["unroll"],
+    options: ["unroll", "allowEmpty"],
     target: async () => (await import("./write/index.js")).savedModelTarget,
     python: {
       imports: "import tensorflow as tf",

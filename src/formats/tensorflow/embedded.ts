@@ -64,7 +64,7 @@ export function translateNode(
   b: Builder,
   { op, attrs }: EmbeddedNode,
   inputs: readonly Value[],
-  note: Context["note"],
+  { note, options }: Pick<Context, "note" | "options">,
 ): Value[] {
   const translate = translators.get(op) ?? refuse("this op is not supported");
   const needsModel = () => refuse("it needs a resource of TensorFlow's");
@@ -72,7 +72,7 @@ export function translateNode(
     ensure(index < inputs.length, () => `input ${index} is missing`);
     return inputs[index];
   };
-  const surroundings = { definition: undefined, initializing: false, folder: memoryFolder([]), options: {} };
+  const surroundings = { definition: undefined, initializing: false, folder: memoryFolder([]), options };
   const resources = { handle: needsModel, shared: needsModel, addInput: needsModel };
   const outputs = translate({ ...surroundings, ...resources, b, name: b.origin, op, attrs, inputs, tensor, note });
   attrs.refuseUnread(op, undefined);

@@ -2,10 +2,12 @@
  * Diagonals of the matrices in the last two axes. Diagonal d holds the elements [i, i + d]. A band of several is
  * stored as [diagonal, element], the highest first, with the shorter ones padded.
  */
+
 import * as D from "../../graph/dim.js";
 import { ensure } from "../../graph/errors.js";
 import type { Value } from "../../graph/graph.js";
 import type { Builder } from "../builder/builder.js";
+import { filledTo } from "./filling.js";
 import { ensureLeastRank } from "./operands.js";
 
 export interface Band {
@@ -42,7 +44,8 @@ function lead(b: Builder, x: Value, band: Band, diagonal: Value): Value {
 
 /** Reads the last `count` axes of `x` at flat `offsets`, and `other` where they are not `valid`. */
 function readFlat(b: Builder, x: Value, count: number, offsets: Value, valid: Value, other: Value): Value {
-  const flat = b.reshape(x, [...x.shape.slice(0, -count), b.count(x.shape.slice(-count))]);
+  const batch = x.shape.slice(0, -count);
+  const flat = filledTo(b, b.reshape(x, [...batch, b.count(x.shape.slice(-count))]), [...batch.map(() => 0), 1]);
   return b.select(valid, b.gather(flat, b.select(valid, offsets, 0), flat.rank - 1), other);
 }
 

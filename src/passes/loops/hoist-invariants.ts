@@ -14,7 +14,9 @@ import { canFail } from "./failures.js";
 function isMovable(node: Node): boolean {
   const { random, kept } = definitionOf(node);
   const handlesLists = [...node.inputs, ...node.outputs].some(({ list }) => list);
-  return !random && !kept && !handlesLists && !isControl(node);
+  // The `dequantize` behind it is kept, and the two make an integer kernel only side by side.
+  const opensPair = node.op === "quantize";
+  return !random && !kept && !opensPair && !handlesLists && !isControl(node);
 }
 
 function ruleFor(graph: Graph): Rule {

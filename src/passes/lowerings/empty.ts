@@ -7,6 +7,8 @@ import { rulePass } from "../rewrite.js";
 function emptyResult({ op, inputs: [x], outputs: [y] }: Node): number | bigint | undefined {
   if (!x?.shape.includes(0) || !isStatic(y.shape)) return undefined;
   if (op === "reduce_sum" || op === "reduce_any" || op === "matmul") return 0;
+  // This can only stand where nothing runs it. A runtime that folds constants would fail on it all the same.
+  if (op === "gather" && !y.shape.includes(0) && y.dtype !== "string") return 0;
   if (op === "reduce_prod" || op === "reduce_all") return 1;
   if (op === "reduce_mean") return isFloat(x.dtype) ? Number.NaN : 0;
   const [lowest, highest] = extremes(x.dtype);

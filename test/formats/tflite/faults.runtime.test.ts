@@ -7,6 +7,7 @@ import { convert } from "../../../src/index.js";
 import { scratch } from "../../harness/files.js";
 import { buildModel, randomFeed } from "../../harness/models.js";
 import { python } from "../../harness/python.js";
+import { runFile } from "../../harness/runtimes.js";
 import { random } from "../../harness/tensors.js";
 import { writeText } from "../onnx/read/text.js";
 import { expectRuns, PROFILES, written } from "./profiles.js";
@@ -48,6 +49,15 @@ describe("LiteRT", () => {
   it("takes the sine and the root of huge inputs", async () => {
     const model = buildModel({ x: "float32[n]" }, (b, { x }) => ({ sine: b.op("sin", [x]), root: b.sqrt(x) }));
     await expectRuns(model, "tflite", [{ x: Tensor.of("float32", [3], [1.7e9, 3e38, 4]) }]);
+  });
+
+  it("keeps the sine of a layer's huge result within ±1", async () => {
+    const model = buildModel({ x: "float32[6, 8]" }, (b, { x }) => ({
+      y: b.op("cos", [b.matmul(x, weights(b, 8, 16))]),
+    }));
+    const x = Tensor.generate("float32", [6, 8], (i) => 10 ** (8 + 4 * Math.floor(i / 8)));
+    const { results } = await runFile(await written(model, "tflite"), [{ x }]);
+    expect(results[0].y.numbers().filter((cosine) => !(Math.abs(cosine) <= 1.0001))).toEqual([]);
   });
 
   it("hands a reshape out of XNNPACK in the call after an empty one", async () => {
@@ -259,4 +269,11 @@ it("XNNPACK skips no copy after a call in which LiteRT's memory grew", async () 
   const { output } = await convert(source, { output: join(scratch(), "model.tflite") });
   const feed = { x: rng.uniform([1, 1, 4]), n: Tensor.scalar("int64", 4) };
   expect(await python("runtimes.loads_that_change", output, feed, 100)).toBe(0);
+});
+
+it("onert pads rows by their own stride after a resize", async () => {
+  const body = (b, { x }) => ({
+    y: b.op("conv", [x, weights(b, 5, 4, 1, 3)], { ...window([3, 2], [2, 1], [2, 0, 2, 0]), groups: 1 }),
+  });
+  await runs("circle", { x: "float32[1, 9, w, 3]" }, body, [{ w: 11 }, { w: 8 }]);
 });

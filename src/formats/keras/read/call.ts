@@ -6,6 +6,7 @@ import { Tensor } from "../../../graph/tensor.js";
 import { namedWeight } from "../../../graph/weight-names.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import type { Layout } from "../../../ops/windows.js";
+import type { ReadOptions } from "../../format.js";
 import { CHANGES } from "./changes.js";
 import type { Layer } from "./layer.js";
 import { type Argument, flatten, isDict, isList, KerasTensor, Settings } from "./settings.js";
@@ -17,6 +18,7 @@ export type Result = Value | KerasTensor | readonly (Value | KerasTensor)[];
 export interface Context {
   readonly b: Builder;
   readonly version: Version;
+  readonly options: ReadOptions;
   /** Sentences for the summary. */
   readonly notes: Set<string>;
   invoke(layer: Layer, positional: readonly Argument[], named: ReadonlyMap<string, Argument>): readonly KerasTensor[];

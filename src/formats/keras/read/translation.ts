@@ -31,7 +31,7 @@ export class Translation extends Reading implements Context {
 
   constructor(
     private readonly file: KerasFile,
-    options: ReadOptions,
+    readonly options: ReadOptions,
   ) {
     super("layer");
     this.inputs = new Inputs(this.b, options);

@@ -7,6 +7,7 @@ import { Tensor } from "../../../graph/tensor.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import { within32Bits } from "../../../ops/recipes/operands.js";
 import type { Folder } from "../../format.js";
+import { heedsEmpty } from "../../reading/empties.js";
 import { Tracked } from "../../reading/tracked.js";
 import type { Body, Slot, Step } from "./link.js";
 import { type Operand, type Pieces, plain } from "./operand.js";
@@ -18,6 +19,7 @@ export type Translators = Readonly<Record<string, Translator>>;
 
 /** What a node needs of the walk that it is part of. */
 export interface Surroundings {
+  readonly allowEmpty: boolean;
   readonly folder: Folder;
   readonly pieces: Map<Value, Pieces>;
   operand(slot: Slot): Operand;
@@ -50,6 +52,10 @@ export class OnnxNode {
     private readonly surroundings: Surroundings,
   ) {
     this.#attributes = new Tracked("attribute", step.attributes);
+  }
+
+  heedsEmpty(): boolean {
+    return heedsEmpty(this.surroundings.allowEmpty, this.surroundings);
   }
 
   get opset(): number {

@@ -39,6 +39,7 @@ export class Walk extends Reading implements Surroundings {
   constructor(
     readonly scheduler: Scheduler,
     readonly folder: Folder,
+    readonly allowEmpty = false,
   ) {
     super("node");
   }

@@ -11,7 +11,7 @@ import { controlOps, sequenceOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
 import { since } from "./entries.js";
 import { featureLowering, featureOps, featureSharing } from "./features.js";
-import { fillBatches } from "./fill-batches.js";
+import { fragileInOnnxRuntime } from "./fragile.js";
 import { GraphWriter, ModelWriter, type OnnxCapabilities } from "./graph-writer.js";
 import { imageOps } from "./images.js";
 import { onnxIntegers } from "./integers.js";
@@ -60,13 +60,9 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
       ...textOps(opset, options),
     },
     integers: onnxIntegers,
+    fragile: fragileInOnnxRuntime,
     beforeSimplifying: [pairFakeRoundings],
-    beforeLowering: [
-      foldEmptyReductions,
-      ...featureSharing(options),
-      ...(since(17, opset, [centerNorms]) ?? []),
-      fillBatches,
-    ],
+    beforeLowering: [foldEmptyReductions, ...featureSharing(options), ...(since(17, opset, [centerNorms]) ?? [])],
     lowerings: [
       featureLowering(opset, options),
       textLowering(opset),

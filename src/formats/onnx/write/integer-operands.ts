@@ -47,12 +47,12 @@ function endangeredOperands(node: Node, sourceOf: Source, uses: Uses): readonly 
   if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED));
   // Between two roundings, it would round float weights to int8 too.
   if (hasFloatWeights(node, sourceOf)) return isRounded(node, uses) ? node.inputs.slice(0, 1) : [];
-  if (!isProduct(node)) return [];
+  if (!isProduct(node) && node.op !== "conv") return [];
   const [x, weights] = node.inputs;
   const scale = sourceOf(x)?.inputs[1];
-  // It would round the left operand to int8, which the source has not.
-  if (!scale) return [weights];
-  // Its integer product fails unless the left operand has one scale.
+  // It would round a product's left operand to int8, which the source has not.
+  if (!scale) return isProduct(node) ? [weights] : [];
+  // Its integer kernels fail unless the left operand has one scale.
   return scale.shape.every((size) => size === 1) ? [] : [x, weights];
 }
 

@@ -52,17 +52,21 @@ export const mayVanish = (size: D.Dim): boolean =>
 /** Repeating a matrix up to this size costs little beside its product. */
 const SMALL_MATRIX = 1024;
 
-/**
- * `MatMul` fails where it has to broadcast an operand to a batch of 0, unless the right one is a single matrix. This
- * says whether the operand is to be broadcast beforehand. A large one is copied only if the data can empty the batch.
- */
-export function needsWholeBatch({ inputs }: Call<"matmul">, operand: Value): boolean {
-  if (inputs[1].rank === 2) return false;
+/** `MatMul` fails where it has to broadcast an operand to a batch of 0, unless the right one is a single matrix. */
+function riskyBatches({ inputs }: Call<"matmul">, operand: Value): D.Dim[] {
+  if (inputs[1].rank === 2) return [];
   const batch = broadcastShapes(...inputs.map(({ shape }) => shape.slice(0, -2)));
   const own = [...repeated(1, batch.length + 2 - operand.rank), ...operand.shape];
-  const spread = batch.filter((size, axis) => own[axis] === 1 && !D.atMost(1, size));
+  return batch.filter((size, axis) => own[axis] === 1 && !D.atMost(1, size));
+}
+
+export const broadcastsToBatch = (call: Call<"matmul">): boolean =>
+  call.inputs.some((operand) => riskyBatches(call, operand).length > 0);
+
+/** Whether the operand is to be broadcast beforehand. A large one is copied only if the data can empty the batch. */
+export function needsWholeBatch(call: Call<"matmul">, operand: Value): boolean {
   const isSmall = D.atMost(D.product(operand.shape.slice(-2)), SMALL_MATRIX);
-  return spread.some((size) => isSmall || size === 0 || mayVanish(size));
+  return riskyBatches(call, operand).some((size) => isSmall || size === 0 || mayVanish(size));
 }
 
 export const broadcastBatches: Lowering = (b, call) => {

@@ -1,5 +1,7 @@
 import type { OpName } from "../../../graph/graph.js";
 import type { Capabilities, Lowering } from "../../../passes/capabilities.js";
+import { type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
+import { foldEmptyReductions } from "../../../passes/lowerings/empty.js";
 import { padMaximaByMirror, padMaximaWithZeros } from "../../../passes/lowerings/pad-maxima.js";
 import { lowerRank } from "../../../passes/lowerings/ranks.js";
 import { cropTransposed, signalsAsImages, splitGroups } from "../../../passes/lowerings/windows.js";
@@ -34,10 +36,18 @@ const geluAsKerasHasIt: Lowering = (b, call) => {
   return b.mul(b.mul(x, 0.5), b.add(b.op("erf", [b.mul(x, Math.SQRT1_2)]), 1));
 };
 
+/** A scatter fails on rows without elements, and a resize on an image without pixels or channels. */
+const fragile: FragileKernels = (node) => {
+  if (node.op === "scatter_nd") return { strands: passedStrands(node) };
+  return node.op === "resize" ? { strands: [1, 2, 3], isCostly: true } : undefined;
+};
+
 const capabilities: Capabilities = {
   name: "TensorFlow",
   layout: "channels_last",
   ops,
+  fragile,
+  beforeLowering: [foldEmptyReductions],
   lowerings: [
     lookupByHash,
     splitAtSpaces,

@@ -39,7 +39,8 @@ function translate(call: Call): KerasTensor[] {
     node.text("op"),
     new Map(Array.from(attributes, ([name, value]) => [name, asJson(value)])),
   );
-  const results = translateNode(b, embedded, inputs, (sentence) => call.context.notes.add(sentence));
+  const { notes, options } = call.context;
+  const results = translateNode(b, embedded, inputs, { note: (sentence) => notes.add(sentence), options });
   return results.map((y) => new KerasTensor(b.cast(y, widened(y.dtype)), undefined, [y.dtype].find(isHalf)));
 }
 

@@ -30,13 +30,24 @@ function constant(node: OnnxNode): Tensor {
   );
 }
 
-/** Without `allowzero`, a size of 0 means the operand's size on that axis. */
+/**
+ * Without `allowzero`, a size of 0 means the operand's size on that axis. Heeding that for a size which comes from dynamic
+ * dimensions would hide the result's shape from every pass, so it needs `allowEmpty`.
+ */
 function reshape(b: Builder, node: OnnxNode): Value {
   const x = node.x;
   const shape = node.ranked(1, 1);
   const sizes = contents(shape);
-  const mayCopy = (size: D.Dim, axis: number) => axis < x.rank && (size === 0 || size === D.UNKNOWN);
-  if (node.flag("allowzero") || !sizes.some(mayCopy)) return b.reshape(x, shape);
+  if (node.flag("allowzero")) return b.reshape(x, shape);
+  // Only beside another size that is not fixed can the operand's size fit a tensor without elements.
+  const isLoose = sizes.filter((size) => !D.atMost(1, size)).length > 1;
+  function mayCopy(size: D.Dim, axis: number): boolean {
+    if (axis >= x.rank) return false;
+    if (size === 0 || size === D.UNKNOWN) return true;
+    const isOwn = D.same(D.asDeclared(size), D.asDeclared(x.shape[axis]));
+    return isLoose && typeof size !== "number" && !D.atMost(1, size) && !isOwn && node.heedsEmpty();
+  }
+  if (!sizes.some(mayCopy)) return b.reshape(x, shape);
   const target = sizes.map((size, axis) => {
     const given = b.gather(shape, axis);
     return mayCopy(size, axis) ? b.select(b.equal(given, 0), b.size(x, axis), given) : given;

@@ -1,9 +1,11 @@
 /** Ops that read an image between its pixels, at computed places. */
+
 import * as D from "../../../../graph/dim.js";
 import { ensure } from "../../../../graph/errors.js";
 import type { Value } from "../../../../graph/graph.js";
-import { fixedSize, indices, movingAxis, repeated } from "../../../../graph/shape.js";
+import { fixedSize, indices, isStatic, movingAxis, repeated } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
+import { filledTo } from "../../../../ops/recipes/filling.js";
 import { cubicFar, cubicNear } from "../../../../ops/resampling.js";
 import type { OnnxNode, Translators } from "../node.js";
 import { elementsOf } from "./slicing.js";
@@ -65,8 +67,16 @@ function spatialRank(x: Value): number {
   return x.rank - 2;
 }
 
-function gridSample(b: Builder, node: OnnxNode): Value {
+/** An image without pixels is sampled as zeros. */
+function withSomePixel(b: Builder, node: OnnxNode): Value {
   const { x } = node;
+  const sizes = x.shape.slice(2);
+  const mayBeEmpty = sizes.includes(0) || (!isStatic(sizes) && node.heedsEmpty());
+  return mayBeEmpty ? filledTo(b, x, [0, 0, ...sizes.map(() => 1)]) : x;
+}
+
+function gridSample(b: Builder, node: OnnxNode): Value {
+  const x = withSomePixel(b, node);
   const rank = spatialRank(x);
   const grid = b.cast(node.ranked(1, x.rank), x.dtype);
   const name = node.choice("mode", "linear", "bilinear", "nearest", "cubic", "bicubic");

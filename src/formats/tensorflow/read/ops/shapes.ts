@@ -3,9 +3,11 @@ import { ensure } from "../../../../graph/errors.js";
 import { contents, type Value } from "../../../../graph/graph.js";
 import { indices, resolveAxis } from "../../../../graph/shape.js";
 import type { Builder } from "../../../../ops/builder/builder.js";
+import { inferTypes } from "../../../../ops/infer.js";
 import * as arrays from "../../../../ops/recipes/arrays.js";
 import { asSizes, eachSize, fixedAxes, fixedAxis, fixedNumbers } from "../../../../ops/recipes/operands.js";
 import { sizedSlice, stridedSlice } from "../../../../ops/recipes/strided-slice.js";
+import { heedsEmpty } from "../../../reading/empties.js";
 import type { Attributes } from "../attributes.js";
 import { alike, type OpNode, type OpTable } from "./table.js";
 
@@ -24,10 +26,23 @@ function concat(b: Builder, parts: readonly Value[], axis: Value): Value {
   return b.concat(parts, fixedAxis(axis, parts[0].rank));
 }
 
-/** Beside a size of 0, TensorFlow works out a -1 from the sizes that are not 0. Only data give such a shape. */
-function reshape(b: Builder, x: Value, shape: Value): Value {
-  const open = contents(shape).filter((size) => size === -1 || !D.isKnown(size));
-  if (open.length < 2 || x.shape.every((size) => D.atMost(1, size))) return b.reshape(x, shape);
+/** Whether a -1 may stand beside a size of 0, and stands for more than a fixed size. */
+function mayOpenBesideZero(node: OpNode, x: Value, shape: Value): boolean {
+  if (x.shape.every((size) => D.atMost(1, size))) return false;
+  const sizes = contents(shape);
+  if (sizes.filter((size) => size === -1 || !D.isKnown(size)).length > 1) return true;
+  const open = sizes.indexOf(-1);
+  if (open < 0) return false;
+  if (sizes.includes(0)) return true;
+  if (sizes.every((size) => size === -1 || D.atMost(1, size))) return false;
+  const [result] = inferTypes({ op: "reshape", inputs: [x, shape], attrs: {} });
+  return typeof result.shape[open] !== "number" && heedsEmpty(node.options.allowEmpty, node);
+}
+
+/** Beside a size of 0, TensorFlow works out a -1 from the sizes that are not 0. */
+function reshape(node: OpNode, x: Value, shape: Value): Value {
+  const { b } = node;
+  if (!mayOpenBesideZero(node, x, shape)) return b.reshape(x, shape);
   const ofOthers = (sizes: Value) => b.reduce("prod", b.max(sizes, 1), [0]);
   const count = b.select(b.reduce("any", b.equal(shape, 0), [0]), ofOthers(b.shape(x)), b.count(x.shape));
   return b.reshape(x, b.select(b.equal(shape, -1), b.div(count, ofOthers(shape)), shape));
@@ -57,7 +72,7 @@ export const shapeOps: OpTable = {
   Rank: ({ b }, x) => b.scalar(x.rank, "int32"),
   BroadcastArgs: ({ b }, first, second) => arrays.broadcastSizes(b, first, second),
 
-  Reshape: ({ b }, x, shape) => reshape(b, x, asSizes(b, shape)),
+  Reshape: (node, x, shape) => reshape(node, x, asSizes(node.b, shape)),
   ExpandDims: ({ b }, x, axis) => b.unsqueeze(x, [fixedAxis(axis, x.rank + 1)]),
   Squeeze: ({ b, attrs }, x) => arrays.squeeze(b, x, attrs.ints("squeeze_dims", [])),
   ...alike(["Transpose", "ConjugateTranspose"], ({ b }, x, perm) => arrays.transpose(b, x, perm)),

@@ -2,7 +2,7 @@ import type { Value } from "../../../../graph/graph.js";
 import type { PlainOp } from "../../../../ops/builder/builder.js";
 import type { Context, Outputs } from "../translator.js";
 
-export type OpNode = Pick<Context, "b" | "attrs" | "note">;
+export type OpNode = Pick<Context, "b" | "attrs" | "note" | "options">;
 
 /** It takes the node's inputs as parameters, and is not called with fewer than it declares. */
 export type OpTranslator = (node: OpNode, ...inputs: Value[]) => Outputs<Value>;

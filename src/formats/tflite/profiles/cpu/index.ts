@@ -14,6 +14,7 @@ import { withIntegers } from "../../write/integers/index.js";
 import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
 import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
+import { boundFirstRoundings } from "../../write/passes/bound-roundings.js";
 import { dropUnread } from "../../write/passes/drop-unread.js";
 import { fuseActivations } from "../../write/passes/fuse-activations.js";
 import { pinViews } from "../../write/passes/pin-views.js";
@@ -21,6 +22,7 @@ import { separateResults } from "../../write/passes/separate-results.js";
 import { shareScales } from "../../write/passes/share-scales.js";
 import { stateRuntime } from "../../write/passes/state-runtime.js";
 import type { Profile } from "../../write/profile.js";
+import { fragileInLiteRt } from "./fragile.js";
 import { cpuKernels, cpuTraits } from "./integers.js";
 import { clampHotIndices } from "./lowerings/clamp-hot-indices.js";
 import { emptySliceAsZeros } from "./lowerings/empty-slices.js";
@@ -71,9 +73,11 @@ const inFloats: Profile = {
     padMaximaWithZeros,
     resizeChannelsLast,
   ],
+  fragile: fragileInLiteRt,
   afterLowering: [padEmpties],
   passes: [
     shareScales,
+    boundFirstRoundings,
     dropUnread,
     separateResults,
     copyLateOutputs,

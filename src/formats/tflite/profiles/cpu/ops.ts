@@ -7,7 +7,7 @@ import { extentOf } from "../../../../ops/windows.js";
 import { isOneSlice } from "../../../../passes/lowerings/constant-indices.js";
 import { convPadding } from "../../write/ops/images.js";
 import { builtinOps } from "../../write/ops/index.js";
-import { sliceBackwards } from "../../write/ops/shapes.js";
+import { broadcastByTile, sliceBackwards } from "../../write/ops/shapes.js";
 import { narrowed, type OpTable } from "../../write/table.js";
 import { hasWideIndices } from "./lowerings/clamp-hot-indices.js";
 import { repeatedAxis } from "./lowerings/repeat-by-concat.js";
@@ -26,6 +26,12 @@ const dilatesVolume = ({ inputs, attrs }: Node<"conv">) => inputs[0].rank === 5 
 
 const mayBeEmpty = ({ shape }: Value) => shape.some((size) => !D.atMost(1, size));
 
+/** BROADCAST_TO writes one copy of its operand even into a result that has no room for any. */
+function maySpreadToNothing({ inputs: [x], outputs: [y] }: Node<"broadcast">): boolean {
+  const isSpread = (size: D.Dim, axis: number) => !D.same(x.shape[axis + x.rank - y.rank] ?? 1, size);
+  return x.rank > 0 && y.shape.some((size, axis) => isSpread(size, axis) && !D.atMost(1, size));
+}
+
 export const cpuOps = {
   ...builtinOps,
   suppress_distinct: suppressDistinct,
@@ -33,8 +39,14 @@ export const cpuOps = {
   add: narrowed(builtinOps.add, { maxRank: 5 }),
   sub: narrowed(builtinOps.sub, { maxRank: 5 }),
   mul: narrowed(builtinOps.mul, { maxRank: 4 }),
+  // The operators that bound their angles take no more axes.
+  sin: narrowed(builtinOps.sin, { maxRank: 5 }),
+  cos: narrowed(builtinOps.cos, { maxRank: 5 }),
   split: narrowed(builtinOps.split, { when: ({ inputs: [x] }) => x.dtype !== "int64" }),
-  broadcast: narrowed(builtinOps.broadcast, { when: (node) => repeatedAxis(node) === undefined }),
+  broadcast: {
+    ...narrowed(builtinOps.broadcast, { when: (node) => repeatedAxis(node) === undefined }),
+    select: (s, node) => (maySpreadToNothing(node) ? broadcastByTile(s, node) : builtinOps.broadcast.select(s, node)),
+  },
   // XNNPACK and every device take a slice.
   gather: narrowed(builtinOps.gather, { when: (node) => node.inputs[0].dtype === "float16" || !isOneSlice(node) }),
   conv: narrowed(builtinOps.conv, { when: (node) => !padsAroundGaps(node) && !dilatesVolume(node) }),

@@ -33,7 +33,12 @@ export async function customOpsOf(file: ModelFile): Promise<CustomOps> {
       const [, definition] = stringsIn(options);
       ensure(definition, "its options are damaged");
       const embedded = tensorflow.decodeNode(definition);
-      const results = tensorflow.translateNode(node.b, embedded, allInputs(node), (sentence) => node.note(sentence));
+      const note = (sentence: string) => node.note(sentence);
+      // The ops that are left to TensorFlow are too few for a guard to cost much.
+      const results = tensorflow.translateNode(node.b, embedded, allInputs(node), {
+        note,
+        options: { allowEmpty: true },
+      });
       return results.length < node.outputCount ? refuse(`output ${results.length} is not supported`) : results;
     };
   };

@@ -93,6 +93,18 @@ function broadcast(s: Selector, node: Node<"broadcast">): Value {
   return x.rank === 0 && x.dtype !== "uint8" ? s.op("FILL", [sizes, x], y) : s.op("BROADCAST_TO", [x, sizes], y);
 }
 
+/** The same as `broadcast`, for an operand that is no scalar. */
+export function broadcastByTile(s: Selector, node: Node<"broadcast">): Value {
+  const [y] = node.outputs;
+  const [own] = node.inputs;
+  const addAxis = (x: Value) => s.op("EXPAND_DIMS", [x, s.ints(0)], { dtype: x.dtype, shape: [1, ...x.shape] });
+  const x = indices(y.rank - own.rank).reduce(addAxis, own);
+  const divisors = isStatic(x.shape)
+    ? s.ints(x.shape.map((size) => Math.max(size, 1)))
+    : s.op("MAXIMUM", [s.shapeOf(x), s.ints(1)], int32s(y.rank));
+  return s.op("TILE", [x, s.op("FLOOR_DIV", [broadcastSizes(s, node), divisors], int32s(y.rank))], y);
+}
+
 function split(s: Selector, { inputs: [x], outputs, attrs: { axis, sizes } }: Node<"split">): Value[] {
   const options = { numSplits: sizes.length };
   if (sizes.every((size) => size === sizes[0])) return s.ops("SPLIT", [s.ints(axis), x], outputs, options);

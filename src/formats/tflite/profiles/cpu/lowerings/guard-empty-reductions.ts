@@ -7,8 +7,8 @@ import * as D from "../../../../../graph/dim.js";
 import { isFloat } from "../../../../../graph/dtype.js";
 import { allNodes, type Call } from "../../../../../graph/graph.js";
 import { permute } from "../../../../../graph/shape.js";
+import { Emptiness } from "../../../../../passes/empties/emptiness.js";
 import { rulePass } from "../../../../../passes/rewrite.js";
-import { Emptiness } from "../emptiness.js";
 
 const OF_NOTHING = { reduce_sum: 0, reduce_max: -Infinity, reduce_min: Infinity, reduce_mean: Number.NaN };
 

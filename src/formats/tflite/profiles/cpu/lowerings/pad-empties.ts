@@ -1,21 +1,20 @@
 /**
- * Several of LiteRT's kernels fail, or end the process, on an operand without elements. So a dynamic size that may be
- * 0 gets one more position, of zeros, and the result loses it again.
+ * LiteRT's matrix products fail, or end the process, on an operand without elements. So a dynamic size that may be 0 gets one
+ * more position, of zeros, and the result loses it again. Unlike the filling of `empties/fill.ts`, this computes no size.
  *
  *   matmul(x[m, k], y[k, 5])   →   matmul(pad(x)[m + 1, k + 1], pad(y)[k + 1, 5])[:-1]
- *   conv(crops[found, …])      →   conv(pad(crops)[found + 1, …])[:-1]
  *
  * An empty batch of matrices does harm only where the other operand is broadcast along it, so that is spread out.
  *
- * All this costs copies, which ordinary models are spared. A size that a softmax or a window runs over is left, since the
- * model cannot run without it anyway. So is the batch of a softmax or of images, unless the data decides on it.
+ * All this costs copies, which ordinary models are spared. A size that a softmax or a window runs over is left to
+ * `allowEmpty`, and so is the batch of a softmax or of images.
  */
 import { allNodes, type Call, type Graph, type Node, type Value } from "../../../../../graph/graph.js";
 import { indices, repeated } from "../../../../../graph/shape.js";
 import type { Builder } from "../../../../../ops/builder/builder.js";
 import type { Pass } from "../../../../../passes/capabilities.js";
+import { Emptiness } from "../../../../../passes/empties/emptiness.js";
 import { rewrite } from "../../../../../passes/rewrite.js";
-import { Emptiness, IMAGE_OPS } from "../emptiness.js";
 
 /** The axes of each operand that get one more position, and those of the result that then have one too many. */
 interface Plan {
@@ -57,12 +56,6 @@ function productPlan(call: Call<"matmul" | "linear">, sizes: Emptiness): Plan {
   return { operands: [left, right], result, spread };
 }
 
-function planFor(node: Node, sizes: Emptiness): Plan | undefined {
-  if (node.op === "matmul" || node.op === "linear") return productPlan(node, sizes);
-  const findsNoImage = IMAGE_OPS.has(node.op) && sizes.mayFindNothing(node.inputs[0].shape[0]);
-  return findsNoImage ? { operands: [[0]], result: [0] } : undefined;
-}
-
 function lengthened(b: Builder, x: Value, axes: readonly number[] = []): Value {
   const after = indices(x.rank).map((axis) => (axes.includes(axis) || axes.includes(axis - x.rank) ? 1 : 0));
   return axes.length === 0 ? x : b.pad(x, repeated(0, x.rank), after);
@@ -73,8 +66,9 @@ function plansFor(graph: Graph): Map<Node, Plan> {
   const sizes = new Emptiness(nodes);
   const plans = new Map<Node, Plan>();
   for (const node of nodes) {
-    const plan = planFor(node, sizes);
-    if (plan && (plan.operands.flat().length > 0 || plan.spread?.length)) plans.set(node, plan);
+    if (node.op !== "matmul" && node.op !== "linear") continue;
+    const plan = productPlan(node, sizes);
+    if (plan.operands.flat().length > 0 || plan.spread?.length) plans.set(node, plan);
   }
   return plans;
 }

@@ -4,17 +4,23 @@
  * those, LiteRT's own kernel runs, since XNNPACK takes no rank 7.
  *
  *   SIN(x)   →   RESHAPE(SIN(RESHAPE(x, [1, 1, 1, 1, 1, 1, -1])), SHAPE(x))
+ *
+ * Behind a layer, rounding leaves no digit of so large an angle. Any sine is then as right as another, if it is one.
+ *
+ *   SIN(x)   →   SIN(MAXIMUM(MINIMUM(x, 2²³), -2²³))
  */
 
 import { UNKNOWN } from "../../../../../graph/dim.js";
 import { isStatic, repeated } from "../../../../../graph/shape.js";
-import { countOf } from "../../../../../graph/tensor.js";
+import { countOf, Tensor } from "../../../../../graph/tensor.js";
 import { type Editor, subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, type Operator, type OperatorTensor } from "../../../operators/graph.js";
-import { int32Vector } from "../../../operators/list.js";
+import { constantTensor, int32Vector } from "../../../operators/list.js";
 
 const UNIT_AXES = repeated(1, 6);
+const LARGEST_ANGLE = 2 ** 23;
 
+const isWave = isOneOf("SIN", "COS");
 const isApproximated = isOneOf("SIN", "COS", "SQRT");
 const hasWeights = isOneOf(
   "FULLY_CONNECTED",
@@ -40,11 +46,19 @@ function atRank7(editor: Editor, operator: Operator): void {
     ]);
 }
 
+function boundAngles(editor: Editor, wave: Operator): void {
+  const list = editor.before(wave);
+  const [y] = wave.outputs;
+  const [high, low] = [LARGEST_ANGLE, -LARGEST_ANGLE].map((angle) => constantTensor(Tensor.scalar("float32", angle)));
+  editor.update(wave, { inputs: [list.op("MAXIMUM", [list.op("MINIMUM", [wave.inputs[0], high], y), low], y)] });
+}
+
 export const isolateRawFunctions = subgraphPass("isolate raw functions", (editor) => {
   const behindLayer = new Set<OperatorTensor | undefined>();
   for (const operator of editor.operators) {
     if (hasWeights(operator) || isEmbedding(operator) || operator.inputs.some((x) => behindLayer.has(x))) {
       for (const y of operator.outputs) behindLayer.add(y);
+      if (isWave(operator)) boundAngles(editor, operator);
     } else if (isApproximated(operator)) atRank7(editor, operator);
   }
 });

@@ -1,8 +1,8 @@
 /** Which dynamic sizes may be 0 when a model runs, and so are worth the cost of a guard. */
-import * as D from "../../../../graph/dim.js";
-import type { Call, Node } from "../../../../graph/graph.js";
-import type { Shape } from "../../../../graph/shape.js";
-import { rolesOf } from "../../../../ops/axes/queries.js";
+import * as D from "../../graph/dim.js";
+import type { Call, Node } from "../../graph/graph.js";
+import type { Shape } from "../../graph/shape.js";
+import { rolesOf } from "../../ops/axes/queries.js";
 
 // biome-ignore format: one list
 export const IMAGE_OPS = new Set<Node["op"]>([
@@ -50,7 +50,9 @@ export class Emptiness {
     return isOrdinary ? this.mayFindNothing(size) : this.mayBeEmpty(size);
   }
 
+  /** Whether the size can be 0 though every input has elements. */
   mayFindNothing(size: D.Dim): boolean {
+    if (size === 0) return true;
     return this.mayBeEmpty(size) && keysOf(size).some((key) => this.#found.has(key));
   }
 }

@@ -1,0 +1,25 @@
+/** The kernels of ONNX Runtime that fail, or end the process, on operands without elements. */
+import { axisMapOf } from "../../../ops/axes/queries.js";
+import { spatialAxes } from "../../../ops/windows.js";
+import { type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
+import { broadcastsToBatch } from "./lowerings.js";
+
+export const fragileInOnnxRuntime: FragileKernels = (node) => {
+  switch (node.op) {
+    case "lstm":
+    case "gru":
+      return { strands: axisMapOf(node)?.operands[0]?.slice(1, 2) };
+    case "top_k":
+      return { strands: passedStrands(node) };
+    case "conv":
+    case "conv_transpose":
+    case "max_pool":
+    case "average_pool":
+      return { strands: spatialAxes(node.attrs.layout, node.inputs[0].rank), isCostly: true };
+    case "matmul":
+      // With no terms to add, it leaves its result as the memory was.
+      return { strands: broadcastsToBatch(node) ? undefined : [node.outputs[0].rank], isCostly: true };
+    default:
+      return undefined;
+  }
+};

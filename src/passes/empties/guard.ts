@@ -1,0 +1,62 @@
+/** Decides which operands without elements a file is made safe for. */
+import { allNodes, type Graph, type Model, type Node } from "../../graph/graph.js";
+import { ASSUMES_ELEMENTS } from "../../graph/limits.js";
+import { indices } from "../../graph/shape.js";
+import { axisMapOf } from "../../ops/axes/queries.js";
+import type { Pass } from "../capabilities.js";
+import { rewrite } from "../rewrite.js";
+import { Emptiness } from "./emptiness.js";
+import { emitFilled, shortSizes } from "./fill.js";
+
+/** How one of a target's kernels fails on operands without elements. */
+export interface Fragility {
+  /** The strands that may not be empty, in the op's map of axes. All of them, if absent. */
+  readonly strands?: readonly number[];
+  /** A guard would slow ordinary models down. So it needs `allowEmpty`, unless the data can empty the operand. */
+  readonly isCostly?: boolean;
+}
+
+export type FragileKernels = (node: Node) => Fragility | undefined;
+
+/** The strands that an op passes along. Filling any other could change what it picks. */
+export const passedStrands = (node: Node): number[] =>
+  axisMapOf(node)?.roles.flatMap((role, strand) => (role === "through" ? [strand] : [])) ?? [];
+
+/** The strands to fill, for each node that has any. */
+function guardsFor(graph: Graph, fragile: FragileKernels, allowEmpty: boolean): Map<Node, number[]> {
+  const nodes = allNodes(graph);
+  const guards = new Map<Node, number[]>();
+  let emptiness: Emptiness | undefined;
+  for (const node of nodes) {
+    const fragility = fragile(node);
+    if (!fragility) continue;
+    const strands = fragility.strands ?? indices(axisMapOf(node)?.roles.length ?? 0);
+    const guarded = strands.filter((strand) =>
+      shortSizes(node, strand).some((size) => {
+        if (allowEmpty || !fragility.isCostly) return true;
+        emptiness ??= new Emptiness(nodes);
+        return emptiness.mayFindNothing(size);
+      }),
+    );
+    if (guarded.length > 0) guards.set(node, guarded);
+  }
+  return guards;
+}
+
+export const guardEmpties = (fragile: FragileKernels, allowEmpty: boolean): Pass => ({
+  name: "guard empties",
+  run(graph) {
+    const guards = guardsFor(graph, fragile, allowEmpty);
+    if (guards.size === 0) return graph;
+    return rewrite(graph, (b, call, node) => {
+      const strands = guards.get(node);
+      return strands && emitFilled(b, call, strands);
+    });
+  },
+});
+
+/** Tells the user if `allowEmpty` would have guarded more. */
+export function noteUnguarded(model: Model, fragile: FragileKernels): Model {
+  const isSafe = guardsFor(model.graph, fragile, true).size === 0;
+  return isSafe ? model : { ...model, notes: [...new Set([...model.notes, ASSUMES_ELEMENTS])] };
+}

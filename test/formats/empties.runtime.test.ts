@@ -1,0 +1,118 @@
+/** Tensors without elements, on which many of the runtimes' kernels fail. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { Tensor } from "../../src/graph/tensor.js";
+import { convert } from "../../src/index.js";
+import { scratch } from "../harness/files.js";
+import { expectSameAnswers } from "../harness/runtimes.js";
+import { random } from "../harness/tensors.js";
+import { writeText } from "./onnx/read/text.js";
+
+const rng = random(14);
+const TARGETS = ["onnx", "savedmodel", "tflite"] as const;
+const NOTE = /Add --allow-empty/;
+
+/** Each has the shapes of its inputs for a size. The first call is the empty one, and so is the third. */
+const MODELS = {
+  "convolutions and a pool of no images": {
+    inputs: "float[N, 3, 8, 8] x, float[4, 3, 3, 3] w1, float[4, 2, 2, 2] w2",
+    nodes: `a = Conv <pads = [1, 1, 1, 1]> (x, w1)
+      b = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (a)
+      c = ConvTranspose <strides = [2, 2]> (b, w2)
+      y = SpaceToDepth <blocksize = 2> (c)`,
+    shapes: (n) => ({ x: [n, 3, 8, 8] }),
+  },
+  "attention over no positions": {
+    inputs: "float[2, N, 4] q, float[2, 4, N] k, float[2, N, 3] v",
+    nodes: "s = MatMul(q, k) p = Softmax(s) y = MatMul(p, v)",
+    shapes: (n) => ({ q: [2, n, 4], k: [2, 4, n], v: [2, n, 3] }),
+  },
+  "a sum of no products": {
+    inputs: "float[6, N, 2] x, float[N] v",
+    nodes: 'y = Einsum <equation = "abc,b->ca"> (x, v)',
+    shapes: (n) => ({ x: [6, n, 2], v: [n] }),
+  },
+  "copies between XNNPACK's partitions": {
+    inputs: "float[N, 4] a, float[N, 4] b",
+    constants: "int64 one = {1}",
+    nodes: `rows = Concat <axis = 0> (a, b)
+      y0, y1 = Split <axis = 1, num_outputs = 2> (a)
+      sums = CumSum(rows, one)
+      t = Tanh(sums)
+      y2 = Mul(t, sums)`,
+    shapes: (n) => ({ a: [n, 4], b: [n, 4] }),
+  },
+  "a matrix that is spread over no batch": {
+    inputs: "float[N, 2, 5, 6] x, float[6, 3] v",
+    nodes: "y = MatMul(x, v)",
+    shapes: (n) => ({ x: [n, 2, 5, 6], v: [6, 3] }),
+  },
+  "a reshape whose 0 copies another size": {
+    inputs: "float[2, N, 2, 6] x",
+    constants: "int64[2] lead = {1, -1}, int64[2] tail = {2, 6}",
+    nodes: "n = Shape <start = 1, end = 2> (x) sizes = Concat <axis = 0> (lead, n, tail) y = Reshape(x, sizes)",
+    shapes: (n) => ({ x: [2, n, 2, 6] }),
+  },
+  "samples of an image without pixels": {
+    inputs: "float[1, 2, N, 3] x, float[1, 2, 2, 2] grid",
+    nodes: "y = GridSample(x, grid)",
+    shapes: (n) => ({ x: [1, 2, n, 3], grid: [1, 2, 2, 2] }),
+  },
+};
+
+const feedsOf = (shapes) =>
+  [0, 3, 0, 1].map((n) =>
+    Object.fromEntries(Object.entries<number[]>(shapes(n)).map(([name, shape]) => [name, rng.uniform(shape)])),
+  );
+
+describe.each(TARGETS)("--allow-empty for %s", (to) => {
+  it.each(Object.entries(MODELS))("takes %s", async (_, model) => {
+    const options = { allowEmpty: true };
+    const { summary } = await expectSameAnswers(await writeText(model), to, feedsOf(model.shapes), { options });
+    expect(summary.notes.join()).not.toMatch(NOTE);
+  });
+});
+
+describe("without --allow-empty", () => {
+  const images = MODELS["convolutions and a pool of no images"];
+
+  it("the summary names the flag where it would matter", async () => {
+    const { notes } = await convert(await writeText(images), { output: join(scratch(), "m.tflite") });
+    expect(notes.join()).toMatch(NOTE);
+  });
+
+  it("fixed sizes give no note, and the same file", async () => {
+    const source = await writeText(images);
+    const [plain, guarded] = await Promise.all(
+      [false, true].map((allowEmpty) =>
+        convert(source, { output: join(scratch(), "m.tflite"), dims: { N: 2 }, allowEmpty }),
+      ),
+    );
+    expect(plain.notes).toEqual([]);
+    expect(readFileSync(plain.output)).toEqual(readFileSync(guarded.output));
+  });
+
+  it.each(TARGETS)("what the data may empty is guarded all the same, in %s", async (to) => {
+    const source = await writeText({
+      inputs: "float[4] scores, float[4, 1, 3, 3] crops, float[2, 1, 2, 2] w",
+      constants: "float zero = {0}, int64[2] rows = {-1, 8}, int64 one = {1}",
+      nodes: `passes = Greater(scores, zero)
+        found = Compress <axis = 0> (crops, passes)
+        maps = Conv(found, w)
+        flat = Reshape(maps, rows)
+        sums = CumSum(flat, one)
+        both = Concat <axis = 1> (sums, sums)
+        more = CumSum(both, one)
+        y = Tanh(more)`,
+    });
+    const feeds = [
+      [-1, -1, -1, -1],
+      [1, -1, 1, 1],
+    ].map((scores) => ({
+      scores: Tensor.of("float32", [4], scores),
+      crops: rng.uniform([4, 1, 3, 3]),
+    }));
+    await expectSameAnswers(source, to, feeds);
+  });
+});
