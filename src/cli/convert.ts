@@ -4,6 +4,7 @@ import { formatNamed, writableFormats } from "../formats/registry.js";
 import { weightTypes } from "../formats/write-options.js";
 import type { ConvertOptions, ConvertResult, FileAdaptations } from "../node/convert-file.js";
 import type { Phase } from "../tasks/convert.js";
+import { growHeapIfLong, keepHeapSmall } from "./heap.js";
 import {
   addDeviceOption,
   addExamples,
@@ -67,6 +68,7 @@ export async function convertAndReport(
   options: ConvertOptions,
   { json, notes = [], ...adaptations }: { json?: boolean; notes?: string[] } & FileAdaptations,
 ): Promise<void> {
+  keepHeapSmall();
   const { convertFile } = await import("../node/convert-file.js");
   const interrupt = new AbortController();
   const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
@@ -75,7 +77,11 @@ export async function convertAndReport(
     // Until the writing starts there is nothing to clean up, and a handler would only keep Ctrl-C waiting.
     if (phase === "write") for (const signal of signals) process.once(signal, abort);
   };
-  const settings = { ...options, onPhase, onProgress: showProgress, signal: interrupt.signal };
+  const onProgress = (step: string) => {
+    growHeapIfLong();
+    showProgress(step);
+  };
+  const settings = { ...options, onPhase, onProgress, signal: interrupt.signal };
   const result = await convertFile(model, settings, adaptations);
   for (const signal of signals) process.off(signal, abort);
   report({ ...result, notes: [...notes, ...result.notes] }, json, (summary) => describeConversion(model, summary));
