@@ -7,7 +7,7 @@ import { convert } from "../../../src/index.js";
 import { scratch } from "../../harness/files.js";
 import { buildModel, randomFeed } from "../../harness/models.js";
 import { python } from "../../harness/python.js";
-import { runFile } from "../../harness/runtimes.js";
+import { expectSameAnswers, runFile } from "../../harness/runtimes.js";
 import { random } from "../../harness/tensors.js";
 import { writeText } from "../onnx/read/text.js";
 import { expectRuns, PROFILES, written } from "./profiles.js";
@@ -269,6 +269,26 @@ it("XNNPACK skips no copy after a call in which LiteRT's memory grew", async () 
   const { output } = await convert(source, { output: join(scratch(), "model.tflite") });
   const feed = { x: rng.uniform([1, 1, 4]), n: Tensor.scalar("int64", 4) };
   expect(await python("runtimes.loads_that_change", output, feed, 100)).toBe(0);
+});
+
+it("NMS of many boxes sorts them all only where the best few fall short", async () => {
+  const source = await writeText({
+    inputs: "float[1, N, 4] boxes, float[1, 1, N] scores",
+    constants: "int64[1] most = {10}, float[1] overlap = {0.5}, float[1] least = {0.2}",
+    nodes: "y = NonMaxSuppression(boxes, scores, most, overlap, least)",
+  });
+  /** The best boxes lie in heaps of this many, of which one is kept. Scores tie in pairs. */
+  const heaped = (count: number, heap: number) => ({
+    boxes: Tensor.generate("float32", [1, count, 4], (i) => 2 * Math.floor(i / 4 / heap) + (i % 4 < 2 ? 0 : 1)),
+    scores: Tensor.generate("float32", [1, 1, count], (i) => 1 - Math.floor(i / 2) / (count / 2)),
+  });
+  const { ops } = await expectSameAnswers(source, "tflite", [
+    heaped(900, 1),
+    heaped(900, 50),
+    heaped(900, 300),
+    heaped(8, 2),
+  ]);
+  expect(ops.IF).toBe(1);
 });
 
 it("onert pads rows by their own stride after a resize", async () => {

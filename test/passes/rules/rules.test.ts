@@ -1,4 +1,5 @@
 /** Every named rule in `src/passes` rewrites its examples without changing their values, and spares its near misses. */
+
 import { describe, expect, test } from "vitest";
 import { checkGraph } from "../../../src/ops/checker.js";
 import { formLinear } from "../../../src/passes/form-linear.js";
@@ -6,13 +7,21 @@ import { patternPass } from "../../../src/passes/match/rule.js";
 import { buildModel, countOps, interpretModel, randomFeed } from "../../harness/models.js";
 import { expectOutputs } from "../../harness/tensors.js";
 import type { Example } from "./example.js";
+import { imageExamples } from "./images.js";
 import { inputExamples } from "./inputs.js";
 import { loopExamples } from "./loops.js";
 import { recognizeExamples } from "./recognize.js";
 import { transformerExamples } from "./transformers.js";
 import { weightExamples } from "./weights.js";
 
-const EXAMPLES = { ...recognizeExamples, ...weightExamples, ...inputExamples, ...loopExamples, ...transformerExamples };
+const EXAMPLES = {
+  ...recognizeExamples,
+  ...weightExamples,
+  ...inputExamples,
+  ...loopExamples,
+  ...transformerExamples,
+  ...imageExamples,
+};
 
 const exported = Object.values(import.meta.glob("../../../src/passes/**/*.ts", { eager: true })).flatMap(Object.values);
 const passes = [

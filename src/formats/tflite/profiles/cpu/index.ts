@@ -2,6 +2,7 @@
 
 import { shareHashes } from "../../../../passes/features/share-hashes.js";
 import { unrollShort } from "../../../../passes/loops/unroll.js";
+import { activateImages } from "../../../../passes/lowerings/activate-images.js";
 import { gatherAsSlice } from "../../../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../../../passes/lowerings/division.js";
 import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
@@ -74,7 +75,7 @@ const inFloats: Profile = {
     resizeChannelsLast,
   ],
   fragile: fragileInLiteRt,
-  afterLowering: [padEmpties],
+  afterLowering: [activateImages, padEmpties],
   passes: [
     shareScales,
     boundFirstRoundings,

@@ -3,6 +3,8 @@
  * that pass the threshold are sorted first, and it is given their ranks as scores.
  *
  *   suppress(boxes, scores)   →   for each image and class: order[suppress_distinct(boxes[order], ranks)]
+ *
+ * The best few boxes mostly fill the result. Where there are many, only those are sorted, and all only if they fall short.
  */
 
 import * as D from "../../../../../graph/dim.js";
@@ -30,12 +32,16 @@ export const suppressDistinct: Entry<"suppress_distinct"> = {
   },
 };
 
-/** The positions of the scores above `least`, from the highest on. */
-function ranking(b: Builder, scores: Value, least: Value | undefined): Value {
-  const orderOf = (x: Value) => b.ops("top_k", [x, b.size(x, 0)], { axis: 0, largest: true })[1];
-  if (!least) return orderOf(scores);
+/** The best boxes that are tried first, for each one that may be kept. */
+const TRIED_FOR_EACH = 3;
+/** Up to this many boxes, sorting all costs less than a branch. */
+const FEW_BOXES = 512;
+
+/** The scores above `least`, and the way from their positions to those among all. */
+function passing(b: Builder, scores: Value, least: Value | undefined) {
+  if (!least) return { scores, placesOf: (positions: Value) => positions };
   const places = b.reshape(b.op("non_zero", [b.greater(scores, least)]), [-1]);
-  return b.gather(places, orderOf(b.gather(scores, places)));
+  return { scores: b.gather(scores, places), placesOf: (positions: Value) => b.gather(places, positions) };
 }
 
 const FAR = 2 ** 80;
@@ -65,14 +71,30 @@ export const suppressByRank: Lowering = (b, call) => {
   const [images, classes, count] = [0, 1, 2].map((axis) => b.size(scores, axis));
   const most = b.max(b.min(limit, count), 0);
 
+  const isOneSet = scores.shape[0] === 1 && scores.shape[1] === 1;
+
   function keptOf(ownBoxes: Value, ownScores: Value): Value {
-    const order = ranking(b, ownScores, least);
-    const ranks = b.neg(b.cast(b.range(b.size(order, 0)), "float32"));
-    const ranked = selfDropping(b, b.gather(ownBoxes, order), ranks, overlap);
-    return b.gather(order, b.op("suppress_distinct", [ranked, ranks, most, b.min(justAbove(b, overlap), 1)]));
+    const candidates = passing(b, ownScores, least);
+    function keptAmong(best: Value): Value {
+      const order = candidates.placesOf(b.ops("top_k", [candidates.scores, best], { axis: 0, largest: true })[1]);
+      const ranks = b.neg(b.cast(b.range(b.size(order, 0)), "float32"));
+      const ranked = selfDropping(b, b.gather(ownBoxes, order), ranks, overlap);
+      return b.gather(order, b.op("suppress_distinct", [ranked, ranks, most, b.min(justAbove(b, overlap), 1)]));
+    }
+    const all = b.size(candidates.scores, 0);
+    // Among several classes, few boxes pass for each.
+    if (!isOneSet || D.atMost(ownScores.shape[0], FEW_BOXES)) return keptAmong(all);
+    const tried = b.min(all, b.mul(most, TRIED_FOR_EACH));
+    const kept = keptAmong(tried);
+    const fallsShort = b.and(b.less(b.size(kept, 0), most), b.less(tried, all));
+    return b.if(
+      fallsShort,
+      () => [keptAmong(all)],
+      () => [kept],
+    )[0];
   }
 
-  if (scores.shape[0] === 1 && scores.shape[1] === 1) {
+  if (isOneSet) {
     const kept = keptOf(b.squeeze(boxes, [0]), b.squeeze(scores, [0, 1]));
     return b.pad(b.unsqueeze(kept, [1]), [0, 2], [0, 0]);
   }
