@@ -2,8 +2,8 @@
 
 COUNT = 500
 
-# Graphs that meet a rare fault of a runtime: empty operands, scales by channel, and strides that differ.
-RARE = [20001175, 20002521, 20002636, 20003227, 20003960, 20004370, 20004420, 20005055, 20005326]
+# Graphs that meet a rare fault of a runtime: empty operands, scales by channel, uneven strides, and copies of levels.
+RARE = [20001175, 20002521, 20002636, 20003227, 20003960, 20004370, 20004420, 20005055, 20005326, 30006787]
 
 SEEDS = [*range(COUNT), *RARE]
 # The GPU accelerator compiles its kernels for each graph.

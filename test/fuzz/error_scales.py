@@ -47,7 +47,8 @@ def underflowing(_step, _operands, result):
 def recurrent(_step, operands, result):
     """A gate's error is absolute, and it multiplies the state. ONNX Runtime's sigmoid here can be as low as -5e-7."""
     states = [np.abs(state).max() for state in operands[5:7] if state is not None]
-    return np.abs(result) + max([1, *states]) / 2
+    # Behind a ReLU, the states of later steps have no bound either.
+    return np.abs(result) + max([1, *states, np.abs(result).max(initial=0)]) / 2
 
 
 def instance_norm(_step, operands, result):
@@ -70,7 +71,7 @@ OPS = {
     logarithm_of_sum: "LogSoftmax ReduceLogSumExp math.cumulative_logsumexp "
     "nn.sparse_softmax_cross_entropy_with_logits",
     gated: "Gelu HardSwish nn.gelu nn.silu",
-    underflowing: "Exp Softmax Softplus math.erfc",
+    underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid",
     recurrent: "LSTM GRU RNN",
     instance_norm: "InstanceNormalization",
     resampled: "Resize Upsample GridSample RoiAlign image.resize image.crop_and_resize resize_v1",

@@ -27,6 +27,7 @@ NEVER_ROUND = REARRANGING | TESTS | {
     *("argmax", "argmin", "math.top_k", "one_hot", "searchsorted", "where", "image.extract_patches"),
 }  # fmt: skip
 SELECTING = {"Where", "linalg.band_part", "linalg.diag", "linalg.diag_part"}
+KEEPING_GRIDS = REARRANGING | {"MaxPool", "GlobalMaxPool", "ReduceMax", "Relu"}
 EQUALITIES = {"Equal", "not_equal"}
 ARITHMETIC = {"Add", "Sub", "Mul", "Div"}
 # These kernels clamp their result to the finite floats in LiteRT and onert, which have no others for them.
@@ -48,19 +49,17 @@ class Perturbation:
         self.constants = constants
         self.is_first_pair = run < 2
         self.has_met_layer = False
-        # For the result of each DequantizeLinear: its scale.
-        self.scales = {}
+        # For each array that lies on a grid, by its id: the array, which keeps that id taken, and the scale.
+        self.grids = {}
         # The values that an op has rounded on the way.
         self.rounded = set()
 
     def operands(self, step: Step, operands: list) -> list:
         """An op that sums has an error relative to its terms, which moving its data and weights gives."""
         self.has_met_layer |= step.op in ("Conv", "MatMul")
-        if step.op == "DequantizeLinear" and operands[1].ndim == 0:
-            self.scales[step.results[0]] = operands[1]
         if step.op == "QuantizeLinear" and operands[1].ndim == 0:
-            if self.has_met_layer or step.operands[0] in self.scales:
-                return [self.as_integer_kernel(step, *operands[:2]), *operands[1:]]
+            if self.has_met_layer or id(operands[0]) in self.grids:
+                return [self.as_integer_kernel(*operands[:2]), *operands[1:]]
         if step.op in EQUALITIES and is_float(operands[0]) and self.sign > 0:
             return self.merged(step, *operands)
         if step.op in NEVER_ROUND | FUNCTIONS | ARITHMETIC:
@@ -69,9 +68,9 @@ class Perturbation:
         count = 1 if step.op in ("Resize", "Upsample") else len(operands)
         return [self.move(x, np.abs(x)) if is_float(x) else x for x in operands[:count]] + operands[count:]
 
-    def as_integer_kernel(self, step: Step, x: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    def as_integer_kernel(self, x: np.ndarray, scale: np.ndarray) -> np.ndarray:
         """Moves a value that is about to be rounded by what an integer kernel may be off."""
-        earlier = self.scales.get(step.operands[0])
+        _, earlier = self.grids.get(id(x), (x, None))
         steps = KERNEL_ROUNDING if earlier is None else REQUANTIZING * np.abs(x / earlier)
         directions = 1 if self.is_first_pair else self.random.choice([-1, 1], x.shape)
         return (x + self.sign * directions * steps * scale).astype(x.dtype)
@@ -88,7 +87,17 @@ class Perturbation:
             self.rounded.update(step.results)
         # ONNX Runtime's Where adds its two sides, and so loses the sign of a zero.
         computes = step.op not in REARRANGING or step.op in SELECTING
-        return [self.result(step, operands, y) if is_float(y) and computes else y for y in results]
+        moved = [self.result(step, operands, y) if is_float(y) and computes else y for y in results]
+        if (scale := self.scale_after(step, operands)) is not None:
+            self.grids |= {id(y): (y, scale) for y in moved}
+        return moved
+
+    def scale_after(self, step: Step, operands: list) -> np.ndarray | None:
+        """The scale of the grid that an op's results lie on, if they do."""
+        if step.op == "DequantizeLinear":
+            return operands[1] if operands[1].ndim == 0 else None
+        scales = [self.grids[id(x)][1] for x in operands if id(x) in self.grids]
+        return min(scales) if scales and step.op in KEEPING_GRIDS else None
 
     def result(self, step: Step, operands: list, y: np.ndarray) -> np.ndarray:
         if step.op not in NEVER_ROUND and not self.adds_large_constant(step):

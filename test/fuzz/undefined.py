@@ -54,7 +54,9 @@ def computes_with_nan(step, operands):
 
 
 def sums_infinities(step, operands):
-    sums = step.op in SUMS_OF_PRODUCTS or is_named(step, "conv", "average", "avg", "norm", "lrn", "sample", "resize")
+    sums = step.op in SUMS_OF_PRODUCTS or is_named(
+        step, "conv", "mean", "average", "avg", "norm", "lrn", "sample", "resize"
+    )
     return sums and any(np.isinf(x).any() for x in floats(operands))
 
 

@@ -21,19 +21,20 @@ import { dropUnread } from "../tflite/write/passes/drop-unread.js";
 import { fuseActivations } from "../tflite/write/passes/fuse-activations.js";
 import { separateResults } from "../tflite/write/passes/separate-results.js";
 import { shareScales } from "../tflite/write/passes/share-scales.js";
+import { splitLongSums } from "../tflite/write/passes/split-long-sums.js";
 import { type Profile, targetOf } from "../tflite/write/profile.js";
 import { circleKernels, circleTraits } from "./integers.js";
 import { refuseOtherDTypes, requireHeldInterface } from "./lowerings/dtypes.js";
 import { refuseDynamicSizes, requireFixedSizes } from "./lowerings/fixed-sizes.js";
 import { guardLoop } from "./lowerings/guard-loop.js";
 import { int64InHalves } from "./lowerings/integers.js";
-import { splitLongSums } from "./lowerings/long-sums.js";
 import { lengthenSlicedAxes } from "./lowerings/slice-past-end.js";
 import { circleOps } from "./ops.js";
 import { computeUnsigned } from "./passes/compute-unsigned.js";
 import { copyConstantFactors } from "./passes/copy-constant-factors.js";
 import { copyRegionOperands } from "./passes/copy-region-operands.js";
 import { feedBranches } from "./passes/feed-branches.js";
+import { refuseComputedShapes } from "./passes/refuse-computed-shapes.js";
 import { spreadOperands } from "./passes/spread-operands.js";
 import { unshareConstants } from "./passes/unshare-constants.js";
 
@@ -42,7 +43,7 @@ const inFloats: Profile = {
   header: { identifier: "CIR0", version: 0 },
   metadata: "texts",
   ops: circleOps,
-  beforeLowering: [requireFixedSizes, foldEmptyReductions, lengthenSlicedAxes, splitLongSums],
+  beforeLowering: [requireFixedSizes, foldEmptyReductions, lengthenSlicedAxes],
   lowerings: [
     refuseFeatures,
     refuseDynamicSizes,
@@ -65,6 +66,7 @@ const inFloats: Profile = {
   afterLowering: [requireHeldInterface],
   passes: [
     shareScales,
+    splitLongSums,
     boundRoundings,
     computeUnsigned,
     dropUnread,
@@ -75,6 +77,7 @@ const inFloats: Profile = {
     unshareConstants,
     separateResults,
     copyReadOutputs,
+    refuseComputedShapes,
     fuseActivations,
   ],
 };

@@ -5,10 +5,10 @@ import { describe, expect, it } from "vitest";
 import { Tensor } from "../../../src/graph/tensor.js";
 import { convert } from "../../../src/index.js";
 import { scratch } from "../../harness/files.js";
-import { buildModel, randomFeed } from "../../harness/models.js";
+import { buildModel, interpretModel, randomFeed } from "../../harness/models.js";
 import { python } from "../../harness/python.js";
 import { expectSameAnswers, runFile } from "../../harness/runtimes.js";
-import { random } from "../../harness/tensors.js";
+import { expectOutputs, random } from "../../harness/tensors.js";
 import { writeText } from "../onnx/read/text.js";
 import { expectRuns, PROFILES, written } from "./profiles.js";
 
@@ -289,6 +289,31 @@ it("NMS of many boxes sorts them all only where the best few fall short", async 
     heaped(8, 2),
   ]);
   expect(ops.IF).toBe(1);
+});
+
+it("LiteRT carries a tensor that grows from no rows to one", async () => {
+  const body = (b, { x, n }) => {
+    const { carried } = b.scan(
+      { count: n, carried: [b.zeros([0, 3], "float32")], sliced: [] },
+      ({ carried: [rows] }) => ({
+        carried: [b.concat([rows, x], 0)],
+        stacked: [],
+      }),
+    );
+    return { y: carried[0] };
+  };
+  const model = buildModel({ x: "float32[1, 3]", n: "int64[]" }, body);
+  const feeds = [1, 3].map((n) => ({ x: rng.uniform([1, 3]), n: Tensor.scalar("int64", n) }));
+  await expectRuns(model, "tflite", feeds);
+});
+
+it.each(PROFILES)("%s keeps the digits of a large image's statistics", async (profile) => {
+  const model = buildModel({ x: "float32[1, 384, 384, 2]" }, (b, { x }) => ({
+    y: b.op("instance_norm", [x, weights(b, 2), weights(b, 2)], { layout: "channels_last", epsilon: 1e-5 }),
+  }));
+  const feed = { x: Tensor.generate("float32", [1, 384, 384, 2], (i) => (i % 7 < 4 ? 0.1 : 2.3)) };
+  const { results } = await runFile(await written(model, profile), [feed]);
+  expectOutputs(results, [interpretModel(model, feed)], profile, 1e-5);
 });
 
 it("onert pads rows by their own stride after a resize", async () => {

@@ -1,5 +1,5 @@
-import { isStatic } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
+import { constantTarget } from "../../../ops/reshaping.js";
 import type { Builtin } from "../schema/builtins.js";
 import type { OptionValues } from "../schema/encode.js";
 import type { TensorType } from "../schema/options.js";
@@ -64,7 +64,10 @@ export class OperatorList {
 
   /** The same elements in a tensor of their own. */
   copy(x: OperatorTensor): OperatorTensor {
-    if (x.quantization) return this.op("RESHAPE", [x, isStatic(x.shape) ? int32Vector(x.shape) : this.shape(x)], x);
+    if (x.quantization) {
+      const sizes = constantTarget(x.shape, x.shape);
+      return this.op("RESHAPE", [x, sizes ? int32Vector(sizes) : this.shape(x)], x);
+    }
     return x.type === "UINT64" || x.type === "UNKNOWN" ? this.op("BITCAST", [x], x) : this.cast(x, x.type);
   }
 

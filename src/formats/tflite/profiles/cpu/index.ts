@@ -21,6 +21,7 @@ import { fuseActivations } from "../../write/passes/fuse-activations.js";
 import { pinViews } from "../../write/passes/pin-views.js";
 import { separateResults } from "../../write/passes/separate-results.js";
 import { shareScales } from "../../write/passes/share-scales.js";
+import { splitLongSums } from "../../write/passes/split-long-sums.js";
 import { stateRuntime } from "../../write/passes/state-runtime.js";
 import type { Profile } from "../../write/profile.js";
 import { fragileInLiteRt } from "./fragile.js";
@@ -37,7 +38,7 @@ import { lowerUint64 } from "./lowerings/unsigned.js";
 import { cpuOps } from "./ops.js";
 import { alignRanks } from "./passes/align-ranks.js";
 import { copyLateOutputs } from "./passes/copy-late-outputs.js";
-import { deferBranches } from "./passes/defer-branches.js";
+import { deferBranches, markGrowingLoops } from "./passes/defer-branches.js";
 import { halveBiases } from "./passes/halve-biases.js";
 import { isolateRawFunctions } from "./passes/isolate-raw-functions.js";
 import { isolateReshapes } from "./passes/isolate-reshapes.js";
@@ -78,6 +79,7 @@ const inFloats: Profile = {
   afterLowering: [activateImages, padEmpties],
   passes: [
     shareScales,
+    splitLongSums,
     boundFirstRoundings,
     dropUnread,
     separateResults,
@@ -85,6 +87,7 @@ const inFloats: Profile = {
     fuseActivations,
     halveBiases,
     deferBranches,
+    markGrowingLoops,
     isolateZeros,
     isolateSums,
     isolateRawFunctions,
