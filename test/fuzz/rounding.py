@@ -14,7 +14,7 @@ from undefined import REARRANGING, TESTS
 NOISE = {"float16": 2.0**-9, "float32": 2.0**-19, "float64": 2.0**-19}
 # An integer layer rounds its sum twice on the way to its result, which can move that by this share of a step.
 KERNEL_ROUNDING = 1 / 16
-# XNNPACK goes from one scale to another by a factor with 8 bits behind the point. Each level is off by this much of a step.
+# XNNPACK goes from one scale to another by a factor with 8 bits behind the point. Each level adds this error, in steps.
 REQUANTIZING = 1 / 512
 # A constant past this is added for the sake of how it rounds or cancels, and may not be moved past other ops.
 LARGE_SHIFT = 1000

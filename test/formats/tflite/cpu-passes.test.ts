@@ -129,13 +129,15 @@ it("halves the bias beside float16 weights, if it fits", () => {
   expect(applied(halveBiases, dense("int8", 0.5))).toBe("unchanged");
 });
 
-it("keeps XNNPACK from a sine of an input, and not from one behind a layer", () => {
+it("keeps XNNPACK from a sine of an input, and only bounds the angles of one behind a layer", () => {
   const sine = (before) =>
     subgraph({ x: "FLOAT32[1, 2]" }, (list, { x }) => [
       list.op("SIN", [list.op(before, [x, filled("float32", [2, 2])], x)], x),
     ]);
   expect(applied(isolateRawFunctions, sine("MUL"))).toMatch(/RESHAPE\(%0, const\); %2 = SIN\(%1\); %3 = RESHAPE/);
-  expect(applied(isolateRawFunctions, sine("FULLY_CONNECTED"))).toBe("unchanged");
+  expect(applied(isolateRawFunctions, sine("FULLY_CONNECTED"))).toMatch(
+    /MINIMUM\(%0, const\); %2 = MAXIMUM\(%1, const\); %3 = SIN\(%2\); return/,
+  );
 });
 
 it("pins a view of an output that would be written over", () => {
