@@ -16,6 +16,8 @@ NOISE = {"float16": 2.0**-9, "float32": 2.0**-19, "float64": 2.0**-19}
 KERNEL_ROUNDING = 1 / 16
 # XNNPACK goes from one scale to another by a factor with 8 bits behind the point. Each level adds this error, in steps.
 REQUANTIZING = 1 / 512
+# LiteRT's own kernel for that rounds to half a step first.
+HALF_STEP_FIRST = 1 / 4
 # A constant past this is added for the sake of how it rounds or cancels, and may not be moved past other ops.
 LARGE_SHIFT = 1000
 
@@ -71,7 +73,7 @@ class Perturbation:
     def as_integer_kernel(self, x: np.ndarray, scale: np.ndarray) -> np.ndarray:
         """Moves a value that is about to be rounded by what an integer kernel may be off."""
         _, earlier = self.grids.get(id(x), (x, None))
-        steps = KERNEL_ROUNDING if earlier is None else REQUANTIZING * np.abs(x / earlier)
+        steps = KERNEL_ROUNDING if earlier is None else np.maximum(REQUANTIZING * np.abs(x / earlier), HALF_STEP_FIRST)
         directions = 1 if self.is_first_pair else self.random.choice([-1, 1], x.shape)
         return (x + self.sign * directions * steps * scale).astype(x.dtype)
 

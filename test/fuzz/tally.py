@@ -45,7 +45,7 @@ class Tally:
             self.verdicts[program.source, target][verdict.kind] += 1
             self.failures_with_empty_input += verdict.failed and program.has_empty_input()
             self.elements += verdict.elements
-            self.calls_left_out += Counter({f"{target}: the runtime takes no empty input": verdict.calls_left_out})
+            self.calls_left_out += Counter({f"{target}: the runtime takes no empty tensor": verdict.calls_left_out})
             if verdict.kind == "refused":
                 reason = re.sub(r"(?<=dimension).*", "", verdict.detail)
                 self.refusals[f"{target}: {reason}"] += 1

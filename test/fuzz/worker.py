@@ -102,7 +102,8 @@ class Worker:
         calls = [
             index
             for index, feed in enumerate(case.feeds)
-            if TARGETS[target].takes_empty_inputs or all(x.size for x in feed.values())
+            if TARGETS[target].takes_empty_inputs
+            or all(x.size for x in [*feed.values(), *case.expectations[index].outputs])
         ]
         feeds = [case.feeds[index] for index in calls]
         try:

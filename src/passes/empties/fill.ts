@@ -22,11 +22,6 @@ import { extentOf, spatialAxes } from "../../ops/windows.js";
 
 /** The least size that an operand's axis needs, so that the result has a position too. */
 function leastSize(call: Call, operand: number, axis: number): number {
-  if (call.op === "concat" && axis === call.attrs.axis) {
-    // Zeros may stand only behind the last part, and are needed only if all are empty.
-    const isLast = operand === call.inputs.length - 1;
-    return isLast && !call.inputs.some(({ shape }) => D.atMost(1, shape[axis])) ? 1 : 0;
-  }
   if (operand > 0) return 1;
   if (call.op === "space_to_depth") return spatialAxes(call.attrs.layout, 4).includes(axis) ? call.attrs.block : 1;
   if (call.op !== "conv" && call.op !== "max_pool" && call.op !== "average_pool") return 1;
@@ -40,9 +35,8 @@ function leastSize(call: Call, operand: number, axis: number): number {
 /** The sizes of the operands along a strand that may be less than the op needs. */
 export function shortSizes(call: Call, strand: number): D.Dim[] {
   const map = axisMapOf(call);
-  const isShort = (size: D.Dim, least: number) => least > 0 && !D.atMost(least, size);
   return call.inputs.flatMap(({ shape }, i) =>
-    shape.filter((size, axis) => map?.operands[i]?.[axis] === strand && isShort(size, leastSize(call, i, axis))),
+    shape.filter((size, axis) => map?.operands[i]?.[axis] === strand && !D.atMost(leastSize(call, i, axis), size)),
   );
 }
 

@@ -1,10 +1,20 @@
 /** Kernels fail or give wrong values when they reduce over no elements. Where that is known, so is the result. */
+import * as D from "../../graph/dim.js";
 import { extremes, isFloat } from "../../graph/dtype.js";
 import type { Node } from "../../graph/graph.js";
 import { isStatic } from "../../graph/shape.js";
+import { inferTypes } from "../../ops/infer.js";
 import { rulePass } from "../rewrite.js";
 
-function emptyResult({ op, inputs: [x], outputs: [y] }: Node): number | bigint | undefined {
+/** ONNX Runtime's optimiser takes a constant without elements for a 0 or a 1, and removes the op. */
+const hasEmptyConstant = ({ op, inputs }: Node) =>
+  ["add", "sub", "mul", "div"].includes(op) && inputs.some(({ constant }) => constant?.size === 0);
+
+function emptyResult(node: Node): number | bigint | undefined {
+  if (hasEmptyConstant(node)) return 0;
+  const { op } = node;
+  const [x] = node.inputs;
+  const [y] = node.outputs;
   if (!x?.shape.includes(0) || !isStatic(y.shape)) return undefined;
   if (op === "reduce_sum" || op === "reduce_any" || op === "matmul") return 0;
   // This can only stand where nothing runs it. A runtime that folds constants would fail on it all the same.
@@ -19,9 +29,10 @@ function emptyResult({ op, inputs: [x], outputs: [y] }: Node): number | bigint |
 export const foldEmptyReductions = rulePass(
   "fold empty reductions",
   (node) => emptyResult(node) !== undefined,
-  () => (b, _, node) => {
+  () => (b, call, node) => {
     const fill = emptyResult(node);
-    const [{ shape, dtype }] = node.outputs;
-    return fill === undefined ? undefined : b.full(shape, fill, dtype);
+    if (fill === undefined) return undefined;
+    const [{ shape, dtype }] = inferTypes(call);
+    return shape.every(D.isKnown) ? b.full(shape, fill, dtype) : undefined;
   },
 );

@@ -271,6 +271,19 @@ it("XNNPACK skips no copy after a call in which LiteRT's memory grew", async () 
   expect(await python("runtimes.loads_that_change", output, feed, 100)).toBe(0);
 });
 
+it("XNNPACK skips no part of a concatenation in a call with larger sizes", async () => {
+  const body = (b, { x }) => {
+    const grow = (rows) =>
+      b.concat([b.div(b.gather(x, 0), b.add(rows, b.cast(b.equal(rows, 0), "float32"))), b.tanh(x)], 0);
+    return { y: b.relu([1, 2, 3, 4, 5].reduce(grow, b.tanh(x))) };
+  };
+  await runs("tflite", { x: "float32[n, m, 1, 4]" }, body, [
+    { n: 1, m: 1 },
+    { n: 4, m: 4 },
+    { n: 2, m: 8 },
+  ]);
+});
+
 it("NMS of many boxes sorts them all only where the best few fall short", async () => {
   const source = await writeText({
     inputs: "float[1, N, 4] boxes, float[1, 1, N] scores",

@@ -9,7 +9,7 @@ from .control import finish, first_slices
 
 
 def affine(g, x, width, bias=True):
-    y = g.op("MatMul", x, g.constant(g.draw.array("float32", [x.shape[-1], width], x.shape[-1] ** -0.5)))
+    y = g.op("MatMul", x, g.constant(g.draw.array("float32", [x.shape[-1], width], max(x.shape[-1], 1) ** -0.5)))
     return g.op("Add", y, g.draw.array("float32", [width])) if bias else y
 
 

@@ -1,13 +1,10 @@
 /** The kernels of LiteRT and XNNPACK that fail, or end the process, on operands without elements. */
 
 import * as D from "../../../../graph/dim.js";
-import type { DType } from "../../../../graph/dtype.js";
 import { type Node, splatOf } from "../../../../graph/graph.js";
 import { indices } from "../../../../graph/shape.js";
 import { IMAGE_OPS } from "../../../../passes/empties/emptiness.js";
 import type { FragileKernels } from "../../../../passes/empties/guard.js";
-
-const COPIED = new Set<DType>(["float32", "int8", "uint8"]);
 
 /** The rows, columns and terms of a product, and the batch axes along which it may broadcast. */
 function productStrands({ inputs: [x, y], outputs: [{ rank }] }: Node): number[] {
@@ -34,10 +31,6 @@ export const fragileInLiteRt: FragileKernels = (node) => {
       return mayJoinWindow(node) ? { strands: [1, 2], isCostly: true } : undefined;
     case "scatter_nd":
       return node.attrs.reduction === "add" ? { isCostly: true } : undefined;
-    // XNNPACK skips a copy between two empty tensors in the next call too.
-    case "concat":
-    case "split":
-      return COPIED.has(node.inputs[0].dtype) ? { isCostly: true } : undefined;
     default:
       return IMAGE_OPS.has(node.op) ? { isCostly: true } : undefined;
   }

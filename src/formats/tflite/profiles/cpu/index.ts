@@ -40,8 +40,8 @@ import { alignRanks } from "./passes/align-ranks.js";
 import { copyLateOutputs } from "./passes/copy-late-outputs.js";
 import { deferBranches, markGrowingLoops } from "./passes/defer-branches.js";
 import { halveBiases } from "./passes/halve-biases.js";
+import { isolateCopies } from "./passes/isolate-copies.js";
 import { isolateRawFunctions } from "./passes/isolate-raw-functions.js";
-import { isolateReshapes } from "./passes/isolate-reshapes.js";
 import { isolateSums } from "./passes/isolate-sums.js";
 import { isolateZeros } from "./passes/isolate-zeros.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
@@ -93,7 +93,7 @@ const inFloats: Profile = {
     isolateRawFunctions,
     pinBroadcastOperands,
     alignRanks,
-    isolateReshapes,
+    isolateCopies,
     // These look at which tensors have one reader, so no operator may be added after them.
     pinViews,
     pinBoundedWindows,
