@@ -1,49 +1,16 @@
 // node scripts/build.mjs [OUTDIR] [--page]
 // Bundles the library, the command and the runtimes, and with --page the browser page too.
-// Each format is a chunk of its own, loaded when a conversion needs it.
-// Dependencies are bundled too, since Node takes longer to find their many files than a small conversion takes.
-import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { build } from "esbuild";
+import { buildLibrary } from "./library.mjs";
 import { noticesFor } from "./notices/notices.mjs";
 import { buildRuntimes, RUNTIMES } from "./runtimes.mjs";
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { page: { type: "boolean" } } });
 const outdir = positionals[0] ?? "dist";
 
-/** The one copy of the runtimes lies inside the page's folder, so that the folder can be hosted by itself. */
-const runtimesInPackage = {
-  name: "runtimes-in-package",
-  setup(builder) {
-    builder.onLoad({ filter: /engines[/\\]webassembly[/\\]files\.ts$/ }, ({ path }) => ({
-      contents: readFileSync(path, "utf8").replaceAll(`../../../${RUNTIMES}/`, "../web/runtimes/"),
-      loader: "ts",
-    }));
-  },
-};
-
-// Each step gives the paths of the files that it bundled.
-
-async function buildLibrary() {
-  const { metafile } = await build({
-    entryPoints: ["src/index.ts", "src/bytes.ts", "src/cli/main.ts"],
-    outdir,
-    chunkNames: "chunks/[name]-[hash]",
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    // Neutral, so that the chunks which bytes.js shares with the rest take nothing from Node.
-    platform: "neutral",
-    mainFields: ["module", "main"],
-    target: "node20",
-    external: ["node:*", "commander"],
-    plugins: [runtimesInPackage],
-    metafile: true,
-  });
-  return Object.keys(metafile.inputs);
-}
-
+/** Gives the paths of the files that went into it. */
 async function buildPage() {
   const vite = await import("vite");
   const modules = [];
@@ -66,7 +33,7 @@ async function buildPage() {
 
 rmSync(outdir, { recursive: true, force: true });
 const bundled = [
-  ...(await buildLibrary()),
+  ...(await buildLibrary(outdir)),
   ...(values.page ? await buildPage() : []),
   ...(await buildRuntimes(`${outdir}/web/runtimes`)),
 ];
@@ -75,8 +42,6 @@ cpSync("src/engines/python", `${outdir}/engines/python`, {
   filter: (path) => !path.includes("__pycache__"),
 });
 
-const notices = noticesFor(
-  bundled,
-  values.page ? ["node_modules/esbuild", "node_modules/vite"] : ["node_modules/esbuild"],
-);
+const bundlers = ["esbuild", "rolldown", ...(values.page ? ["vite"] : [])].map((name) => `node_modules/${name}`);
+const notices = noticesFor(bundled, bundlers);
 for (const folder of [outdir, `${outdir}/web`]) writeFileSync(`${folder}/THIRD-PARTY-NOTICES.txt`, notices);

@@ -4,7 +4,6 @@ import { formatNamed, writableFormats } from "../formats/registry.js";
 import { weightTypes } from "../formats/write-options.js";
 import type { ConvertOptions, ConvertResult, FileAdaptations } from "../node/convert-file.js";
 import type { Phase } from "../tasks/convert.js";
-import { growHeapIfLong, keepHeapSmall } from "./heap.js";
 import {
   addDeviceOption,
   addExamples,
@@ -21,6 +20,7 @@ import { describePorts } from "./ports.js";
 import { describeQuantization } from "./quantization.js";
 import { describeStreaming } from "./streaming.js";
 import { formatBytes, formatCount, noteLines, paint, report, safe, showProgress, wrap } from "./terminal.js";
+import { retuneIfLong, tuneForShortWork } from "./v8.js";
 import { describeVerification } from "./verify.js";
 
 export function registerConvert(program: Command): void {
@@ -68,7 +68,7 @@ export async function convertAndReport(
   options: ConvertOptions,
   { json, notes = [], ...adaptations }: { json?: boolean; notes?: string[] } & FileAdaptations,
 ): Promise<void> {
-  keepHeapSmall();
+  tuneForShortWork();
   const { convertFile } = await import("../node/convert-file.js");
   const interrupt = new AbortController();
   const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
@@ -78,7 +78,7 @@ export async function convertAndReport(
     if (phase === "write") for (const signal of signals) process.once(signal, abort);
   };
   const onProgress = (step: string) => {
-    growHeapIfLong();
+    retuneIfLong();
     showProgress(step);
   };
   const settings = { ...options, onPhase, onProgress, signal: interrupt.signal };

@@ -154,6 +154,7 @@ export function bounds(a: Dim): [number, number] {
 
 /** Whether `a <= b` is certain. */
 export function atMost(a: Dim, b: Dim): boolean {
+  if (typeof a === "number" && typeof b === "number") return isKnown(a) && isKnown(b) && a <= b;
   if (bounds(sub(b, a))[0] >= 0) return true;
   const x = atomOf(a);
   const y = atomOf(b);

@@ -22,7 +22,12 @@ export function fixedSize(dim: D.Dim, what: string): number {
 }
 
 /** 0, 1, …, count - 1. */
-export const indices = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
+/** Every op's inference comes here, and `Array.from` takes several times as long. */
+export function indices(count: number): number[] {
+  const all: number[] = [];
+  for (let i = 0; i < count; i++) all.push(i);
+  return all;
+}
 
 export const repeated = <T>(item: T, count: number): T[] => new Array<T>(count).fill(item);
 

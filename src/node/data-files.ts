@@ -23,7 +23,7 @@ const isList = (data: Data): data is readonly string[] => Array.isArray(data);
 /** As `Data`, where the first axis counts the samples; or a folder, or a list, that holds one sample after another. */
 export type SampleSet = Data | readonly Inputs[];
 
-const inOrder = new Intl.Collator("en", { numeric: true }).compare;
+const inOrder = (a: string, b: string) => a.localeCompare(b, "en", { numeric: true });
 
 export function readSampleSet(data: SampleSet): CalibrationData {
   const given: readonly (string | Inputs)[] = [data].flat();

@@ -9,7 +9,7 @@ import type { Type } from "../graph/type.js";
 import { ELEMENTWISE } from "./axes/patterns.js";
 import type { Builder } from "./builder/builder.js";
 import { type Definition, type Family, sharedDType } from "./definition.js";
-import { mapElements } from "./strided.js";
+import { mapElements, scaledFloats } from "./strided.js";
 
 type Arithmetic = "add" | "sub" | "mul" | "div" | "floor_div" | "mod" | "rem" | "pow" | "max" | "min" | "atan2";
 
@@ -28,7 +28,7 @@ function arithmetic(
   floats: ((x: number, y: number) => number) | undefined,
   integers: ((x: bigint, y: bigint) => bigint) | undefined,
   rest: Partial<Definition<NoAttributes>>,
-): Definition<NoAttributes> {
+): Definition<NoAttributes> & Required<Pick<Definition<NoAttributes>, "evaluate">> {
   return {
     operands: ["x", "y"],
     axes: ELEMENTWISE,
@@ -50,6 +50,12 @@ export function neutral(element: number, commutes: boolean) {
     return commutes && splatOf(x) === element && sameShape(y.shape, result.shape) ? y : undefined;
   };
 }
+
+const product = arithmetic(
+  (x, y) => x * y,
+  (x, y) => x * y,
+  { symbolic: ([x, y]) => D.mul(x, y), simplify: neutral(1, true) },
+);
 
 function divisor(y: bigint): bigint {
   if (y === 0n) throw new EvaluationError("an integer is divided by zero");
@@ -107,11 +113,13 @@ export const arithmeticOps: Family<Arithmetic> = {
     (x, y) => x - y,
     { symbolic: ([x, y]) => D.sub(x, y), simplify: neutral(0, false) },
   ),
-  mul: arithmetic(
-    (x, y) => x * y,
-    (x, y) => x * y,
-    { symbolic: ([x, y]) => D.mul(x, y), simplify: neutral(1, true) },
-  ),
+  mul: {
+    ...product,
+    evaluate([x, y], attrs, result) {
+      const scales = result.dtype === "float32" && sameShape(x.shape, result.shape);
+      return scales ? scaledFloats(x, y) : product.evaluate([x, y], attrs, result);
+    },
+  },
   /** Integers truncate towards zero. */
   div: arithmetic(
     (x, y) => x / y,

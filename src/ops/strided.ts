@@ -85,6 +85,20 @@ export function mapElements<T extends Element>(
   return Tensor.wrap(dtype, shape, to);
 }
 
+/** `x` times `factors`, which broadcast to its shape. Most folded weights are this, so it makes no call for each element. */
+export function scaledFloats(x: Tensor, factors: Tensor): Tensor {
+  const from = x.numeric;
+  const by = factors.numeric;
+  const to = new Float32Array(x.size);
+  const [sizes, steps] = merged(x.shape, broadcastStrides(factors.shape, x.shape));
+  const run = sizes.at(-1) ?? 1;
+  const step = steps.at(-1) ?? 0;
+  forEachRun(sizes, steps, 0, (index, offset) => {
+    for (let k = 0; k < run; k++) to[index + k] = from[index + k] * by[offset + k * step];
+  });
+  return Tensor.wrap("float32", x.shape, to);
+}
+
 /** A shape as [outer, size, inner] around one axis. */
 export function around(shape: readonly number[], axis: number): [number, number, number] {
   return [countOf(shape.slice(0, axis)), shape[axis], countOf(shape.slice(axis + 1))];

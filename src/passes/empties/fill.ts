@@ -32,12 +32,17 @@ function leastSize(call: Call, operand: number, axis: number): number {
   return Math.max(extentOf(kernel[i], dilations[i]) - pads[i] - pads[i + kernel.length], 1);
 }
 
-/** The sizes of the operands along a strand that may be less than the op needs. */
-export function shortSizes(call: Call, strand: number): D.Dim[] {
-  const map = axisMapOf(call);
-  return call.inputs.flatMap(({ shape }, i) =>
-    shape.filter((size, axis) => map?.operands[i]?.[axis] === strand && !D.atMost(leastSize(call, i, axis), size)),
-  );
+/** The sizes of the operands that may be less than the op needs, each with its strand. */
+export function shortSizes(call: Call): { strand: number; size: D.Dim }[] {
+  const short = [];
+  for (const [operand, { shape }] of call.inputs.entries()) {
+    for (const [axis, size] of shape.entries()) {
+      if (D.atMost(leastSize(call, operand, axis), size)) continue;
+      const strand = axisMapOf(call)?.operands[operand]?.[axis];
+      if (strand !== undefined) short.push({ strand, size });
+    }
+  }
+  return short;
 }
 
 /** The sizes that a result has without the filling, along the axes that are cut. */

@@ -1,7 +1,7 @@
 /** Decides which operands without elements a file is made safe for. */
+import type { Dim } from "../../graph/dim.js";
 import { allNodes, type Graph, type Model, type Node } from "../../graph/graph.js";
 import { ASSUMES_ELEMENTS } from "../../graph/limits.js";
-import { indices } from "../../graph/shape.js";
 import { axisMapOf } from "../../ops/axes/queries.js";
 import type { Pass } from "../capabilities.js";
 import { rewrite } from "../rewrite.js";
@@ -30,15 +30,15 @@ function guardsFor(graph: Graph, fragile: FragileKernels, allowEmpty: boolean): 
   for (const node of nodes) {
     const fragility = fragile(node);
     if (!fragility) continue;
-    const strands = fragility.strands ?? indices(axisMapOf(node)?.roles.length ?? 0);
-    const guarded = strands.filter((strand) =>
-      shortSizes(node, strand).some((size) => {
-        if (allowEmpty || !fragility.isCostly) return true;
-        emptiness ??= new Emptiness(nodes);
-        return emptiness.mayFindNothing(size);
-      }),
-    );
-    if (guarded.length > 0) guards.set(node, guarded);
+    const needsGuard = (size: Dim) => {
+      if (allowEmpty || !fragility.isCostly) return true;
+      emptiness ??= new Emptiness(nodes);
+      return emptiness.mayFindNothing(size);
+    };
+    const strands = shortSizes(node)
+      .filter(({ strand, size }) => (fragility.strands?.includes(strand) ?? true) && needsGuard(size))
+      .map(({ strand }) => strand);
+    if (strands.length > 0) guards.set(node, strands);
   }
   return guards;
 }

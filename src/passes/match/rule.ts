@@ -1,9 +1,9 @@
 /** A rewrite as a pattern, a condition and a replacement, and the pass that applies a list of them. */
-import { allNodes, type Call, type Graph, type Node, type OpName, Uses, Value } from "../../graph/graph.js";
+import { allNodes, type Call, type Graph, isControl, type Node, type OpName, Uses, Value } from "../../graph/graph.js";
 import type { Builder } from "../../ops/builder/builder.js";
 import type { Pass } from "../capabilities.js";
 import { valuesOnEdge } from "../on-edge.js";
-import { type Rule, rulePass } from "../rewrite.js";
+import { rewrite } from "../rewrite.js";
 import type { Pattern, Surroundings } from "./pattern.js";
 
 /** Where a rule is tried: the root's node in the graph that is being rewritten, and who reads what there. */
@@ -27,20 +27,38 @@ interface RuleParts<C extends object> {
 export interface NamedRule {
   readonly name: string;
   readonly roots: readonly OpName[];
+  holds(call: Call, site: Site, around: Surroundings): boolean;
   apply(b: Builder, call: Call, site: Site, around: Surroundings): Replacement | undefined;
 }
 
 /** The first match that meets the condition is replaced. */
 export function rule<C extends object>(name: string, { match, when, replace }: RuleParts<C>): NamedRule {
   if (match.roots.length === 0) throw new Error(`The rule "${name}" has no op at its root`);
+  const find = (call: Call, site: Site, around: Surroundings) =>
+    match.match(call, around).find((captures) => when?.(captures, site) ?? true);
   return {
     name,
     roots: match.roots,
+    holds: (call, site, around) => find(call, site, around) !== undefined,
     apply(b, call, site, around) {
-      const found = match.match(call, around).find((captures) => when?.(captures, site) ?? true);
+      const found = find(call, site, around);
       return found && replace(b, found, site);
     },
   };
+}
+
+/** Gives the site of each of a graph's nodes. */
+function sitesIn(graph: Graph): (node: Node) => Site {
+  const uses = new Uses(graph);
+  let onEdge: ReadonlySet<Value> | undefined;
+  return (node) => ({
+    node,
+    uses,
+    isOnEdge() {
+      onEdge ??= valuesOnEdge(allNodes(graph));
+      return onEdge.has(node.outputs[0]);
+    },
+  });
 }
 
 export interface PatternPass extends Pass {
@@ -52,12 +70,12 @@ const isCall = (replacement: Replacement): replacement is Call =>
 
 /**
  * Tries on each node the rules that have its op at their root, in order. The pass leaves alone a graph in which no
- * node is `worthwhile`, which by default is one with such an op.
+ * node is `worthwhile`, which by default is one with such an op, or in which no rule holds.
  */
 export function patternPass(
   name: string,
   rules: readonly NamedRule[],
-  worthwhile?: (node: Node) => boolean,
+  worthwhile: (node: Node) => boolean = ({ op }) => rules.some(({ roots }) => roots.includes(op)),
 ): PatternPass {
   const byRoot = new Map<OpName, NamedRule[]>();
   for (const each of rules) {
@@ -73,26 +91,26 @@ export function patternPass(
     return undefined;
   }
 
-  function ruleFor(graph: Graph): Rule {
-    const uses = new Uses(graph);
-    // New values that stand for old ones with several readers.
-    const shared = new Set<Value>();
-    let onEdge: ReadonlySet<Value> | undefined;
-    return (b, call, node) => {
-      const isOnEdge = () => {
-        onEdge ??= valuesOnEdge(allNodes(graph));
-        return onEdge.has(node.outputs[0]);
-      };
-      for (const [i, old] of node.inputs.entries()) if (uses.count(old) > 1) shared.add(call.inputs[i]);
-      // A value from outside a region is computed there whatever becomes of its reader.
-      return replaced(
-        b,
-        call,
-        { node, uses, isOnEdge },
-        { isShared: (value) => shared.has(value) || b.isOuter(value) },
-      );
-    };
+  /** A pattern in a region may reach the values around it, which shows only as the graph is built. */
+  function mayHold(site: Site): boolean {
+    const { node, uses } = site;
+    const around = { isShared: (value: Value) => uses.count(value) > 1 };
+    return isControl(node) || !!byRoot.get(node.op)?.some((each) => each.holds(node, site, around));
   }
 
-  return { ...rulePass(name, worthwhile ?? ((node) => byRoot.has(node.op)), ruleFor), rules };
+  function run(graph: Graph): Graph {
+    if (!allNodes(graph).some(worthwhile)) return graph;
+    const siteOf = sitesIn(graph);
+    if (!graph.nodes.some((node) => mayHold(siteOf(node)))) return graph;
+    // New values that stand for old ones with several readers.
+    const shared = new Set<Value>();
+    return rewrite(graph, (b, call, node) => {
+      const site = siteOf(node);
+      for (const [i, old] of node.inputs.entries()) if (site.uses.count(old) > 1) shared.add(call.inputs[i]);
+      // A value from outside a region is computed there whatever becomes of its reader.
+      return replaced(b, call, site, { isShared: (value) => shared.has(value) || b.isOuter(value) });
+    });
+  }
+
+  return { name, run, rules };
 }

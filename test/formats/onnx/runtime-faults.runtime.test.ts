@@ -244,5 +244,6 @@ test("an LSTM and a GRU take an empty batch in ONNX Runtime, and then a full one
   const [empty, full] = [0, 2].map((batch) => ({ x: random().uniform([3, batch, 2]) }));
   const nothing = random().uniform([3, 1, 0, 4]);
   const { results } = await runFile(source, [full], { source: true });
-  await expectSameAnswers(source, "onnx", [empty, full], { expected: [{ y1: nothing, y2: nothing }, ...results] });
+  const expected = [{ y1: nothing, y2: nothing }, ...results];
+  await expectSameAnswers(source, "onnx", [empty, full], { expected, options: { allowEmpty: true } });
 });

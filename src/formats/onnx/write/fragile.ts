@@ -8,7 +8,7 @@ export const fragileInOnnxRuntime: FragileKernels = (node) => {
   switch (node.op) {
     case "lstm":
     case "gru":
-      return { strands: axisMapOf(node)?.operands[0]?.slice(1, 2) };
+      return { strands: axisMapOf(node)?.operands[0]?.slice(1, 2), isCostly: true };
     case "top_k":
       return { strands: passedStrands(node) };
     case "conv":

@@ -75,6 +75,7 @@ export class GraphWriter {
   readonly outputs: Declared[] = [];
   readonly computed = new Map<string, Type>();
   readonly #names = new Map<Value, string>();
+  readonly #shared = new Map<string, Value>();
   readonly #depth: number;
   /** The source's name for the node in hand. */
   #origin = "";
@@ -164,6 +165,13 @@ export class GraphWriter {
   /** Writes what the recipe builds from the operands, and gives its result. */
   build(operands: readonly Value[], recipe: Recipe): Value {
     return this.inline(this.model.fragments.build(operands, recipe), operands)[0];
+  }
+
+  /** The value that `write` gave when this graph first asked for the key. */
+  once(key: string, write: () => Value): Value {
+    const value = this.#shared.get(key) ?? write();
+    this.#shared.set(key, value);
+    return value;
   }
 
   /** Has a value that is yet to be computed take this name, unless it has one already. */

@@ -62,7 +62,10 @@ function lengthsOf(w: GraphWriter, { inputs, attrs }: Node<RecurrentOp>): Value 
   if (attrs.masking === "lengths") {
     return w.build([x, ...inputs.slice(-1)], (b, steps, n) => b.min(b.relu(b.cast(n, "int32")), timeOf(b, steps)));
   }
-  return D.atMost(1, x.shape[0]) ? undefined : w.build([x], (b, steps) => b.full([steps.shape[1]], timeOf(b, steps)));
+  const [time, batch] = x.shape;
+  if (D.atMost(1, time)) return undefined;
+  const key = `${batch} lengths of ${time}`;
+  return w.once(key, () => w.build([x], (b, steps) => b.full([steps.shape[1]], timeOf(b, steps))));
 }
 
 function write(w: GraphWriter, node: Node<RecurrentOp>): void {

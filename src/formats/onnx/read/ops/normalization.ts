@@ -94,7 +94,8 @@ function lpNormalization(b: Builder, node: OnnxNode): Value {
   const p = node.int("p", 2);
   ensure(p === 1 || p === 2, () => `p is ${p}`);
   const norm = p === 1 ? b.sum(b.abs(x), axes, true) : b.sqrt(b.sum(b.mul(x, x), axes, true));
-  return b.div(x, b.select(b.equal(norm, 0), 1, norm));
+  // A norm of 0 gives zeros, also where only the squares were too small.
+  return b.div(x, b.select(b.equal(norm, 0), Infinity, norm));
 }
 
 export const normalizationOps: Translators = {

@@ -5,7 +5,10 @@ import { versionOf } from "../versions.js";
 /** Tools expect a buffer of this size, filled up with zeros. */
 const FIELD_BYTES = 16;
 
-const inOrder = new Intl.Collator("en", { numeric: true }).compare;
+function inOrder(a: string, b: string): number {
+  const [first, second] = [a, b].map((release) => release.split(".").map(Number));
+  return first[0] - second[0] || first[1] - second[1];
+}
 
 export const stateRuntime: OperatorPass = {
   name: "state the runtime",
