@@ -1,6 +1,7 @@
 /** The readers' formulas at tiny, huge, infinite and NaN values. Each element has to keep its own digits. */
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { extremes } from "../../src/graph/dtype.js";
 import { Tensor } from "../../src/graph/tensor.js";
 import { convert } from "../../src/index.js";
 import { FILE_NAMES, scratch } from "../harness/files.js";
@@ -33,13 +34,14 @@ const halves = (shape, values) => Tensor.of("float16", shape, values);
 const floats = (shape, values) => Tensor.of("float32", shape, values);
 
 const ONNX = {
-  inputs: `float16[2, 2] h, float16[1, 1, 4] row, float16[2] base, float[1, 3] t, float[6] x, double[1, 2] d,
+  inputs: `float16[2, 2] h, float16[1, 1, 4] row, float16[2] base, float[1, 3] t, float[6] x, float[2] tiny, double[1, 2] d,
     int32[2] classes, float[2, 2] scores, float[1, 3, 4] boxes, float[1, 1, 3] ranks`,
   constants: `int64[1] last = {-1}, int64 odd = {2049}, int64[1] most = {3}, int64[1] far = {4294967297}, int64[1] first = {0},
     float[3] gain = {0.75, 0.75, 0.75},
     float[3] none = {0, 0, 0}, float[3] mean = {1e8, 1e8, 1e8}, float[3] spread = {9, 9, 9}`,
   nodes: `y_l2 = ReduceL2(h, last)
     y_unit = LpNormalization(h)
+    y_none = LpNormalization(tiny)
     y_pool = GlobalLpPool(row)
     y_mean = Mean(h, h, h)
     y_pow = Pow(base, odd)
@@ -58,6 +60,7 @@ const ONNX_FEED = {
   base: halves([2], [-1, 1]),
   t: floats([1, 3], [1e8, 1e8 + 8, 1e8 - 64]),
   x: floats([6], [-1e-20, -1e-6, -Infinity, 2, 1e30, 0]),
+  tiny: floats([2], [1e-30, 0]),
   d: Tensor.of("float64", [1, 2], [1e8 + 0.25, 1e8 - 1]),
   classes: Tensor.of("int32", [2], [0, 1]),
   scores: floats([2, 2], [1, 2, 3, 4]),
@@ -69,6 +72,7 @@ const ONNX_FEED = {
 const ONNX_ANSWERS = {
   y_l2: halves([2, 1], [50000, 5 * 2 ** -14]),
   y_unit: halves([2, 2], [0.6, 0.8, 0.6, 0.8]),
+  y_none: floats([2], [0, 0]),
   y_pool: halves([1, 1, 1], [500]),
   y_mean: ONNX_FEED.h,
   y_pow: ONNX_FEED.base,
@@ -116,4 +120,23 @@ test("a stride that would wrap in 32 bits is refused", async () => {
     output: `${scratch()}/m.tflite`,
   });
   await expect(conversion).rejects.toThrow("strides has to fit 32 bits");
+});
+
+describe.each(["tflite", "circle"])("a rounding in %s", (to) => {
+  test.each([
+    { dtype: "int16", shape: [2, 2] },
+    { dtype: "int16", shape: [1, 2, 1, 2, 1] },
+    { dtype: "uint8", shape: [1, 2, 1, 2, 1] },
+  ])("to $dtype saturates huge values in $shape", async ({ dtype, shape }) => {
+    const path = await writeText({
+      opset: 21,
+      inputs: `float[${shape}] x`,
+      constants: `float step = {0.5}, ${dtype} zero = {0}`,
+      nodes: "levels = QuantizeLinear(x, step, zero) \n y = DequantizeLinear(levels, step, zero)",
+    });
+    const [lowest, highest] = extremes(dtype).map(Number);
+    const feed = { x: floats(shape, [1e30, -1e30, 3e9, 2]) };
+    const y = floats(shape, [highest / 2, lowest / 2, highest / 2, 2]);
+    await expectOwnDigits({ path, feed, expected: { y } }, to);
+  });
 });

@@ -141,6 +141,14 @@ def swamps_running_sum(step, operands):
     return step.op in ("LRN", "nn.local_response_normalization") and (np.abs(operands[0]) > LARGEST_IN_LRN).any()
 
 
+def divides_by_subnormal_norm(step, operands):
+    """A runtime may flush the sum of the squares to zero, and the result then jumps from 1 to 0."""
+    if step.op != "LpNormalization":
+        return False
+    powers = (np.abs(operands[0]) ** step.attributes["p"]).max(step.attributes["axis"], initial=0)
+    return ((powers > 0) & (powers < np.finfo(np.float32).smallest_normal)).any()
+
+
 RULES_FOR_OPERANDS = {
     "arithmetic on NaN": computes_with_nan,
     "a weighted sum of infinities": sums_infinities,
@@ -155,6 +163,7 @@ RULES_FOR_OPERANDS = {
     "a weighted sum whose terms overflow": overflows_in_products,
     "SAME windows of a volume, far apart, in TensorFlow": shifts_volume_windows,
     "a local response norm of large values": swamps_running_sum,
+    "a division by a norm whose powers are subnormal": divides_by_subnormal_norm,
     "a choice or a mean among no elements": reduces_nothing,
 }
 

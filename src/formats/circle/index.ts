@@ -3,7 +3,7 @@
 import { unrollShort } from "../../passes/loops/unroll.js";
 import { scatterByGather } from "../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../passes/lowerings/division.js";
-import { foldEmptyReductions } from "../../passes/lowerings/empty.js";
+import { foldEmptyOperands } from "../../passes/lowerings/empty.js";
 import { selectByArithmetic } from "../../passes/lowerings/integers.js";
 import { keepReducedAxes } from "../../passes/lowerings/keep-reduced-axes.js";
 import { lowerRank } from "../../passes/lowerings/ranks.js";
@@ -43,7 +43,7 @@ const inFloats: Profile = {
   header: { identifier: "CIR0", version: 0 },
   metadata: "texts",
   ops: circleOps,
-  beforeLowering: [requireFixedSizes, foldEmptyReductions, lengthenSlicedAxes],
+  beforeLowering: [requireFixedSizes, foldEmptyOperands, lengthenSlicedAxes],
   lowerings: [
     refuseFeatures,
     refuseDynamicSizes,

@@ -1,4 +1,4 @@
-/** Kernels fail or give wrong values when they reduce over no elements. Where that is known, so is the result. */
+/** Kernels and optimisers fail or give wrong values on operands without elements. Where that is known, so is the result. */
 import * as D from "../../graph/dim.js";
 import { extremes, isFloat } from "../../graph/dtype.js";
 import type { Node } from "../../graph/graph.js";
@@ -26,8 +26,8 @@ function emptyResult(node: Node): number | bigint | undefined {
   return op === "reduce_min" ? highest : undefined;
 }
 
-export const foldEmptyReductions = rulePass(
-  "fold empty reductions",
+export const foldEmptyOperands = rulePass(
+  "fold empty operands",
   (node) => emptyResult(node) !== undefined,
   () => (b, call, node) => {
     const fill = emptyResult(node);

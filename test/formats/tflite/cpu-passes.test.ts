@@ -2,7 +2,7 @@
 import { expect, it } from "vitest";
 import { alignRanks } from "../../../src/formats/tflite/profiles/cpu/passes/align-ranks.js";
 import { copyLateOutputs } from "../../../src/formats/tflite/profiles/cpu/passes/copy-late-outputs.js";
-import { deferBranches } from "../../../src/formats/tflite/profiles/cpu/passes/defer-branches.js";
+import { deferBranches } from "../../../src/formats/tflite/profiles/cpu/passes/dynamic-subgraphs.js";
 import { halveBiases } from "../../../src/formats/tflite/profiles/cpu/passes/halve-biases.js";
 import { isolateRawFunctions } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-raw-functions.js";
 import { isolateSums } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-sums.js";

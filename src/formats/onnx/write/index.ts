@@ -1,6 +1,6 @@
 import { refuse, UsageError } from "../../../graph/errors.js";
 import type { Graph, Model } from "../../../graph/graph.js";
-import { foldEmptyReductions } from "../../../passes/lowerings/empty.js";
+import { foldEmptyOperands } from "../../../passes/lowerings/empty.js";
 import { pairFakeRoundings } from "../../../passes/quantization/fake.js";
 import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
@@ -62,7 +62,7 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
     integers: onnxIntegers,
     fragile: fragileInOnnxRuntime,
     beforeSimplifying: [pairFakeRoundings],
-    beforeLowering: [foldEmptyReductions, ...featureSharing(options), ...(since(17, opset, [centerNorms]) ?? [])],
+    beforeLowering: [foldEmptyOperands, ...featureSharing(options), ...(since(17, opset, [centerNorms]) ?? [])],
     lowerings: [
       featureLowering(opset, options),
       textLowering(opset),

@@ -1,7 +1,7 @@
 import type { OpName } from "../../../graph/graph.js";
 import type { Capabilities, Lowering } from "../../../passes/capabilities.js";
 import { type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
-import { foldEmptyReductions } from "../../../passes/lowerings/empty.js";
+import { foldEmptyOperands } from "../../../passes/lowerings/empty.js";
 import { padMaximaByMirror, padMaximaWithZeros } from "../../../passes/lowerings/pad-maxima.js";
 import { lowerRank } from "../../../passes/lowerings/ranks.js";
 import { cropTransposed, signalsAsImages, splitGroups } from "../../../passes/lowerings/windows.js";
@@ -47,7 +47,7 @@ const capabilities: Capabilities = {
   layout: "channels_last",
   ops,
   fragile,
-  beforeLowering: [foldEmptyReductions],
+  beforeLowering: [foldEmptyOperands],
   lowerings: [
     lookupByHash,
     splitAtSpaces,

@@ -1,3 +1,5 @@
+import { product } from "../../../graph/dim.js";
+import { isStatic } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import { constantTarget } from "../../../ops/reshaping.js";
 import type { Builtin } from "../schema/builtins.js";
@@ -6,6 +8,9 @@ import type { TensorType } from "../schema/options.js";
 import { type Operator, type OperatorTensor, type Quantization, type ShapedType, tensorTypeOf } from "./graph.js";
 
 type Operands = Operator["inputs"];
+
+/** Of MINIMUM and MAXIMUM. */
+const MAX_BOUNDED_RANK = 4;
 
 export function constantTensor(data: Tensor, quantization?: Quantization): OperatorTensor {
   return { name: "constant", type: tensorTypeOf(data.dtype), shape: data.shape, data, quantization };
@@ -69,6 +74,17 @@ export class OperatorList {
       return this.op("RESHAPE", [x, sizes ? int32Vector(sizes) : this.shape(x)], x);
     }
     return x.type === "UINT64" || x.type === "UNKNOWN" ? this.op("BITCAST", [x], x) : this.cast(x, x.type);
+  }
+
+  /** Floats, held between `-limit` and `limit`. */
+  bounded(x: OperatorTensor, limit: number): OperatorTensor {
+    if (x.shape.length > MAX_BOUNDED_RANK) {
+      const flat = this.op("RESHAPE", [x, int32Vector([-1])], { type: x.type, shape: [product(x.shape)] });
+      const sizes = isStatic(x.shape) ? int32Vector(x.shape) : this.shape(x);
+      return this.op("RESHAPE", [this.bounded(flat, limit), sizes], x);
+    }
+    const [high, low] = [limit, -limit].map((end) => constantTensor(Tensor.scalar("float32", end)));
+    return this.op("MAXIMUM", [this.op("MINIMUM", [x, high], x), low], x);
   }
 
   /** The sizes of `x`, as int32. */

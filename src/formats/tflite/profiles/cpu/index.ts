@@ -5,7 +5,7 @@ import { unrollShort } from "../../../../passes/loops/unroll.js";
 import { activateImages } from "../../../../passes/lowerings/activate-images.js";
 import { gatherAsSlice } from "../../../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../../../passes/lowerings/division.js";
-import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
+import { foldEmptyOperands } from "../../../../passes/lowerings/empty.js";
 import { padMaximaWithZeros } from "../../../../passes/lowerings/pad-maxima.js";
 import { lowerRank } from "../../../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
@@ -38,7 +38,7 @@ import { lowerUint64 } from "./lowerings/unsigned.js";
 import { cpuOps } from "./ops.js";
 import { alignRanks } from "./passes/align-ranks.js";
 import { copyLateOutputs } from "./passes/copy-late-outputs.js";
-import { deferBranches, markGrowingLoops } from "./passes/defer-branches.js";
+import { deferBranches, markGrowingLoops } from "./passes/dynamic-subgraphs.js";
 import { halveBiases } from "./passes/halve-biases.js";
 import { isolateCopies } from "./passes/isolate-copies.js";
 import { isolateRawFunctions } from "./passes/isolate-raw-functions.js";
@@ -52,7 +52,7 @@ const inFloats: Profile = {
   name: "TFLite",
   header: { identifier: "TFL3", version: 3 },
   ops: cpuOps,
-  beforeLowering: [shareHashes("integers"), foldEmptyReductions, guardEmptyReductions],
+  beforeLowering: [shareHashes("integers"), foldEmptyOperands, guardEmptyReductions],
   lowerings: [
     refuseFeatures,
     unrollShort(8),

@@ -1,6 +1,6 @@
 /** Arm's Ethos-U: integers of 8 and 16 bits at fixed sizes, with no loops. Vela compiles the file for it. */
 import { gatherBySlices } from "../../../../passes/lowerings/constant-indices.js";
-import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
+import { foldEmptyOperands } from "../../../../passes/lowerings/empty.js";
 import { tileByBroadcast } from "../../../../passes/lowerings/in-parts.js";
 import { lowerRank } from "../../../../passes/lowerings/ranks.js";
 import { cropTransposed, signalsAsImages, volumesAsImages } from "../../../../passes/lowerings/windows.js";
@@ -31,7 +31,7 @@ const inFloats: Profile = {
   fitInterface: fitInterface({ runtime, inputs, outputs: [...inputs, "int32"], maxRank: Infinity }),
   ops: ethosOps,
   unrolls: true,
-  beforeLowering: [requireFixedSizes(runtime), foldEmptyReductions, spellRoundings],
+  beforeLowering: [requireFixedSizes(runtime), foldEmptyOperands, spellRoundings],
   lowerings: [
     refuseFeatures,
     skipRounding,

@@ -1,7 +1,7 @@
 /** LiteRT's GPU accelerator, with no CPU to fall back on. */
 import { gatherByComparing, topKByRounds } from "../../../../passes/lowerings/comparing.js";
 import { gatherBySlices, scatterByGather } from "../../../../passes/lowerings/constant-indices.js";
-import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
+import { foldEmptyOperands } from "../../../../passes/lowerings/empty.js";
 import { reduceByHalves } from "../../../../passes/lowerings/in-parts.js";
 import { keepReducedAxes } from "../../../../passes/lowerings/keep-reduced-axes.js";
 import { powByExp } from "../../../../passes/lowerings/powers.js";
@@ -48,7 +48,7 @@ export const gpuProfile: Profile = {
   fitInterface: fitInterface({ runtime, inputs: held, outputs: held, maxRank: MAX_RANK }),
   ops: gpuOps,
   unrolls: true,
-  beforeLowering: [requireFixedSizes(runtime), foldEmptyReductions, spellRoundings],
+  beforeLowering: [requireFixedSizes(runtime), foldEmptyOperands, spellRoundings],
   lowerings: [
     refuseFeatures,
     flattenControl,

@@ -3,7 +3,7 @@
 import { unrollShort } from "../../../../passes/loops/unroll.js";
 import { topKByRounds } from "../../../../passes/lowerings/comparing.js";
 import { gatherAsSlice, scatterByGather } from "../../../../passes/lowerings/constant-indices.js";
-import { foldEmptyReductions } from "../../../../passes/lowerings/empty.js";
+import { foldEmptyOperands } from "../../../../passes/lowerings/empty.js";
 import { joinInGroups, reduceByHalves, tileByBroadcast } from "../../../../passes/lowerings/in-parts.js";
 import { moveIntegersAsFloats, selectByArithmetic } from "../../../../passes/lowerings/integers.js";
 import { powByExp } from "../../../../passes/lowerings/powers.js";
@@ -44,7 +44,7 @@ const inFloats: Profile = {
   header: { identifier: "TFL3", version: 3 },
   fitInterface: fitInterface({ runtime, inputs: [...outputs, "uint8"], outputs, maxRank: Infinity }),
   ops: microOps,
-  beforeLowering: [requireFixedSizes(runtime), foldEmptyReductions, spellRoundings],
+  beforeLowering: [requireFixedSizes(runtime), foldEmptyOperands, spellRoundings],
   lowerings: [
     refuseFeatures,
     skipRounding,

@@ -5,24 +5,18 @@
  *   QUANTIZE(x)   →   QUANTIZE(MAXIMUM(MINIMUM(x, high), low))
  */
 import { isStatic } from "../../../../graph/shape.js";
-import { Tensor } from "../../../../graph/tensor.js";
 import { type Editor, subgraphPass } from "../../operators/edit.js";
 import { isOneOf, type Operator, type OperatorTensor } from "../../operators/graph.js";
-import { constantTensor } from "../../operators/list.js";
 import { gridOfTensor } from "../integers/kernels.js";
 
-/** Of MINIMUM and MAXIMUM. */
-const MAX_RANK = 4;
 /** Past the ends of every grid. */
 const FAR_STEPS = 2 ** 16;
 
 function bound(editor: Editor, rounding: Operator): void {
   const [x] = rounding.inputs;
   const grid = gridOfTensor(rounding.outputs[0]);
-  if (x?.type !== "FLOAT32" || !grid || x.shape.length > MAX_RANK) return;
-  const list = editor.before(rounding);
-  const [high, low] = [1, -1].map((sign) => constantTensor(Tensor.scalar("float32", sign * FAR_STEPS * grid.scale)));
-  editor.update(rounding, { inputs: [list.op("MAXIMUM", [list.op("MINIMUM", [x, high], x), low], x)] });
+  if (x?.type !== "FLOAT32" || !grid) return;
+  editor.update(rounding, { inputs: [editor.before(rounding).bounded(x, FAR_STEPS * grid.scale)] });
 }
 
 const isRounding = isOneOf("QUANTIZE");

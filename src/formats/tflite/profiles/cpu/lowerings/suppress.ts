@@ -11,6 +11,7 @@ import * as D from "../../../../../graph/dim.js";
 import type { Value } from "../../../../../graph/graph.js";
 import { Tensor } from "../../../../../graph/tensor.js";
 import type { Builder } from "../../../../../ops/builder/builder.js";
+import { truePositions } from "../../../../../ops/recipes/arrays.js";
 import { justAbove, listPicks } from "../../../../../ops/recipes/suppression.js";
 import type { Lowering } from "../../../../../passes/capabilities.js";
 import type { Entry } from "../../../write/table.js";
@@ -40,7 +41,7 @@ const FEW_BOXES = 512;
 /** The scores above `least`, and the way from their positions to those among all. */
 function passing(b: Builder, scores: Value, least: Value | undefined) {
   if (!least) return { scores, placesOf: (positions: Value) => positions };
-  const places = b.reshape(b.op("non_zero", [b.greater(scores, least)]), [-1]);
+  const places = truePositions(b, b.greater(scores, least));
   return { scores: b.gather(scores, places), placesOf: (positions: Value) => b.gather(places, positions) };
 }
 

@@ -37,27 +37,44 @@ function endangeredCopies(editor: Editor, inLiteRt: ReadonlySet<Operator>, isMai
   });
 }
 
+function padOperands(editor: Editor, join: Operator<"CONCATENATION">): void {
+  const [first] = operandsOf(join);
+  const [y] = join.outputs;
+  const axis = Number(join.options.axis ?? 0);
+  const empty = { ...y, shape: y.shape.with(axis, 0) };
+  const none = editor.before(join).op("GATHER", [first, int32Vector([])], empty, { axis });
+  editor.update(join, { inputs: [...join.inputs, ...repeated(none, MOST_JOINED + 1 - join.inputs.length)] });
+}
+
+function splitBySizes(editor: Editor, split: Operator<"SPLIT">): void {
+  const [axisOperand, x] = operandsOf(split);
+  const [axis] = axisOperand.data?.numbers() ?? [];
+  const sizes = int32Vector(split.outputs.map(({ shape }) => Number(shape[axis])));
+  editor.replace(split, editor.before(split).ops("SPLIT_V", [x, sizes, axisOperand], split.outputs, split.options));
+}
+
+function computeAxis(editor: Editor, expansion: Operator): void {
+  const list = editor.before(expansion);
+  const [x, axis] = operandsOf(expansion);
+  const [y] = expansion.outputs;
+  const expanded = list.op("EXPAND_DIMS", [x, list.copy(axis)], y);
+  // See `copyLateOutputs`.
+  editor.replace(expansion, [editor.uses(y) > editor.readers(y).length ? list.copy(expanded) : expanded]);
+}
+
+function widenSizes(editor: Editor, reshape: Operator): void {
+  const [x, { data }] = operandsOf(reshape);
+  if (!data) return;
+  const newShape = data.numbers();
+  const wide = constantTensor(Tensor.of("int64", data.shape, newShape));
+  editor.update(reshape, { inputs: [x, wide], options: { newShape } });
+}
+
 function isolate(editor: Editor, copy: Operator): void {
-  const list = editor.before(copy);
-  const [first, second] = operandsOf(copy);
-  const [y] = copy.outputs;
-  if (copy.name === "CONCATENATION") {
-    const axis = Number(copy.options.axis ?? 0);
-    const none = list.op("GATHER", [first, int32Vector([])], { ...y, shape: y.shape.with(axis, 0) }, { axis });
-    editor.update(copy, { inputs: [...copy.inputs, ...repeated(none, MOST_JOINED + 1 - copy.inputs.length)] });
-  } else if (copy.name === "SPLIT") {
-    const [axis] = first.data?.numbers() ?? [];
-    const sizes = int32Vector(copy.outputs.map(({ shape }) => Number(shape[axis])));
-    editor.replace(copy, list.ops("SPLIT_V", [second, sizes, first], copy.outputs, copy.options));
-  } else if (copy.name === "EXPAND_DIMS") {
-    const expanded = list.op("EXPAND_DIMS", [first, list.copy(second)], y);
-    // See `copyLateOutputs`.
-    editor.replace(copy, [editor.uses(y) > editor.readers(y).length ? list.copy(expanded) : expanded]);
-  } else if (second.data) {
-    const newShape = second.data.numbers();
-    const wide = constantTensor(Tensor.of("int64", second.data.shape, newShape));
-    editor.update(copy, { inputs: [first, wide], options: { newShape } });
-  }
+  if (copy.name === "CONCATENATION") padOperands(editor, copy);
+  else if (copy.name === "SPLIT") splitBySizes(editor, copy);
+  else if (copy.name === "EXPAND_DIMS") computeAxis(editor, copy);
+  else widenSizes(editor, copy);
 }
 
 export const isolateCopies = subgraphPass("isolate copies", (editor, index) => {

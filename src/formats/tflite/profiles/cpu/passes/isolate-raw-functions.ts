@@ -12,10 +12,10 @@
 
 import { UNKNOWN } from "../../../../../graph/dim.js";
 import { isStatic, repeated } from "../../../../../graph/shape.js";
-import { countOf, Tensor } from "../../../../../graph/tensor.js";
+import { countOf } from "../../../../../graph/tensor.js";
 import { type Editor, subgraphPass } from "../../../operators/edit.js";
-import { isOneOf, type Operator, type OperatorTensor } from "../../../operators/graph.js";
-import { constantTensor, int32Vector } from "../../../operators/list.js";
+import { isOneOf, type Operator, type OperatorTensor, operandsOf } from "../../../operators/graph.js";
+import { int32Vector } from "../../../operators/list.js";
 
 const UNIT_AXES = repeated(1, 6);
 const LARGEST_ANGLE = 2 ** 23;
@@ -47,10 +47,8 @@ function atRank7(editor: Editor, operator: Operator): void {
 }
 
 function boundAngles(editor: Editor, wave: Operator): void {
-  const list = editor.before(wave);
-  const [y] = wave.outputs;
-  const [high, low] = [LARGEST_ANGLE, -LARGEST_ANGLE].map((angle) => constantTensor(Tensor.scalar("float32", angle)));
-  editor.update(wave, { inputs: [list.op("MAXIMUM", [list.op("MINIMUM", [wave.inputs[0], high], y), low], y)] });
+  const [angles] = operandsOf(wave);
+  editor.update(wave, { inputs: [editor.before(wave).bounded(angles, LARGEST_ANGLE)] });
 }
 
 export const isolateRawFunctions = subgraphPass("isolate raw functions", (editor) => {
