@@ -34,7 +34,7 @@ const halves = (shape, values) => Tensor.of("float16", shape, values);
 const floats = (shape, values) => Tensor.of("float32", shape, values);
 
 const ONNX = {
-  inputs: `float16[2, 2] h, float16[1, 1, 4] row, float16[2] base, float[1, 3] t, float[6] x, float[2] tiny, double[1, 2] d,
+  inputs: `float16[2, 2] h, float16[1, 1, 4] row, float16[2] base, float[1, 3] t, float[6] x, float[2] tiny, float[3] logits, double[1, 2] d,
     int32[2] classes, float[2, 2] scores, float[1, 3, 4] boxes, float[1, 1, 3] ranks`,
   constants: `int64[1] last = {-1}, int64 odd = {2049}, int64[1] most = {3}, int64[1] far = {4294967297}, int64[1] first = {0},
     float[3] gain = {0.75, 0.75, 0.75},
@@ -42,6 +42,8 @@ const ONNX = {
   nodes: `y_l2 = ReduceL2(h, last)
     y_unit = LpNormalization(h)
     y_none = LpNormalization(tiny)
+    chance = Sigmoid(logits)
+    y_log = Log(chance)
     y_pool = GlobalLpPool(row)
     y_mean = Mean(h, h, h)
     y_pow = Pow(base, odd)
@@ -60,6 +62,7 @@ const ONNX_FEED = {
   base: halves([2], [-1, 1]),
   t: floats([1, 3], [1e8, 1e8 + 8, 1e8 - 64]),
   x: floats([6], [-1e-20, -1e-6, -Infinity, 2, 1e30, 0]),
+  logits: floats([3], [-12, -30, 0]),
   tiny: floats([2], [1e-30, 0]),
   d: Tensor.of("float64", [1, 2], [1e8 + 0.25, 1e8 - 1]),
   classes: Tensor.of("int32", [2], [0, 1]),
@@ -73,6 +76,7 @@ const ONNX_ANSWERS = {
   y_l2: halves([2, 1], [50000, 5 * 2 ** -14]),
   y_unit: halves([2, 2], [0.6, 0.8, 0.6, 0.8]),
   y_none: floats([2], [0, 0]),
+  y_log: floats([3], [-12.000006, -30, -Math.LN2]),
   y_pool: halves([1, 1, 1], [500]),
   y_mean: ONNX_FEED.h,
   y_pow: ONNX_FEED.base,

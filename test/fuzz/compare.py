@@ -9,7 +9,7 @@ RELATIVE_TOLERANCE = 1e-5
 # A few runs are a small sample of the ways to round.
 MARGIN = 2
 # Perturbed runs are made only while a difference is unexplained, in these stages.
-STAGES = (range(0, 2), range(2, 8), range(8, 40), range(40, 200))
+STAGES = (range(0, 2), range(2, 8), range(8, 40), range(40, 200), range(200, 600))
 # Where rounding explains a difference past this share of an element's scale, the element counts as not compared.
 ILL_CONDITIONED = 1e-3
 

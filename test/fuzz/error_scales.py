@@ -23,7 +23,7 @@ def of_sum(_step, operands, result):
 def of_product(step, operands, result):
     a, b = (x.astype(np.float64) for x in operands)
     exact = a * b if step.op == "Mul" else a / b
-    return np.where((exact == result) & is_whole(result), 0, np.abs(result))
+    return np.where((exact == result) & is_whole(result), 0, underflowing(step, operands, result))
 
 
 def with_term_near_one(_step, _operands, result):
@@ -40,7 +40,7 @@ def gated(_step, operands, result):
 
 
 def underflowing(_step, _operands, result):
-    """The oracle may have flushed a subnormal result to zero."""
+    """Either side may have flushed a subnormal result or term to zero."""
     return np.abs(result.astype(np.float64)) + NEAR_UNDERFLOW
 
 
@@ -71,7 +71,7 @@ OPS = {
     logarithm_of_sum: "LogSoftmax ReduceLogSumExp math.cumulative_logsumexp "
     "nn.sparse_softmax_cross_entropy_with_logits",
     gated: "Gelu HardSwish nn.gelu nn.silu",
-    underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid",
+    underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid ReduceSumSquare",
     recurrent: "LSTM GRU RNN",
     instance_norm: "InstanceNormalization",
     resampled: "Resize Upsample GridSample RoiAlign image.resize image.crop_and_resize resize_v1",

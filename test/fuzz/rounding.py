@@ -4,6 +4,8 @@ A perturbed run moves every op by that much. How far an output then moves is wha
 cancellation or across a discontinuity. Inputs, constants and the ops that never round are left alone.
 """
 
+import random
+
 import numpy as np
 from compare import saturated
 from error_scales import error_scale
@@ -20,6 +22,8 @@ REQUANTIZING = 1 / 512
 HALF_STEP_FIRST = 1 / 4
 # A constant past this is added for the sake of how it rounds or cancels, and may not be moved past other ops.
 LARGE_SHIFT = 1000
+# From this run on, each op errs or not by the toss of a coin. Otherwise one large error can hide what the smaller ones do.
+FIRST_PARTIAL_RUN = 40
 
 NEVER_ROUND = REARRANGING | TESTS | {
     *("Cast", "Abs", "Neg", "Sign", "Floor", "Ceil", "Round", "Relu", "Clip", "Min", "Max", "Mod", "ThresholdedRelu"),
@@ -32,8 +36,6 @@ SELECTING = {"Where", "linalg.band_part", "linalg.diag", "linalg.diag_part"}
 KEEPING_GRIDS = REARRANGING | {"MaxPool", "GlobalMaxPool", "ReduceMax", "Relu"}
 EQUALITIES = {"Equal", "not_equal"}
 ARITHMETIC = {"Add", "Sub", "Mul", "Div"}
-# These kernels clamp their result to the finite floats in LiteRT and onert, which have no others for them.
-SATURATING = {*ARITHMETIC, "Sum", "Mean", "Reciprocal", "Pow", "MaxPool", "nn.max_pool", "nn.pool"}
 # Functions of one element, whose operand is left alone, so that their tails count.
 FUNCTIONS = {
     *("Exp", "Log", "Sqrt", "Reciprocal", "Tanh", "Erf", "Softplus", "Softsign", "LeakyRelu", "PRelu", "Mish"),
@@ -47,9 +49,11 @@ class Perturbation:
 
     def __init__(self, run: int, constants: dict[str, np.ndarray]):
         self.random = np.random.default_rng(run // 2)
+        self.coin = random.Random(run)
         self.sign = -1 if run % 2 else 1
         self.constants = constants
         self.is_first_pair = run < 2
+        self.is_partial = run >= FIRST_PARTIAL_RUN
         self.has_met_layer = False
         # For each array that lies on a grid, by its id: the array, which keeps that id taken, and the scale.
         self.grids = {}
@@ -104,7 +108,8 @@ class Perturbation:
     def result(self, step: Step, operands: list, y: np.ndarray) -> np.ndarray:
         if step.op not in NEVER_ROUND and not self.adds_large_constant(step):
             y = self.move(y, error_scale(step, operands, y))
-        if step.op in SATURATING and self.sign < 0:
+        # LiteRT's and onert's arithmetic clamps to the finite floats, and most ops are written with some.
+        if self.sign < 0 and self.errs():
             y = saturated(y)
         # No source says which sign a computed zero has.
         return np.where(y == 0, y.dtype.type(self.sign * 0.0), y)
@@ -113,9 +118,17 @@ class Perturbation:
         constants = [self.constants[name] for name in step.operands if name in self.constants]
         return step.op in ("Add", "Sub") and any((np.abs(x) > LARGE_SHIFT).all() for x in constants)
 
+    def errs(self) -> bool:
+        return not self.is_partial or self.coin.random() < 0.5
+
     def move(self, x: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        if not self.errs():
+            return x
         noise = self.sign * NOISE[x.dtype.name] * self.random.uniform(-1, 1, x.shape)
         moved = np.where(np.isfinite(scale), x + noise * scale.astype(np.float64), x).astype(x.dtype)
+        if self.is_partial and self.errs():
+            # Noise never lands on zero, where a kernel that is off by as much may.
+            moved = np.where(np.abs(x) < NOISE[x.dtype.name] * np.where(np.isfinite(scale), scale, 0), x * 0, moved)
         if self.sign > 0 or x.dtype == np.float16:
             return moved
         # A runtime may flush subnormal numbers to zero.

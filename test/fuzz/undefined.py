@@ -21,6 +21,8 @@ TESTS = {"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "IsNaN", "
 SUMS_OF_PRODUCTS = {"MatMul", "Gemm", "Einsum", "LSTM", "GRU", "RNN", "RoiAlign", "Attention"}
 # Kernels that give the largest float in place of infinity take the root of that.
 NORMS = {"LpPool", "GlobalLpPool", "ReduceL2", "norm"}
+PRODUCTS = {"ReduceProd", "math.cumprod"}
+EXPONENTIALS = {"Exp", "math.expm1"}
 INTEGER_DIVISIONS = {"Div", "Mod", "math.floordiv", "math.floormod", "truncatediv", "truncatemod"}
 INTEGER_GROWTH = {
     "Add": np.add,
@@ -108,9 +110,9 @@ def locates_infinite_maximum(step, operands):
 
 def multiplies_past_range(step, operands):
     """Whether a part of the product overflows before it meets a small factor depends on the order."""
-    if step.op != "ReduceProd" or operands[0].dtype.kind != "f":
+    if step.op not in PRODUCTS or operands[0].dtype.kind != "f":
         return False
-    axes = tuple(step.attributes["axes"]) if step.attributes.get("axes") else None
+    axes = tuple(step.attributes["axes"]) if step.attributes.get("axes") else step.attributes.get("axis")
     return np.isinf(np.maximum(np.abs(operands[0]), 1).prod(axes)).any() and (np.abs(operands[0]) < 1).any()
 
 
@@ -177,7 +179,7 @@ def check_operands(step: Step, operands: list) -> None:
 def check_results(step: Step, results: list[np.ndarray]) -> None:
     if any(x.size > MOST_ELEMENTS for x in results):
         raise Invalid("a large tensor")
-    if step.op == "Exp" and ((results[0] > LARGEST_EXPONENTIAL) & np.isfinite(results[0])).any():
+    if step.op in EXPONENTIALS and ((results[0] > LARGEST_EXPONENTIAL) & np.isfinite(results[0])).any():
         raise Invalid("an exponential within a factor of 2 of overflow")
     if step.op in NORMS and np.isinf(results[0]).any():
         raise Invalid("a norm whose powers overflow")

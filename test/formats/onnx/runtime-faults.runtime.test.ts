@@ -106,6 +106,20 @@ const FAULTS: Record<string, Fault> = {
     nodes: "t = Transpose<perm=[1,0,2]>(x); y = MatMul(t, z)",
     calls: [{ x: [] }, {}],
   },
+  "dequantised values that a branch reads in reverse": {
+    inputs: "bool c, uint8[5] x",
+    constants:
+      "float scale = {0.5}, uint8 zero = {3}, int64[1] last = {-1}, int64[1] before = {-9}, int64[1] axis = {0}",
+    nodes: `d = DequantizeLinear(x, scale, zero); r = Slice(d, last, before, axis, last);
+      y = If(c) <then_branch = a () => (float[5] u) { u = Neg(r) }, else_branch = b () => (float[5] v) { v = Abs(r) }>`,
+  },
+  "dequantised values that a branch reads, and that are rounded again": {
+    inputs: "bool c, float[5] x",
+    constants: "float coarse = {0.5}, float fine = {0.3}, uint8 zero = {3}",
+    nodes: `q = QuantizeLinear(x, coarse, zero); d = DequantizeLinear(q, coarse, zero); r = QuantizeLinear(d, fine, zero);
+      z = If(c) <then_branch = a () => (float[5] u) { u = Neg(d) }, else_branch = b () => (float[5] v) { v = Abs(d) }>;
+      e = DequantizeLinear(r, fine, zero); y = Add(e, z)`,
+  },
   "dequantised values that a branch reads": {
     inputs: "uint8[4,1] x, bool c",
     constants: "float scale = {0.5}, uint8 zero = {2}, int64[1] flat = {-1}",

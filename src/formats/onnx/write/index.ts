@@ -22,6 +22,7 @@ import { gatherLevels, quantizationOps } from "./quantization.js";
 import { DYNAMIC_LSTM, packValidSteps, recurrentOps } from "./recurrent.js";
 import { reductionOps } from "./reductions.js";
 import { serialize } from "./serialize.js";
+import { spellSigmoids } from "./spell-sigmoids.js";
 import { forTensorRt } from "./tensorrt.js";
 import { hasText, TEXT_OPSET, textLowering, textOps } from "./text.js";
 import { cancelUnitAxes } from "./unit-axes.js";
@@ -62,7 +63,12 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
     integers: onnxIntegers,
     fragile: fragileInOnnxRuntime,
     beforeSimplifying: [pairFakeRoundings],
-    beforeLowering: [foldEmptyOperands, ...featureSharing(options), ...(since(17, opset, [centerNorms]) ?? [])],
+    beforeLowering: [
+      foldEmptyOperands,
+      spellSigmoids,
+      ...featureSharing(options),
+      ...(since(17, opset, [centerNorms]) ?? []),
+    ],
     lowerings: [
       featureLowering(opset, options),
       textLowering(opset),

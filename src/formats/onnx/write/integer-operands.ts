@@ -1,8 +1,8 @@
 /** Which integers ONNX Runtime may get through a `DequantizeLinear`, and which are better turned into floats by arithmetic. */
 import { allNodes, type Graph, isControl, type Node, producedBy, type Uses, type Value } from "../../../graph/graph.js";
 
-/** The ops past which ONNX Runtime copies a `DequantizeLinear`, to find more integer kernels. */
-const PASSED = ["reshape", "transpose", "squeeze", "unsqueeze", "slice", "max_pool"] as const;
+/** The ops past which ONNX Runtime copies a `DequantizeLinear`, to find more integer kernels. A reversal is a `Slice`. */
+const PASSED = ["reshape", "transpose", "squeeze", "unsqueeze", "slice", "reverse", "max_pool"] as const;
 
 function dequantizeBehind(x: Value): Node<"dequantize"> | undefined {
   const passed = producedBy(x, ...PASSED);
@@ -43,8 +43,9 @@ function hasFloatWeights({ op, inputs: [, weights] }: Node, sourceOf: Source): b
 
 /** The operands of a node that must not come from a `DequantizeLinear`. */
 function endangeredOperands(node: Node, sourceOf: Source, uses: Uses): readonly Value[] {
-  // ONNX Runtime aborts when it follows one through other ops into a branch or a loop.
-  if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED));
+  // ONNX Runtime aborts when it follows one into a branch or a loop: through other ops, or the fence before a second rounding.
+  const mayBeFenced = (x: Value) => uses.readers(x).some(({ op }) => op === "quantize");
+  if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED) || mayBeFenced(x));
   // Between two roundings, it would round float weights to int8 too.
   if (hasFloatWeights(node, sourceOf)) return isRounded(node, uses) ? node.inputs.slice(0, 1) : [];
   if (!isProduct(node) && node.op !== "conv") return [];
