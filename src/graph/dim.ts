@@ -31,7 +31,13 @@ export class Expr {
 export const UNKNOWN = new Expr([], "?");
 
 /** Longer expressions teach nothing, and could grow without bound. */
-const MAX_KEY_LENGTH = 400;
+const MAX_TYPED_KEY_LENGTH = 400;
+/** What is computed from a tensor's sizes, such as its padding, names each several times. */
+const MAX_KEY_LENGTH = 16 * MAX_TYPED_KEY_LENGTH;
+
+/** Whether a formula is too long to stand in a type. */
+export const isUnwieldy = (a: Dim): boolean =>
+  typeof a !== "number" && a.key.length > MAX_TYPED_KEY_LENGTH && atomOf(a)?.kind !== "symbol";
 
 /** A dimension of a model's input. Each `use` of one name is a size of its own. */
 export function symbol(name: string, use = 0): Expr {

@@ -18,14 +18,21 @@ function isSmallInteger(type: Type): type is Type & StaticType {
   return tracked && !list && isStatic(shape) && countOf(shape) <= MAX_SYMBOLIC_SIZE;
 }
 
+const wieldy = (size: D.Dim) => (D.isUnwieldy(size) ? D.UNKNOWN : size);
+
+const withWieldyShape = (type: Type): Type =>
+  type.shape.some(D.isUnwieldy) ? { ...type, shape: type.shape.map(wieldy) } : type;
+
 /** The types of a call's results, with what can be known of the elements of small integer ones. */
 export function inferTypes(call: Call): readonly Type[] {
   const definition = definitionOf(call);
-  const types = asArray(definition.infer(call.inputs, call.attrs));
+  const types = asArray(definition.infer(call.inputs, call.attrs)).map(withWieldyShape);
   for (const { shape } of types) ensure(shape.length <= MAX_RANK, `a tensor has more than ${MAX_RANK} axes`);
   if (!types.every(isSmallInteger) || call.inputs.every((value) => value.constant)) return types;
   const elements = definition.moves ? movedElements(call, types) : mappedElements(call, types[0]);
-  return types.map((type, i) => (elements?.[i].some(D.isKnown) ? { ...type, symbolic: elements[i] } : type));
+  return types.map((type, i) =>
+    elements?.[i].some(D.isKnown) ? { ...type, symbolic: elements[i].map(wieldy) } : type,
+  );
 }
 
 /** Numbers the elements of a value from `first` on. */

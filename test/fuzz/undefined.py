@@ -4,8 +4,8 @@ import numpy as np
 from program import Invalid, Step
 
 MOST_ELEMENTS = 30_000
-# Kernels scale by a power of two last, and differ in where that overflows.
-LARGEST_EXPONENTIAL = np.float32(2.0**127)
+# Past this, kernels differ: an exponential overflows early, and a root or a reciprocal meets a subnormal number.
+NEAR_OVERFLOW = 2.0**126
 LARGEST_IN_LRN = 100
 
 REARRANGING = {
@@ -22,7 +22,6 @@ SUMS_OF_PRODUCTS = {"MatMul", "Gemm", "Einsum", "LSTM", "GRU", "RNN", "RoiAlign"
 # Kernels that give the largest float in place of infinity take the root of that.
 NORMS = {"LpPool", "GlobalLpPool", "ReduceL2", "norm"}
 PRODUCTS = {"ReduceProd", "math.cumprod"}
-EXPONENTIALS = {"Exp", "math.expm1"}
 INTEGER_DIVISIONS = {"Div", "Mod", "math.floordiv", "math.floormod", "truncatediv", "truncatemod"}
 INTEGER_GROWTH = {
     "Add": np.add,
@@ -116,6 +115,13 @@ def multiplies_past_range(step, operands):
     return np.isinf(np.maximum(np.abs(operands[0]), 1).prod(axes)).any() and (np.abs(operands[0]) < 1).any()
 
 
+def scatters_past_range(step, operands):
+    """The same, for the factors that meet at one position."""
+    if step.attributes.get("reduction") != "mul" or operands[0].dtype.kind != "f":
+        return False
+    return bool(np.isinf(np.square(operands[2])).any())
+
+
 def pools_negative_infinity(step, operands):
     """For a window of nothing else, TensorFlow's oneDNN kernel gives an element from outside it."""
     return step.op in ("nn.max_pool", "nn.pool") and np.isneginf(operands[0]).any()
@@ -162,6 +168,7 @@ RULES_FOR_OPERANDS = {
     "the position of an infinite maximum": locates_infinite_maximum,
     "a maximum of negative infinities in TensorFlow": pools_negative_infinity,
     "a product that overflows and has a factor below 1": multiplies_past_range,
+    "scattered factors whose product may overflow": scatters_past_range,
     "a weighted sum whose terms overflow": overflows_in_products,
     "SAME windows of a volume, far apart, in TensorFlow": shifts_volume_windows,
     "a local response norm of large values": swamps_running_sum,
@@ -176,12 +183,16 @@ def check_operands(step: Step, operands: list) -> None:
             raise Invalid(reason)
 
 
+def is_near_overflow(x: np.ndarray) -> bool:
+    return x.dtype == np.float32 and ((np.abs(x) > NEAR_OVERFLOW) & np.isfinite(x)).any()
+
+
 def check_results(step: Step, results: list[np.ndarray]) -> None:
     if any(x.size > MOST_ELEMENTS for x in results):
         raise Invalid("a large tensor")
-    if step.op in EXPONENTIALS and ((results[0] > LARGEST_EXPONENTIAL) & np.isfinite(results[0])).any():
-        raise Invalid("an exponential within a factor of 2 of overflow")
-    if step.op in NORMS and np.isinf(results[0]).any():
+    if step.op not in REARRANGING and any(is_near_overflow(x) for x in results):
+        raise Invalid("a finite result within a factor of 4 of overflow")
+    if step.op in NORMS and (np.isinf(results[0]).any() or is_near_overflow(results[0] * results[0])):
         raise Invalid("a norm whose powers overflow")
     if step.op not in REARRANGING and any(np.isnan(x).any() for x in floats(results)):
         raise Invalid("an operand outside the op's domain")

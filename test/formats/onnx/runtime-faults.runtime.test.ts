@@ -261,3 +261,23 @@ test("an LSTM and a GRU take an empty batch in ONNX Runtime, and then a full one
   const expected = [{ y1: nothing, y2: nothing }, ...results];
   await expectSameAnswers(source, "onnx", [empty, full], { expected, options: { allowEmpty: true } });
 });
+
+test("a mean of a large image keeps its digits", async () => {
+  const source = await writeText({
+    inputs: "float[1, 2, 512, 512] x",
+    nodes: "y1 = ReduceMean(x) \n y2 = GlobalAveragePool(x)",
+  });
+  const x = Tensor.generate("float32", [1, 2, 512, 512], () => 0.3);
+  const [y1, y2] = [1, 2].map((channels) => Tensor.generate("float32", [1, channels, 1, 1], () => 0.3));
+  await expectSameAnswers(source, "onnx", [{ x }], { expected: [{ y1, y2 }], tolerance: 2e-6 });
+});
+
+test.each(["onnx", "tflite"])("pools pad a size with a long formula, in %s", async (to) => {
+  const pooled = (op, x) => `${op}<kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1>(${x})`;
+  const source = await writeText({
+    inputs: "float[1, 2, 2, W] x, float[3, 2, 2, 2] w",
+    nodes: `c = Conv<strides = [3, 3]>(x, w) \n p = ${pooled("MaxPool", "c")} \n y = ${pooled("AveragePool", "p")}`,
+  });
+  const feeds = [3, 40].map((width) => ({ x: random().uniform([1, 2, 2, width]) }));
+  await expectSameAnswers(source, to, feeds);
+});

@@ -23,6 +23,7 @@ import { DYNAMIC_LSTM, packValidSteps, recurrentOps } from "./recurrent.js";
 import { reductionOps } from "./reductions.js";
 import { serialize } from "./serialize.js";
 import { spellSigmoids } from "./spell-sigmoids.js";
+import { splitLongSums } from "./split-long-sums.js";
 import { forTensorRt } from "./tensorrt.js";
 import { hasText, TEXT_OPSET, textLowering, textOps } from "./text.js";
 import { cancelUnitAxes } from "./unit-axes.js";
@@ -66,6 +67,7 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
     beforeLowering: [
       foldEmptyOperands,
       spellSigmoids,
+      splitLongSums,
       ...featureSharing(options),
       ...(since(17, opset, [centerNorms]) ?? []),
     ],

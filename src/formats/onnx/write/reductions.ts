@@ -1,6 +1,6 @@
 /** Reductions, rankings and matrix products. */
 import type { DType } from "../../../graph/dtype.js";
-import { type Node, splatOf, type Value } from "../../../graph/graph.js";
+import { type Call, type Node, splatOf, type Value } from "../../../graph/graph.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { ReduceKind } from "../../../ops/reductions.js";
 import { orDynamic } from "./dynamic.js";
@@ -24,7 +24,7 @@ function isShare(limit: Value): boolean {
 
 const ordersRightly = ({ inputs: [x] }: Node) => x.dtype !== "int64" || fitsInt32(x);
 
-export const isGlobalPool = ({ inputs: [x], attrs: { axes } }: Node<"reduce_mean">) =>
+export const isGlobalPool = ({ inputs: [x], attrs: { axes } }: Call<"reduce_mean">) =>
   x.rank === 4 && x.dtype !== "float64" && axes.length === 2 && axes.every((axis) => axis > 1);
 
 /** Unlike `ReduceMean`, this lets ONNX Runtime stay in the blocked layout of its convolutions. */

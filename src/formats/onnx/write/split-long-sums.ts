@@ -1,0 +1,41 @@
+/**
+ * ONNX Runtime adds all terms of a sum to a few floats, which is off by up to 3e-4 for an image of 512 × 512. One axis at a
+ * time, each sum is short.
+ *
+ *     mean(x, [2, 3])   →   mean(mean(x, [3]), [2, 3])
+ */
+
+import * as D from "../../../graph/dim.js";
+import type { Call, Value } from "../../../graph/graph.js";
+import type { Builder } from "../../../ops/builder/builder.js";
+import { rulePass } from "../../../passes/rewrite.js";
+import { isGlobalPool } from "./reductions.js";
+
+type Sum = Call<"reduce_sum"> | Call<"reduce_mean">;
+
+/** So many are off by about 1e-5 at most. */
+const MOST_TERMS = 2 ** 14;
+
+const summedAxes = ({ inputs: [x], attrs }: Sum) => attrs.axes.filter((axis) => x.shape[axis] !== 1);
+
+function isLongSum(call: Call): call is Sum {
+  if (call.op !== "reduce_sum" && call.op !== "reduce_mean") return false;
+  const [{ dtype, shape }] = call.inputs;
+  const sizes = summedAxes(call).map((axis) => shape[axis]);
+  return dtype === "float32" && sizes.length > 1 && D.atMost(MOST_TERMS + 1, D.product(sizes));
+}
+
+/** The means of an image's rows, by a pool, which lets ONNX Runtime stay in the blocked layout of its convolutions. */
+function pooledRows(b: Builder, x: Value): Value {
+  const window = { layout: "channels_first", strides: [1, 1], dilations: [1, 1], pads: [0, 0, 0, 0] } as const;
+  return b.op("average_pool", [x], { ...window, kernel: [1, Number(x.shape[3])], ceil: false, includePad: false });
+}
+
+export const splitLongSums = rulePass("split long sums", isLongSum, () => (b, call) => {
+  if (!isLongSum(call)) return undefined;
+  const [x] = call.inputs;
+  const [, ...inner] = summedAxes(call);
+  const along = (terms: Value, axis: number) => b.op(call.op, [terms], { axes: [axis], keepDims: true });
+  const isImage = call.op === "reduce_mean" && isGlobalPool(call) && typeof x.shape[3] === "number";
+  return b.op(call.op, [isImage ? pooledRows(b, x) : inner.reduceRight(along, x)], call.attrs);
+});
