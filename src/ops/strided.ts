@@ -47,13 +47,14 @@ export function copyRun(from: Elements, start: number, step: number, to: Element
   } else for (let k = 0; k < count; k++) to[at + k] = from[start + k * step];
 }
 
-/** A copy of the view of `x` that has these strides. */
+/** The view of `x` that has these strides. It is a copy, unless all elements stay where they are. */
 export function strided(x: Tensor, shape: readonly number[], strides: readonly number[], start = 0): Tensor {
-  const from = x.data;
-  const to = allocate(x.dtype, countOf(shape));
   const [sizes, steps] = merged(shape, strides);
   const run = sizes.at(-1) ?? 1;
   const step = steps.at(-1) ?? 0;
+  if (sizes.length === 1 && run === x.size && step === 1) return x.reshape(shape);
+  const from = x.data;
+  const to = allocate(x.dtype, countOf(shape));
   forEachRun(sizes, steps, start, (index, offset) => copyRun(from, offset, step, to, index, run));
   return Tensor.wrap(x.dtype, shape, to);
 }

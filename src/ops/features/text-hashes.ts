@@ -8,7 +8,7 @@ import { sipAbsorb, sipFinish, sipStart } from "./siphash.js";
 import { shiftLeft, type Words } from "./words.js";
 
 export interface Texts {
-  /** int64 [N, width]. Each row has zeros behind its text, as far as any hash reads. */
+  /** int64 [N, width]. Each row has zeros behind its text, as far as FarmHash reads. */
   readonly bytes: Value;
   /** int64 [N] */
   readonly length: Value;
@@ -24,11 +24,39 @@ export const graphWords = (b: Builder): Words<Value> => ({
 });
 
 const MAX_DIGITS = 19;
-const DECIMAL_WIDTH = 24;
+const DECIMAL_WIDTH = MAX_DIGITS + 1;
 const MINUS = 45;
-const ZERO = 48;
 
-/** The decimal text of integers [N]. Its byte i is |x| / divisor[i] mod radix[i] + base[i], by sign and digit count. */
+/** Division is slow, so it only cuts a number into groups of digits, whose text a table holds. */
+const GROUP = 3;
+const GROUPS = Math.ceil(MAX_DIGITS / GROUP);
+/** The columns of `characters`, behind the digits. */
+const SIGN_COLUMN = GROUP * GROUPS;
+const BLANK_COLUMN = SIGN_COLUMN + 1;
+
+/** For negated magnitudes [N]: their digits with leading zeros, then a minus sign and a byte of 0. */
+function characters(b: Builder, negated: Value): Value {
+  const radix = 10 ** GROUP;
+  const powers = b.vector(indices(GROUPS).map((i) => BigInt(radix) ** BigInt(GROUPS - 1 - i)));
+  const groups = b.neg(b.mod(b.div(b.unsqueeze(negated, [1]), powers), -radix));
+  const allGroups = indices(radix).map((group) => String(group).padStart(GROUP, "0"));
+  const table = Tensor.of("int64", [radix, GROUP], new TextEncoder().encode(allGroups.join("")));
+  const [count] = negated.shape;
+  const digits = b.reshape(b.gather(b.constant(table), groups), [count, SIGN_COLUMN]);
+  return b.concat([digits, b.broadcast(b.vector([MINUS, 0]), [count, 2])], 1);
+}
+
+/** Which of the `characters` each byte of a text is, by its sign and digit count. */
+const columnsByForm = () =>
+  Tensor.generate("int64", [2 * MAX_DIGITS, DECIMAL_WIDTH], (i) => {
+    const form = Math.floor(i / DECIMAL_WIDTH);
+    const digits = (form % MAX_DIGITS) + 1;
+    const place = (i % DECIMAL_WIDTH) - Math.floor(form / MAX_DIGITS);
+    if (place < 0) return SIGN_COLUMN;
+    return place < digits ? SIGN_COLUMN - digits + place : BLANK_COLUMN;
+  });
+
+/** The decimal text of integers [N]. */
 export function decimalTexts(b: Builder, x: Value): Texts {
   const wide = b.cast(x, "int64");
   const negative = b.less(wide, 0);
@@ -37,26 +65,11 @@ export function decimalTexts(b: Builder, x: Value): Texts {
   const nines = b.vector(indices(MAX_DIGITS - 1).map((i) => 1n - 10n ** BigInt(i + 1)));
   const moreDigits = b.sum(b.cast(b.less(negated, b.unsqueeze(nines, [1])), "int64"), [0]);
   const sign = b.cast(negative, "int64");
-  const form = b.add(moreDigits, b.mul(sign, MAX_DIGITS));
-  const byForm = (atDigit: (power: number) => bigint | number, atSign: bigint | number, behind: bigint | number) => {
-    const table = Tensor.generate("int64", [2 * MAX_DIGITS, DECIMAL_WIDTH], (i) => {
-      const row = Math.floor(i / DECIMAL_WIDTH);
-      const top = row % MAX_DIGITS;
-      const place = (i % DECIMAL_WIDTH) - Math.floor(row / MAX_DIGITS);
-      if (place < 0) return atSign;
-      return place <= top ? atDigit(top - place) : behind;
-    });
-    return b.gather(b.constant(table), form);
-  };
-  const divisors = byForm((power) => 10n ** BigInt(power), 1, 1);
-  // A radix of 1 leaves no digit.
-  const radixes = byForm(() => -10, 1, 1);
-  const bases = byForm(() => ZERO, MINUS, 0);
-  const negatedDigits = b.mod(b.div(b.unsqueeze(negated, [1]), divisors), radixes);
+  const columns = b.gather(b.constant(columnsByForm()), b.add(moreDigits, b.mul(sign, MAX_DIGITS)));
   return {
-    bytes: b.sub(bases, negatedDigits),
+    bytes: b.op("gather_elements", [characters(b, negated), columns], { axis: 1, negative: false }),
     length: b.add(b.add(moreDigits, sign), 1),
-    longest: MAX_DIGITS + 1,
+    longest: DECIMAL_WIDTH,
   };
 }
 
@@ -86,9 +99,9 @@ function wordsIn(b: Builder, bytes: Value, count: number): Value {
   return b.cast(count === 1 ? b.squeeze(bytes, [1]) : b.matmul(bytes, b.constant(weights)), "uint64");
 }
 
-/** `select`, which runtimes lack for uint64. */
+/** `select`, which runtimes lack for uint64. An int64 holds the same bits. */
 const pick = (b: Builder, condition: Value, x: Value, y: Value) =>
-  b.add(y, b.mul(b.cast(condition, "uint64"), b.sub(x, y)));
+  b.cast(b.select(condition, b.cast(x, "int64"), b.cast(y, "int64")), "uint64");
 
 /** Takes each text's state through `step`, at the offsets 0, stride, … that lie before that text's `end`. */
 function foldBlocks(
@@ -141,10 +154,11 @@ export function farmHashOf(b: Builder, texts: Texts): Value {
 
 export function sipHashOf(b: Builder, texts: Texts, key: readonly Value[]): Value {
   const w = graphWords(b);
+  const padded = { ...texts, bytes: b.pad(texts.bytes, [0, 0], [0, 8]) };
   const lengthByte = shiftLeft(w, b.cast(texts.length, "uint64"), 56);
   const state = foldBlocks(b, sipStart(w, key), 8, b.add(texts.length, 1), (words, offset) => {
     const isLast = b.cast(b.less(texts.length, b.add(offset, 8)), "uint64");
-    return sipAbsorb(w, words, b.add(wordsAt(b, texts, offset), b.mul(isLast, lengthByte)));
+    return sipAbsorb(w, words, b.add(wordsAt(b, padded, offset), b.mul(isLast, lengthByte)));
   });
   return sipFinish(w, state);
 }
