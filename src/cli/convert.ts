@@ -20,7 +20,7 @@ import { describePorts } from "./ports.js";
 import { describeQuantization } from "./quantization.js";
 import { describeStreaming } from "./streaming.js";
 import { formatBytes, formatCount, noteLines, paint, report, safe, showProgress, wrap } from "./terminal.js";
-import { retuneIfLong, tuneForShortWork } from "./v8.js";
+import { tuneForShortWork } from "./v8.js";
 import { describeVerification } from "./verify.js";
 
 export function registerConvert(program: Command): void {
@@ -68,7 +68,7 @@ export async function convertAndReport(
   options: ConvertOptions,
   { json, notes = [], ...adaptations }: { json?: boolean; notes?: string[] } & FileAdaptations,
 ): Promise<void> {
-  tuneForShortWork();
+  const retuneIfLong = tuneForShortWork();
   const { convertFile } = await import("../node/convert-file.js");
   const interrupt = new AbortController();
   const signals = ["SIGINT", "SIGTERM", "SIGHUP"];

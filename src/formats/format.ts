@@ -39,6 +39,8 @@ export interface ReadOptions {
   forceCustomOps?: boolean;
   /** Keeps the model right where a dynamic size is 0, at a cost in speed. */
   allowEmpty?: boolean;
+  /** Called as each step begins, and now and then within a long one, with a few words that describe it. */
+  onProgress?: (step: string) => void;
 }
 
 export type DeviceName = "gpu" | "micro" | "ethos-u" | "tensorrt";

@@ -138,7 +138,9 @@ export function mul(a: Dim, b: Dim): Dim {
   return fromTerms(products);
 }
 
-export const sum = (dims: readonly Dim[]): Dim => dims.reduce(add, 0);
+/** All terms are merged at once, as a join may have thousands of parts. */
+export const sum = (dims: readonly Dim[]): Dim => (dims.every(isKnown) ? fromTerms(dims.flatMap(termsOf)) : UNKNOWN);
+
 export const product = (dims: readonly Dim[]): Dim => dims.reduce(mul, 1);
 
 /** The least and greatest value that `a` can have. */

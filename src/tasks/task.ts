@@ -1,8 +1,6 @@
 import type { ReadOptions } from "../formats/format.js";
 
 export interface TaskOptions extends ReadOptions {
-  /** Called as each step begins, with a few words that describe it. */
-  onProgress?: (step: string) => void;
   /** Stops the task before its next step. */
   signal?: AbortSignal;
 }

@@ -7,6 +7,8 @@ import { Blocked, errorFor, type Failure, isBlocked, type Place } from "./blocke
 export const RANDOM_NOTE =
   "The model draws random numbers. They keep their distribution, but are not the source's, even with a seed.";
 
+const REPORTED_EVERY = 2000;
+
 /** One pass of a reader over a model: the graph that it builds, and all that the user has to be told. */
 export class Reading {
   readonly b = new Builder();
@@ -17,14 +19,20 @@ export class Reading {
   /** The errors that name their node already. */
   readonly #placed = new WeakSet<Error>();
 
+  #translated = 0;
+
   /** `noun` is the format's word for a node. */
-  constructor(private readonly noun: "node" | "layer" | "operator") {}
+  constructor(
+    private readonly noun: "node" | "layer" | "operator",
+    private readonly onProgress?: (step: string) => void,
+  ) {}
 
   /**
    * Translates one node. What it builds takes the node's name, a refusal is recorded and gives `Blocked`, and an error
    * about a malformed model is thrown on with the node's name. Any other error is a bug of ours, and passes untouched.
    */
   node<T>(place: Place, translate: () => T): T | Blocked {
+    if (++this.#translated % REPORTED_EVERY === 0) this.onProgress?.(`Reading ${this.noun} ${this.#translated}`);
     const { origin } = this.b;
     this.b.origin = place.name;
     try {

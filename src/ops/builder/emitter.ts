@@ -115,7 +115,8 @@ export abstract class Emitter {
   /** Adds a call as it is. One that holds regions goes through `Builder.copy`, which types them afresh. */
   emit({ op, attrs, inputs: given }: Call): readonly Value[] {
     const call = { op, attrs, inputs: given.map((value) => this.own(value)) } as Call;
-    const ids = call.inputs.map((value) => this.#idOf(value));
+    let ids = "";
+    for (const value of call.inputs) ids += `${this.#idOf(value)},`;
     const definition = definitionOf(call);
     if (this.verbatim || definition.random || isControl(call)) {
       return this.#append(call, this.#typesOf(call));
@@ -227,8 +228,11 @@ export abstract class Emitter {
 function remembered<T extends object>(describe: (item: T) => string): (item: T) => string {
   const keys = new WeakMap<T, string>();
   return (item) => {
-    const key = keys.get(item) ?? describe(item);
-    keys.set(item, key);
+    let key = keys.get(item);
+    if (key === undefined) {
+      key = describe(item);
+      keys.set(item, key);
+    }
     return key;
   };
 }

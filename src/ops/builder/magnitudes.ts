@@ -6,7 +6,6 @@
  *   int32  samples·48000    wraps within a second of audio
  */
 import * as D from "../../graph/dim.js";
-import { extremes } from "../../graph/dtype.js";
 import { MAX_ELEMENTS } from "../../graph/limits.js";
 import { formatShape, type Shape } from "../../graph/shape.js";
 import type { Type } from "../../graph/type.js";
@@ -34,11 +33,12 @@ export class Magnitudes {
   /** The type, less what it says of elements that may wrap. */
   fitted(type: Type): Type {
     if (!type.symbolic || type.dtype === "bool") return type;
-    const highest = Number(extremes(type.dtype)[1]);
+    const highest = type.dtype === "int32" ? 2 ** 31 - 1 : 2 ** 63;
     const symbolic = type.symbolic.map((element) => {
       if (typeof element === "number") return type.dtype === "int32" ? wrapped(element) : element;
       return element === D.UNKNOWN || this.#fits(element, highest) ? element : D.UNKNOWN;
     });
+    if (symbolic.every((element, i) => element === type.symbolic?.[i])) return type;
     return { ...type, symbolic: symbolic.some(D.isKnown) ? symbolic : undefined };
   }
 

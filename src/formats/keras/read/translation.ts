@@ -33,7 +33,7 @@ export class Translation extends Reading implements Context {
     private readonly file: KerasFile,
     readonly options: ReadOptions,
   ) {
-    super("layer");
+    super("layer", options.onProgress);
     this.inputs = new Inputs(this.b, options);
     this.version = file.version;
   }

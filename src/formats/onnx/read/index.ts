@@ -126,7 +126,7 @@ function inputType(slot: Slot) {
 }
 
 function translate(body: Body, main: Body, source: Source, options: ReadOptions): Model {
-  const walk = new Walk(new Scheduler(), source.folder, options.allowEmpty);
+  const walk = new Walk(new Scheduler(), source.folder, options.allowEmpty, options.onProgress);
   const inputs = new Inputs(walk.b, options);
   const original = new Set(main.inputs);
   eachOrRefuse("input", body.inputs, (slot) => {

@@ -40,8 +40,9 @@ export class Walk extends Reading implements Surroundings {
     readonly scheduler: Scheduler,
     readonly folder: Folder,
     readonly allowEmpty = false,
+    onProgress?: (step: string) => void,
   ) {
-    super("node");
+    super("node", onProgress);
   }
 
   operand(slot: Slot): Operand {

@@ -50,7 +50,7 @@ export class Tracer extends Reading {
   private steps = 0;
 
   constructor(readonly host: Host) {
-    super("node");
+    super("node", host.options.onProgress);
   }
 
   resource(key: string, create: () => Handle): Handle {
