@@ -1,23 +1,26 @@
 // Bundles the library and the command. Loading them is a third of a small conversion, and Node pays for each file and each byte.
 // So dependencies are bundled too, each format is loaded only when it is needed, and what is always loaded together is one file.
+import { relative } from "node:path";
 import { build } from "rolldown";
 import { esmExternalRequirePlugin } from "rolldown/plugins";
 import { RUNTIMES } from "./runtimes.mjs";
 
 const CHUNKS = {
   compiler: [
-    /src\/(graph|ops|interpreter|formats\/reading)\//,
-    /src\/passes\/(?!streaming|quantization)/,
-    /src\/formats\/(?!zip)[^/]+$/,
-    /src\/tasks\/(convert|errors|public)\.ts$/,
+    /^src\/(graph|ops|interpreter|formats\/reading)\//,
+    /^src\/passes\/(?!streaming|quantization)/,
+    /^src\/formats\/(?!zip)[^/]+$/,
+    /^src\/tasks\/(convert|errors|public)\.ts$/,
   ],
-  "tflite-schema": [/src\/formats\/tflite\/(schema|flatbuffer)\//],
-  "tflite-writer": [/src\/formats\/tflite\/(operators\/|write\/(?!index|archive))/],
+  "tflite-schema": [/^src\/formats\/tflite\/(schema|flatbuffer)\//],
+  "tflite-writer": [/^src\/formats\/tflite\/(operators\/|write\/(?!index|archive))/],
 };
+
+const inProject = (path) => relative(".", path).replaceAll("\\", "/");
 
 const groups = Object.entries(CHUNKS).map(([name, patterns]) => ({
   name,
-  test: (path) => patterns.some((pattern) => pattern.test(path.replaceAll("\\", "/"))),
+  test: (path) => patterns.some((pattern) => pattern.test(inProject(path))),
 }));
 
 /** The one copy of the runtimes lies inside the page's folder, so that the folder can be hosted by itself. */

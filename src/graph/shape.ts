@@ -21,8 +21,7 @@ export function fixedSize(dim: D.Dim, what: string): number {
   return refuse(`${what} has to be fixed, but is known only when the model runs`);
 }
 
-/** 0, 1, …, count - 1. */
-/** Every op's inference comes here, and `Array.from` takes several times as long. */
+/** 0, 1, …, count - 1. Every op's inference comes here, and `Array.from` takes several times as long. */
 export function indices(count: number): number[] {
   const all: number[] = [];
   for (let i = 0; i < count; i++) all.push(i);

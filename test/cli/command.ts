@@ -5,10 +5,11 @@ export const example = resolve("examples/lstm.onnx");
 
 let built: string | undefined;
 
-/** The folder of a fresh build, made once. */
+/** The folder of a fresh build, made once. Each worker has its own, since a build empties its folder first. */
 export function dist(): string {
-  if (!built) execFileSync(process.execPath, ["scripts/build.mjs", ".cache/dist"]);
-  built = resolve(".cache/dist");
+  const folder = resolve(`.cache/builds/${process.env.VITEST_POOL_ID}`);
+  if (!built) execFileSync(process.execPath, ["scripts/build.mjs", folder]);
+  built = folder;
   return built;
 }
 

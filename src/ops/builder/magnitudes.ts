@@ -38,7 +38,8 @@ export class Magnitudes {
       if (typeof element === "number") return type.dtype === "int32" ? wrapped(element) : element;
       return element === D.UNKNOWN || this.#fits(element, highest) ? element : D.UNKNOWN;
     });
-    if (symbolic.every((element, i) => element === type.symbolic?.[i])) return type;
+    const isKept = symbolic.every((element, i) => element === type.symbolic?.[i]);
+    if (isKept) return type;
     return { ...type, symbolic: symbolic.some(D.isKnown) ? symbolic : undefined };
   }
 
