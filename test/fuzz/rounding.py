@@ -22,7 +22,7 @@ REQUANTIZING = 1 / 512
 HALF_STEP_FIRST = 1 / 4
 # A constant past this is added for the sake of how it rounds or cancels, and may not be moved past other ops.
 LARGE_SHIFT = 1000
-# From this run on, each op errs or not by the toss of a coin. Otherwise one large error can hide what the smaller ones do.
+# From this run on, each op errs or not by chance. Otherwise one large error can hide what smaller ones do.
 FIRST_PARTIAL_RUN = 40
 
 NEVER_ROUND = REARRANGING | TESTS | {
