@@ -15,11 +15,19 @@ export interface FenceContext {
 /** For one rewrite of an optimiser: the values that need a fence, if it would go wrong at this node. */
 export type FenceRule = (node: Node, context: FenceContext) => readonly Value[];
 
-/** The values of a graph that need a fence. Each of its regions is a graph of its own. */
-export function fencedValues(graph: Graph, rules: readonly FenceRule[]): ReadonlySet<Value> {
-  const onEdge = valuesOnEdge(graph.nodes);
-  const context = { isOnEdge: (value: Value) => onEdge.has(value) };
-  return new Set(graph.nodes.flatMap((node) => rules.flatMap((rule) => rule(node, context))));
+/** Finds the fences of one model. */
+export class Fences {
+  /** A graph is written before its regions, so this has the values of a region that lead to a step outside it. */
+  readonly #onEdge = new Set<Value>();
+
+  constructor(private readonly rules: readonly FenceRule[]) {}
+
+  /** The values of a graph that need a fence. Each of its regions is a graph of its own. */
+  in(graph: Graph): ReadonlySet<Value> {
+    for (const value of valuesOnEdge(graph)) this.#onEdge.add(value);
+    const context = { isOnEdge: (value: Value) => this.#onEdge.has(value) };
+    return new Set(graph.nodes.flatMap((node) => this.rules.flatMap((rule) => rule(node, context))));
+  }
 }
 
 /** Larger constants are weights. */

@@ -55,7 +55,7 @@ function sitesIn(graph: Graph): (node: Node) => Site {
     node,
     uses,
     isOnEdge() {
-      onEdge ??= valuesOnEdge(allNodes(graph));
+      onEdge ??= valuesOnEdge(graph);
       return onEdge.has(node.outputs[0]);
     },
   });

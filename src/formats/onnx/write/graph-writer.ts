@@ -3,7 +3,7 @@ import { repeated } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Type } from "../../../graph/type.js";
 import type { Capabilities, Support } from "../../../passes/capabilities.js";
-import { fencedValues } from "../../fences.js";
+import { Fences } from "../../fences.js";
 import type { Fragments, Recipe } from "../../fragments.js";
 import { Names } from "../../names.js";
 import type { LongList } from "./long-lists.js";
@@ -46,6 +46,7 @@ export interface Declared {
 export class ModelWriter {
   readonly values: Names;
   readonly nodes = new Names();
+  readonly fences = new Fences(optimizerFences);
   /** The version of each further domain. */
   readonly domains = new Map<string, number>();
   /**
@@ -143,7 +144,7 @@ export class GraphWriter {
   inline(graph: Graph, parameters: readonly Value[]): readonly Value[] {
     const origin = this.#origin;
     for (const [i, parameter] of graph.inputs.entries()) this.#names.set(parameter, this.#nameOf(parameters[i]));
-    const fenced = fencedValues(graph, optimizerFences);
+    const fenced = this.model.fences.in(graph);
     for (const node of graph.nodes) {
       const entry = this.model.table[node.op] as Entry | undefined;
       if (!entry) throw new Error(`Lowering left a ${node.op}, which ONNX lacks`);

@@ -4,7 +4,7 @@ import type { Shape } from "../../../graph/shape.js";
 import { Tensor } from "../../../graph/tensor.js";
 import type { Support } from "../../../passes/capabilities.js";
 import { encode } from "../../encode.js";
-import { fencedValues } from "../../fences.js";
+import { Fences } from "../../fences.js";
 import type { Fragments, Recipe } from "../../fragments.js";
 import { Names } from "../../names.js";
 import { dataTypes } from "../dtypes.js";
@@ -31,6 +31,7 @@ interface Parameter {
 
 export class Library {
   readonly names = new Names();
+  readonly fences = new Fences(grapplerFences);
   readonly functions: Uint8Array[] = [];
   /** The op of each node of the functions. */
   readonly ops: string[] = [];
@@ -115,7 +116,7 @@ export class FunctionWriter extends NodeWriter<Value> {
   inline(graph: Graph, parameters: readonly Ref[]): Ref[] {
     const { scope } = this;
     for (const [i, parameter] of graph.inputs.entries()) this.#bound.set(parameter, parameters[i]);
-    const fenced = fencedValues(graph, grapplerFences);
+    const fenced = this.library.fences.in(graph);
     for (const node of graph.nodes) {
       const entry = this.library.table[node.op] as Entry | undefined;
       if (!entry) throw new Error(`Lowering left a ${node.op}, which TensorFlow lacks`);
