@@ -16,6 +16,9 @@ export interface Term {
   readonly atoms: readonly Atom[];
 }
 
+/** `key` spells the product of the atoms. */
+type KeyedTerm = Term & { readonly key: string };
+
 export class Expr {
   constructor(
     readonly terms: readonly Term[],
@@ -91,19 +94,29 @@ function signOf(coefficient: number, first: boolean): string {
   return coefficient < 0 ? " - " : " + ";
 }
 
-function unsignedText({ coefficient, key }: { coefficient: number; key: string }): string {
+function unsignedText({ coefficient, key }: KeyedTerm): string {
   const factor = Math.abs(coefficient);
   if (key === "") return `${factor}`;
   return factor === 1 ? key : `${factor}*${key}`;
 }
 
-function fromTerms(terms: readonly Term[]): Dim {
-  const merged = new Map<string, Term & { key: string }>();
-  for (const { coefficient, atoms } of terms) {
-    const key = atoms.map((atom) => atom.key).join("*");
-    merged.set(key, { key, atoms, coefficient: coefficient + (merged.get(key)?.coefficient ?? 0) });
+function keyed({ coefficient, atoms }: Term): KeyedTerm {
+  const key = atoms.length === 1 ? atoms[0].key : atoms.map((atom) => atom.key).join("*");
+  return { key, atoms, coefficient };
+}
+
+function merged(terms: readonly KeyedTerm[]): readonly KeyedTerm[] {
+  // Most sizes are one term.
+  if (terms.length === 1) return terms;
+  const byAtoms = new Map<string, KeyedTerm>();
+  for (const { key, atoms, coefficient } of terms) {
+    byAtoms.set(key, { key, atoms, coefficient: coefficient + (byAtoms.get(key)?.coefficient ?? 0) });
   }
-  const kept = [...merged.values()].filter((term) => term.coefficient !== 0);
+  return [...byAtoms.values()];
+}
+
+function fromTerms(terms: readonly Term[]): Dim {
+  const kept = merged(terms.map(keyed)).filter((term) => term.coefficient !== 0);
   if (!kept.every((term) => Number.isSafeInteger(term.coefficient))) return UNKNOWN;
   if (kept.every((term) => term.key === "")) return kept[0]?.coefficient ?? 0;
   kept.sort((a, b) => Number(a.key === "") - Number(b.key === "") || byKey(a, b));
@@ -119,7 +132,9 @@ function applied(kind: Exclude<Atom["kind"], "symbol">, operands: readonly Dim[]
 
 export function add(a: Dim, b: Dim): Dim {
   if (!isKnown(a) || !isKnown(b)) return UNKNOWN;
-  return typeof a === "number" && typeof b === "number" ? exact(a + b) : fromTerms([...termsOf(a), ...termsOf(b)]);
+  if (typeof a === "number" && typeof b === "number") return exact(a + b);
+  if (a === 0 || b === 0) return a === 0 ? b : a;
+  return fromTerms([...termsOf(a), ...termsOf(b)]);
 }
 
 export const sub = (a: Dim, b: Dim): Dim => add(a, mul(b, -1));
@@ -193,6 +208,7 @@ export function exactDiv(a: Dim, b: Dim): Dim | undefined {
 export function floorDiv(a: Dim, b: Dim): Dim {
   if (!isKnown(a) || !isKnown(b) || b === 0) return UNKNOWN;
   if (typeof a === "number" && typeof b === "number") return exact(Math.floor(a / b));
+  if (b === 1) return a;
   if (typeof b !== "number") return exactDiv(a, b) ?? UNKNOWN;
   if (b < 0) return floorDiv(mul(a, -1), -b);
   // floor((b*q + r) / b) = q + floor(r / b)

@@ -1,6 +1,6 @@
 import * as D from "../graph/dim.js";
 import { EvaluationError, ensure } from "../graph/errors.js";
-import { type Call, contents } from "../graph/graph.js";
+import { type Call, contents, type OpName } from "../graph/graph.js";
 import { MAX_RANK } from "../graph/limits.js";
 import { indices, isStatic } from "../graph/shape.js";
 import { countOf, Tensor } from "../graph/tensor.js";
@@ -11,6 +11,7 @@ import { holdsData } from "./operands.js";
 import { broadcastTensor } from "./strided.js";
 
 const MAX_SYMBOLIC_SIZE = 64;
+const KEEP_ORDER = new Set<OpName>(["reshape", "squeeze", "unsqueeze"]);
 
 function isSmallInteger(type: Type): type is Type & StaticType {
   const { dtype, shape, list } = type;
@@ -60,7 +61,9 @@ function mappedElements(call: Call, result: StaticType): D.Dim[][] | undefined {
 }
 
 /** Runs an op that only moves elements on their numbers, to see where each one goes. */
-function movedElements(call: Call, results: readonly StaticType[]): D.Dim[][] | undefined {
+function movedElements(call: Call, results: readonly StaticType[]): (readonly D.Dim[])[] | undefined {
+  const [first] = call.inputs;
+  if (KEEP_ORDER.has(call.op) && first.symbolic) return [first.symbolic];
   const { evaluate } = definitionOf(call);
   const pool: D.Dim[] = [];
   const operands: Tensor[] = [];

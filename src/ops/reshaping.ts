@@ -53,9 +53,10 @@ export function sizesIn(operand: Value): Shape {
 function reshaped(from: Shape, to: Shape): Shape {
   const count = D.product(from);
   const open = to.indexOf(-1);
-  const rest = D.product(withoutAxes(to, [open]));
+  const given = open < 0 ? to : to.toSpliced(open, 1);
+  const rest = D.product(given);
   const misfit = () => `${formatShape(from)} cannot be reshaped to ${formatShape(to)}`;
-  const valid = withoutAxes(to, [open]).every((size) => typeof size !== "number" || (size >= 0 && D.isKnown(size)));
+  const valid = given.every((size) => typeof size !== "number" || (size >= 0 && D.isKnown(size)));
   ensure(valid, misfit);
   const fixed = typeof count === "number" && typeof rest === "number";
   if (open >= 0) {
@@ -65,8 +66,9 @@ function reshaped(from: Shape, to: Shape): Shape {
   ensure(!fixed || count === rest, misfit);
   // One unknown size among fixed ones follows from the count.
   const unknown = to.indexOf(D.UNKNOWN);
+  if (unknown < 0) return to;
   const others = withoutAxes(to, [unknown]);
-  return unknown >= 0 && isStatic(others) ? to.with(unknown, D.exactDiv(count, D.product(others)) ?? D.UNKNOWN) : to;
+  return isStatic(others) ? to.with(unknown, D.exactDiv(count, D.product(others)) ?? D.UNKNOWN) : to;
 }
 
 /** The axes of size 1 that `long` has beyond `short`, if that is all that differs. */

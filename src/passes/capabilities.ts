@@ -32,6 +32,8 @@ export interface Pass {
   readonly name: string;
   /** Gives the same graph, not a copy, when it has nothing to do. */
   run(graph: Graph): Graph;
+  /** It has nothing to do on a graph that it has just made, though it could not tell that without building it again. */
+  readonly idempotent?: boolean;
 }
 
 export interface Capabilities {

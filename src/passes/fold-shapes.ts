@@ -7,14 +7,17 @@
  */
 import * as D from "../graph/dim.js";
 import type { Node } from "../graph/graph.js";
-import { rulePass } from "./rewrite.js";
+import type { Pass } from "./capabilities.js";
+import { type Rule, rulePass } from "./rewrite.js";
 
 const computesSizes = ({ outputs }: Node) => outputs.length === 1 && !!outputs[0].symbolic;
 
-export const foldShapes = rulePass("fold shapes", computesSizes, () => (b, call, node) => {
+const fromSizes: Rule = (b, call, node) => {
   if (!computesSizes(node)) return undefined;
   const [value] = b.copy(call);
   const { symbolic, dtype, rank, shape } = value;
   if (!symbolic?.every(D.isKnown) || dtype === "bool") return value;
   return b.cast(rank === 0 ? b.dim(symbolic[0]) : b.reshape(b.dims(symbolic), shape), dtype);
-});
+};
+
+export const foldShapes: Pass = { ...rulePass("fold shapes", computesSizes, () => fromSizes), idempotent: true };

@@ -16,8 +16,12 @@ export interface RunOptions {
 /** Runs the passes in order, and checks each graph that one of them makes. A failure names the pass. */
 export function runPasses(model: Model, passes: readonly Pass[], { onPass }: RunOptions = {}): Model {
   let { graph } = model;
+  let maker: Pass | undefined;
   for (const pass of passes) {
-    graph = runPass(pass, graph, checkResult);
+    const before = graph;
+    const isDone = pass.idempotent && pass === maker;
+    if (!isDone) graph = runPass(pass, graph, checkResult);
+    if (graph !== before) maker = pass;
     onPass?.(pass.name, graph);
   }
   return { ...model, graph };

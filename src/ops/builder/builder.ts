@@ -1,3 +1,4 @@
+import * as D from "../../graph/dim.js";
 import { type DType, isFloat } from "../../graph/dtype.js";
 import { ensure } from "../../graph/errors.js";
 import { type NoAttributes, type OpAttributes, type OpName, Value } from "../../graph/graph.js";
@@ -98,7 +99,16 @@ export class Builder extends SizeBuilder {
   reshape(x: Value, shape: Sizes): Value {
     // Loop conditions and counts come here as scalars, and need no node even in a verbatim graph.
     if (x.rank === 0 && !x.list && !(shape instanceof Value) && shape.length === 0) return x;
-    return this.op("reshape", [x, this.dims(shape)]);
+    return this.#hasShape(x, shape) ? this.own(x) : this.op("reshape", [x, this.dims(shape)]);
+  }
+
+  /** Tells that a reshape would be dropped, before any node is built for its sizes. */
+  #hasShape(x: Value, sizes: Sizes): boolean {
+    if (this.verbatim || x.list || sizes instanceof Value || sizes.length !== x.rank) return false;
+    return sizes.every((size, axis) => {
+      const known = size instanceof Value ? size.symbolic?.[0] : size;
+      return known !== undefined && D.same(known, x.shape[axis]);
+    });
   }
 
   squeeze(x: Value, axes: readonly number[]): Value {

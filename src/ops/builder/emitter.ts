@@ -237,7 +237,19 @@ function remembered<T extends object>(describe: (item: T) => string): (item: T) 
   };
 }
 
-const attributesKey = remembered(formatAttribute);
+const rememberedText = remembered(formatAttribute);
+
+/** Most attributes are a few numbers that are seen once, and remembering those costs more than spelling them out. */
+const isBrief = (value: unknown) => typeof value !== "object" || (Array.isArray(value) && value.length <= 8);
+
+function attributesKey(attrs: object): string {
+  let key = "";
+  for (const name of Object.keys(attrs).sort()) {
+    const value = attrs[name as keyof typeof attrs];
+    if (value !== undefined) key += `${name}=${isBrief(value) ? formatAttribute(value) : rememberedText(value)};`;
+  }
+  return key;
+}
 
 const contentKey = remembered(({ dtype, shape, data }: Tensor) => {
   let key = `${dtype}[${shape}]`;

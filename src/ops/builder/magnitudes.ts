@@ -44,6 +44,7 @@ export class Magnitudes {
   }
 
   #fits(size: D.Dim, highest: number): boolean {
+    if (D.atomOf(size)?.kind === "symbol" && MAX_ELEMENTS <= highest) return true;
     return this.#bound(size, false) <= highest || this.#bound(size, true) <= highest;
   }
 
