@@ -17,8 +17,11 @@ ILL_CONDITIONED = 1e-3
 class Expectation:
     """The outputs of one call, and how far each element may be from them."""
 
-    def __init__(self, outputs: list[np.ndarray], perturbed: Callable[[range], list] | None = None, spreads=None):
+    def __init__(
+        self, outputs: list[np.ndarray], saturates: bool, perturbed: Callable[[range], list] | None = None, spreads=None
+    ):
         self.outputs = outputs
+        self.saturates = saturates
         self.spreads = spreads or [np.zeros(x.shape) for x in outputs]
         self.perturbed = perturbed
         self.stages = list(STAGES) if perturbed else []
@@ -45,11 +48,21 @@ class Expectation:
             return None
         if got.shape != want.shape:
             return f"shape {got.shape}, expected {want.shape}"
-        wrong = distance(got, want) > tolerance(want) + slack * scale(want) + MARGIN * self.spreads[index]
+        wrong = self.distance(got, want) > tolerance(want) + slack * scale(want) + MARGIN * self.spreads[index]
         if not wrong.any():
             return None
         first = tuple(np.argwhere(wrong)[0].tolist())
         return f"{got[first]!s} at {list(first)}, expected {want[first]!s} ({wrong.sum()} of {want.size} differ)"
+
+    def distance(self, got: np.ndarray, want: np.ndarray) -> np.ndarray:
+        """In a runtime that saturates, infinity lies next to the largest finite float."""
+        if got.dtype.kind != "f":
+            return (got != want).astype(np.float64)
+        if self.saturates:
+            got, want = saturated(got), saturated(want)
+        same = (got == want) | (np.isnan(got) & np.isnan(want))
+        apart = np.abs(got.astype(np.float64) - want)
+        return np.where(same, 0, np.where(np.isnan(apart), np.inf, apart))
 
     def widen_fully(self) -> None:
         while self.stages:
@@ -61,7 +74,7 @@ class Expectation:
                 if run is None or run[index].shape != want.shape:
                     self.undecided.add(index)
                     continue
-                moved = distance(run[index], want)
+                moved = self.distance(run[index], want)
                 # Rounding alone leaves no digit of such an element, as beside a pole. It may be anything.
                 lost = moved > scale(want) / 2
                 self.spreads[index] = np.maximum(self.spreads[index], np.where(lost, np.inf, moved))
@@ -71,7 +84,7 @@ class Expectation:
         if index in self.undecided or want.size == 0:
             return Counter({"ill-conditioned": want.size})
         finite = int((np.isinf(want) & np.isfinite(got)).sum())
-        far = int((distance(got, want) > ILL_CONDITIONED * scale(want)).sum())
+        far = int((self.distance(got, want) > ILL_CONDITIONED * scale(want)).sum())
         return Counter({"agreed": want.size - far - finite, "ill-conditioned": far, "finite for infinite": finite})
 
 
@@ -95,12 +108,3 @@ def tolerance(want: np.ndarray) -> np.ndarray | int:
 def saturated(x: np.ndarray) -> np.ndarray:
     largest = np.finfo(x.dtype).max
     return np.asarray(np.clip(x, -largest, largest))
-
-
-def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Infinity lies next to the largest finite float."""
-    if a.dtype.kind != "f":
-        return (a != b).astype(np.float64)
-    same = (a == b) | (np.isnan(a) & np.isnan(b))
-    apart = np.abs(saturated(a).astype(np.float64) - saturated(b))
-    return np.where(same, 0, np.where(np.isnan(apart), np.inf, apart))

@@ -18,8 +18,8 @@ def plain_kernel(source: str, opset: int) -> Kernel:
     return kernel
 
 
-def perturbed_kernel(program: Program, run: int) -> Kernel:
-    perturbation = Perturbation(run, program.constants)
+def perturbed_kernel(program: Program, run: int, saturates: bool) -> Kernel:
+    perturbation = Perturbation(run, program.constants, saturates)
 
     def kernel(step, operands):
         if undefined.divides_integer_badly(step, operands):
@@ -69,12 +69,12 @@ def outputs(program: Program) -> tuple[list[list[np.ndarray]], bool]:
     return [[values[name] for name in program.main.results] for values in samples], has_empty_value
 
 
-def perturbed_outputs(program: Program, sample: int, runs: range) -> list[list[np.ndarray] | None]:
+def perturbed_outputs(program: Program, sample: int, saturates: bool, runs: range) -> list[list[np.ndarray] | None]:
     """None stands for a run that rounding alone made fail."""
     inputs = [program.feeds[sample][name] for name in program.main.parameters]
 
     def attempt(run):
-        evaluator = Evaluator(perturbed_kernel(program, run), program.types)
+        evaluator = Evaluator(perturbed_kernel(program, run, saturates), program.types)
         try:
             return evaluator.call(program.main, inputs, program.constants)
         except Invalid:

@@ -47,11 +47,12 @@ FUNCTIONS = {
 class Perturbation:
     """Runs 2n and 2n + 1 move in opposite directions, so that one of them crosses a discontinuity that lies near."""
 
-    def __init__(self, run: int, constants: dict[str, np.ndarray]):
+    def __init__(self, run: int, constants: dict[str, np.ndarray], saturates: bool):
         self.random = np.random.default_rng(run // 2)
         self.coin = random.Random(run)
         self.sign = -1 if run % 2 else 1
         self.constants = constants
+        self.saturates = saturates
         self.is_first_pair = run < 2
         self.is_partial = run >= FIRST_PARTIAL_RUN
         self.has_met_layer = False
@@ -109,7 +110,7 @@ class Perturbation:
         if step.op not in NEVER_ROUND and not self.adds_large_constant(step):
             y = self.move(y, error_scale(step, operands, y))
         # LiteRT's and onert's arithmetic clamps to the finite floats, and most ops are written with some.
-        if self.sign < 0 and self.errs():
+        if self.saturates and self.sign < 0 and self.errs():
             y = saturated(y)
         # No source says which sign a computed zero has.
         return np.where(y == 0, y.dtype.type(self.sign * 0.0), y)

@@ -11,8 +11,10 @@ TIME_LIMIT_S = 60
 LONGEST_MESSAGE = 400
 
 # Each process is a fork of one that has imported the runtimes and used none, so a new one starts at once.
-context = multiprocessing.get_context("forkserver")
-context.set_forkserver_preload(["preload"])
+forking = multiprocessing.get_context("forkserver")
+forking.set_forkserver_preload(["preload"])
+# Runtimes read their environment as they are imported, so a process with one of its own has to start afresh.
+spawning = multiprocessing.get_context("spawn")
 
 
 class Failed(Exception):
@@ -24,9 +26,10 @@ class Died(Failed):
 
 
 class Sandbox:
-    def __init__(self, log: Path):
+    def __init__(self, log: Path, environment: dict[str, str] | None = None):
         # Some runtimes give the cause of an error only by printing it.
         self.log = log
+        self.environment = environment or {}
         self.process = None
 
     def call(self, function: str, *arguments):
@@ -53,8 +56,9 @@ class Sandbox:
         return " ".join(self.log.read_text(errors="replace").split())[-LONGEST_MESSAGE:]
 
     def start(self) -> None:
+        context = spawning if self.environment else forking
         self.pipe, other_end = context.Pipe()
-        self.process = context.Process(target=serve, args=(other_end, self.log), daemon=True)
+        self.process = context.Process(target=serve, args=(other_end, self.log, self.environment), daemon=True)
         self.process.start()
         other_end.close()
 
@@ -66,7 +70,8 @@ class Sandbox:
         self.process = None
 
 
-def serve(pipe, log: Path) -> None:
+def serve(pipe, log: Path, environment: dict[str, str]) -> None:
+    os.environ.update(environment)
     for stream in (1, 2):
         os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
     while True:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from compare import Expectation
+from targets import TARGETS
 from worker import Case
 
 
@@ -17,7 +18,7 @@ def save(folder: Path, case: Case, target: str, options: dict, about: str, listi
     folder.mkdir(parents=True)
     model = case.model.name.removeprefix("source-")
     shutil.move(case.model, folder / model)
-    for index, (feed, expectation) in enumerate(zip(case.feeds, case.expectations, strict=True)):
+    for index, (feed, expectation) in enumerate(zip(case.feeds, case.expected_of(target), strict=True)):
         expectation.widen_fully()
         arrays = {f"in:{name}": x for name, x in feed.items()}
         for name, output, spread in zip(case.outputs, expectation.outputs, expectation.spreads, strict=True):
@@ -41,14 +42,18 @@ def flags(options: dict) -> list[str]:
 def load(folder: Path) -> tuple[Case, str, dict]:
     description = json.loads((folder / "case.json").read_text())
     samples = [dict(np.load(path)) for path in sorted(folder.glob("sample-*.npz"))]
+    target = description["targets"][0]
+    saturates = TARGETS[target].saturates
     expectations = [
-        Expectation(list(part(sample, "out:").values()), spreads=list(part(sample, "spread:").values()))
+        Expectation(list(part(sample, "out:").values()), saturates, spreads=list(part(sample, "spread:").values()))
         for sample in samples
     ]
     feeds = [part(sample, "in:") for sample in samples]
     outputs = list(part(samples[0], "out:"))
-    case = Case(folder / description["model"], feeds, outputs, expectations, description["has_empty_value"])
-    return case, description["targets"][0], description["options"]
+    case = Case(
+        folder / description["model"], feeds, outputs, {saturates: expectations}, description["has_empty_value"]
+    )
+    return case, target, description["options"]
 
 
 def part(sample: dict, prefix: str) -> dict[str, np.ndarray]:

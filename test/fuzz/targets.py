@@ -12,8 +12,12 @@ class Target:
     # Options that some conversions get, each with the values to draw from.
     variations: dict = field(default_factory=dict)
     takes_empty_inputs: bool = True
+    # Its arithmetic gives the largest finite float in place of infinity.
+    saturates: bool = False
     # The function that runs the file, in a sandbox.
     runner: str = "runtimes.run"
+    # Variables for the runtime's process.
+    environment: dict[str, str] = field(default_factory=dict)
     # It holds int64 in 32 bits and float16 in float32, and gives its outputs so.
     narrows: bool = False
     # The oracle's test for the programs whose values the runtime is not meant to hold.
@@ -31,14 +35,16 @@ class Target:
 TARGETS = {
     "onnx": Target("model.onnx", {"to": "onnx"}, {"opset": [11, 12, 13, 15, 17, 19, 21, 23], "unroll": [True]}),
     "savedmodel": Target("saved_model", {"to": "savedmodel"}, {"unroll": [True]}),
-    "tflite": Target("model.tflite", {"to": "tflite"}, {"unroll": [True]}),
-    "circle": Target("model.circle", {"to": "circle"}, {"unroll": [True]}, takes_empty_inputs=False),
+    "onednn": Target("onednn", {"to": "savedmodel"}, {"unroll": [True]}, environment={"TF_ENABLE_ONEDNN_OPTS": "1"}),
+    "tflite": Target("model.tflite", {"to": "tflite"}, {"unroll": [True]}, saturates=True),
+    "circle": Target("model.circle", {"to": "circle"}, {"unroll": [True]}, takes_empty_inputs=False, saturates=True),
     "tensorrt": Target("tensorrt.onnx", {"device": "tensorrt"}, runner="devices.run_for_tensorrt"),
     "micro": Target(
         "micro.tflite",
         {"device": "micro"},
         {"unroll": [True]},
         runner="devices.run_on_micro",
+        saturates=True,
         narrows=True,
         out_of_range="oracle.needs_int64",
     ),
@@ -46,6 +52,7 @@ TARGETS = {
         "gpu.tflite",
         {"device": "gpu"},
         runner="devices.run_on_gpu",
+        saturates=True,
         narrows=True,
         out_of_range="oracle.needs_int64_or_infinity",
         # What Vulkan allows a sine.
@@ -53,5 +60,5 @@ TARGETS = {
     ),
 }
 
-FORMATS = ["onnx", "savedmodel", "tflite", "circle"]
+FORMATS = ["onnx", "savedmodel", "onednn", "tflite", "circle"]
 DEVICES = ["gpu", "micro", "tensorrt"]

@@ -22,8 +22,12 @@ class Case:
     model: Path
     feeds: list[dict]
     outputs: list[str]
-    expectations: list[Expectation]
+    # One for each feed, by whether the runtime saturates.
+    expectations: dict[bool, list[Expectation]]
     has_empty_value: bool
+
+    def expected_of(self, target: str) -> list[Expectation]:
+        return self.expectations[TARGETS[target].saturates]
 
 
 @dataclass
@@ -51,7 +55,7 @@ class Worker:
         self.converter = Converter(build)
         # Apart, since the oracle turns optimisers off, and a bad file may damage the memory of what runs it.
         self.oracle = Sandbox(self.folder / "oracle.log")
-        self.runtimes = {name: Sandbox(self.folder / f"{name}.log") for name in TARGETS}
+        self.runtimes = {name: Sandbox(self.folder / f"{name}.log", TARGETS[name].environment) for name in TARGETS}
 
     def close(self) -> None:
         for process in (self.converter, self.oracle, *self.runtimes.values()):
@@ -62,19 +66,22 @@ class Worker:
         """Writes the program's model, in place of the one before."""
         model = self.folder / f"source-{MODEL_FILES[program.source]}"
         samples, has_empty_value = self.ask_oracle("oracle.outputs", program)
-        expectations = [
-            Expectation(outputs, partial(self.perturbed_outputs, program, sample))
-            for sample, outputs in enumerate(samples)
-        ]
+        expectations = {
+            saturates: [
+                Expectation(outputs, saturates, partial(self.perturbed_outputs, program, sample, saturates))
+                for sample, outputs in enumerate(samples)
+            ]
+            for saturates in (False, True)
+        }
         whole = self.ask_oracle("oracle.write", program, str(model))
-        for expectation, results in zip(expectations, whole or [], strict=False):
+        for expectation, results in zip(expectations[False], whole or [], strict=False):
             if expectation.problem(results, Counter()):
                 raise Invalid("the source's runtime disagrees with its own kernels")
         names = [output_name(index) for index in range(len(program.main.results))]
         return Case(model, list(program.feeds), names, expectations, has_empty_value)
 
-    def perturbed_outputs(self, program: Program, sample: int, runs: range) -> list:
-        return self.ask_oracle("oracle.perturbed_outputs", program, sample, runs)
+    def perturbed_outputs(self, program: Program, sample: int, saturates: bool, runs: range) -> list:
+        return self.ask_oracle("oracle.perturbed_outputs", program, sample, saturates, runs)
 
     def ask_oracle(self, function: str, *arguments):
         try:
@@ -99,11 +106,11 @@ class Worker:
         return verdict
 
     def run(self, case: Case, target: str, path: str) -> Verdict:
+        expectations = case.expected_of(target)
         calls = [
             index
             for index, feed in enumerate(case.feeds)
-            if TARGETS[target].takes_empty_inputs
-            or all(x.size for x in [*feed.values(), *case.expectations[index].outputs])
+            if TARGETS[target].takes_empty_inputs or all(x.size for x in [*feed.values(), *expectations[index].outputs])
         ]
         feeds = [case.feeds[index] for index in calls]
         try:
@@ -114,7 +121,7 @@ class Worker:
             return Verdict("wrong", f"the outputs are {report['outputs']}")
         elements = Counter()
         for call, results in enumerate(report["results"] + report["again"]):
-            expectation = case.expectations[calls[call % len(calls)]]
+            expectation = expectations[calls[call % len(calls)]]
             outputs = [results[name] for name in case.outputs]
             if TARGETS[target].narrows:
                 outputs = [got.astype(want.dtype) for got, want in zip(outputs, expectation.outputs, strict=True)]

@@ -112,7 +112,7 @@ describe.each(["savedmodel", "onnx"] as const)("the kernels for %s are right for
   });
 });
 
-test("with oneDNN, padded convolutions run, and a maximum is no leaky ReLU", async () => {
+test("with oneDNN, padded and empty convolutions are right, a maximum is no leaky ReLU, and Mish has its tail", async () => {
   const faults: Fault[] = [
     {
       inputs: "float[1,16,8,8] x, float[16,1,3,3] w, float[16] wb",
@@ -120,6 +120,12 @@ test("with oneDNN, padded convolutions run, and a maximum is no leaky ReLU", asy
     },
     { inputs: "float[1,16,1] x, float[1,16,1] w, float[1] wb", nodes: "c = Conv<pads=[1,2]>(x, w, wb); y = Relu(c)" },
     ofVector("float k = {2}", "m = Mul(x, k); y = Max(m, x)", [-1, 1]),
+    ofVector("", "m = Mish(x); n = Neg(m); y = Log(n)", [-1, -12, -20]),
+    {
+      inputs: "bool[2] kept, float[2,2,4,4] x, float[3,2,2,2] w",
+      nodes: "found = Compress<axis=0>(x, kept); y = Conv<strides=[2,2]>(found, w)",
+      calls: [{ kept: [0] }, { kept: [0, 1] }],
+    },
   ];
   const prepared = await Promise.all(faults.map((fault) => prepareFault(fault, "savedmodel")));
   const jobs = prepared.map(({ path, feeds }) => [path, feeds]);

@@ -90,6 +90,9 @@ const convertLogSoftmax: FenceRule = ({ op, inputs }) => (op === "log" ? madeBy(
 const mulAndMaximumToLeakyRelu: FenceRule = ({ op, inputs }) =>
   op === "max" ? inputs.filter((x) => producedBy(x, "mul")?.inputs.some((c) => (splatOf(c) ?? 0) > 1)) : [];
 
+/** With oneDNN, x · tanh(softplus(x)) → mish(x), whose negative tail has few digits, and is 0 below -17. */
+const fuseMish: FenceRule = ({ op, inputs }) => (op === "tanh" ? madeBy(inputs, "softplus") : []);
+
 /** With oneDNN, a convolution takes in the padding before it, and can crash where a window lies wholly in that. */
 const mergePadWithConv: FenceRule = (node) => {
   if (node.op !== "conv") return [];
@@ -114,5 +117,6 @@ export const grapplerFences: readonly FenceRule[] = [
   convertExpm1,
   convertLogSoftmax,
   mulAndMaximumToLeakyRelu,
+  fuseMish,
   mergePadWithConv,
 ];

@@ -36,9 +36,13 @@ const geluAsKerasHasIt: Lowering = (b, call) => {
   return b.mul(b.mul(x, 0.5), b.add(b.op("erf", [b.mul(x, Math.SQRT1_2)]), 1));
 };
 
-/** A scatter fails on rows without elements, and a resize on an image without pixels or channels. */
+/**
+ * A scatter fails on rows without elements, and a resize on an image without pixels or channels. With oneDNN, the result
+ * of a convolution of no elements has the shape of its input.
+ */
 const fragile: FragileKernels = (node) => {
   if (node.op === "scatter_nd") return { strands: passedStrands(node) };
+  if (node.op === "conv") return { isCostly: true };
   return node.op === "resize" ? { strands: [1, 2, 3], isCostly: true } : undefined;
 };
 
