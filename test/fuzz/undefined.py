@@ -194,5 +194,7 @@ def check_results(step: Step, results: list[np.ndarray]) -> None:
         raise Invalid("a finite result within a factor of 4 of overflow")
     if step.op in NORMS and (np.isinf(results[0]).any() or is_near_overflow(results[0] * results[0])):
         raise Invalid("a norm whose powers overflow")
+    if step.op == "MaxPool" and results[0].dtype.kind == "f" and np.isneginf(results[0]).any():
+        raise Invalid("a maximum of nothing but negative infinities")
     if step.op not in REARRANGING and any(np.isnan(x).any() for x in floats(results)):
         raise Invalid("an operand outside the op's domain")

@@ -112,24 +112,38 @@ describe.each(["savedmodel", "onnx"] as const)("the kernels for %s are right for
   });
 });
 
-test("with oneDNN, padded and empty convolutions are right, a maximum is no leaky ReLU, and Mish has its tail", async () => {
-  const faults: Fault[] = [
-    {
-      inputs: "float[1,16,8,8] x, float[16,1,3,3] w, float[16] wb",
-      nodes: "y = Conv<group=16, pads=[1,1,1,1], strides=[2,2]>(x, w, wb)",
-    },
-    { inputs: "float[1,16,1] x, float[1,16,1] w, float[1] wb", nodes: "c = Conv<pads=[1,2]>(x, w, wb); y = Relu(c)" },
-    ofVector("float k = {2}", "m = Mul(x, k); y = Max(m, x)", [-1, 1]),
-    ofVector("", "m = Mish(x); n = Neg(m); y = Log(n)", [-1, -12, -20]),
-    {
-      inputs: "bool[2] kept, float[2,2,4,4] x, float[3,2,2,2] w",
-      nodes: "found = Compress<axis=0>(x, kept); y = Conv<strides=[2,2]>(found, w)",
-      calls: [{ kept: [0] }, { kept: [0, 1] }],
-    },
-  ];
-  const prepared = await Promise.all(faults.map((fault) => prepareFault(fault, "savedmodel")));
+const ONEDNN_FAULTS: Record<string, Fault> = {
+  "a padded depthwise convolution": {
+    inputs: "float[1,16,8,8] x, float[16,1,3,3] w, float[16] wb",
+    nodes: "y = Conv<group=16, pads=[1,1,1,1], strides=[2,2]>(x, w, wb)",
+  },
+  "a window in the padding": {
+    inputs: "float[1,16,1] x, float[1,16,1] w, float[1] wb",
+    nodes: "c = Conv<pads=[1,2]>(x, w, wb); y = Relu(c)",
+  },
+  "a convolution of no images": {
+    inputs: "bool[2] kept, float[2,2,4,4] x, float[3,2,2,2] w",
+    nodes: "found = Compress<axis=0>(x, kept); y = Conv<strides=[2,2]>(found, w)",
+    calls: [{ kept: [0] }, { kept: [0, 1] }],
+  },
+  "an image of one channel that gives one column": {
+    inputs: "float[2,1,11,n] x, float[4,1,4,3] w, float[4] wb",
+    nodes: "y = Conv<strides=[1,3]>(x, w, wb)",
+  },
+  "a volume of one channel that gives one column": {
+    inputs: "float[1,1,4,10,3] x, float[4,1,3,1,2] w",
+    nodes: "y = Conv<strides=[1,1,2]>(x, w)",
+  },
+  "a maximum that is no leaky ReLU": ofVector("float k = {2}", "m = Mul(x, k); y = Max(m, x)", [-1, 1]),
+  "the tail of Mish": ofVector("", "m = Mish(x); n = Neg(m); y = Log(n)", [-1, -12, -20]),
+  "a softmax of six axes": { inputs: "float[2,1,n,2,2,3] x", nodes: "y = Softmax(x)" },
+};
+
+test("the kernels are right with oneDNN", async () => {
+  const names = Object.keys(ONEDNN_FAULTS);
+  const prepared = await Promise.all(names.map((name) => prepareFault(ONEDNN_FAULTS[name], "savedmodel")));
   const jobs = prepared.map(({ path, feeds }) => [path, feeds]);
   const results = await python("written_files.run_with_onednn", jobs);
-  expect(results).toHaveLength(faults.length);
-  for (const [i, { expected }] of prepared.entries()) expectOutputs(results[i], expected, faults[i].nodes);
+  expect(results).toHaveLength(names.length);
+  for (const [i, { expected }] of prepared.entries()) expectOutputs(results[i], expected, names[i]);
 });

@@ -1,11 +1,12 @@
 /** Convolution, pooling and resampling. */
 import * as D from "../../../graph/dim.js";
 import type { Node, Value } from "../../../graph/graph.js";
-import { movingAxis, sameShape } from "../../../graph/shape.js";
+import { movingAxis, repeated, sameShape } from "../../../graph/shape.js";
 import { kernelOf } from "../../../ops/convolution.js";
 import { inferTypes } from "../../../ops/infer.js";
 import type { Pool } from "../../../ops/pooling.js";
 import { extentOf, isUnpadded, padsOf, type Window, windowCounts } from "../../../ops/windows.js";
+import type { Lowering } from "../../../passes/capabilities.js";
 import { isDepthwise } from "../../../passes/lowerings/windows.js";
 import type { Attributes } from "./attributes.js";
 import { PRECISE } from "./entries.js";
@@ -47,6 +48,23 @@ function depthwiseStrides({ inputs: [x, weights], outputs: [y], attrs }: Node<"c
   return x.shape[1] === 1 && y.shape[1] === 1 && rows === 1 ? strides : undefined;
 }
 
+/** With oneDNN, a convolution of one channel goes down a result of one column by the stride across, if its own is 1. */
+function takesWrongStride({ inputs: [, weights], outputs: [y], attrs }: Node<"conv">): boolean {
+  const [down, across] = attrs.strides.slice(-2);
+  const [rows, columns] = y.shape.slice(-3);
+  const hasOneChannel = attrs.groups === 1 && weights.shape.at(-1) === 1;
+  return hasOneChannel && down === 1 && across > 1 && rows !== 1 && !D.atMost(2, columns);
+}
+
+/** A second channel of zeros, in the image and in the weights, takes such a convolution to another kernel. */
+export const addInputChannel: Lowering = (b, call, node) => {
+  if (node.op !== "conv" || !isImage(node.inputs[0], node.attrs) || !takesWrongStride(node)) return undefined;
+  const [x, weights, ...bias] = call.inputs;
+  const none = repeated(0, x.rank);
+  const widened = [x, weights].map((operand) => b.pad(operand, none, none.with(-1, 1)));
+  return b.op("conv", [...widened, ...bias], node.attrs);
+};
+
 /**
  * TensorFlow's optimiser fuses a grouped `Conv2D` into a kernel that has no groups, and the CPU kernels of the
  * depthwise op and of `Conv3D` have no dilations. With oneDNN, explicit padding ends the process, in the depthwise
@@ -55,7 +73,7 @@ function depthwiseStrides({ inputs: [x, weights], outputs: [y], attrs }: Node<"c
 function canConvolve(node: Node<"conv">): boolean {
   const { inputs, attrs } = node;
   const [x, weights] = inputs;
-  if (!isImage(x, attrs)) return false;
+  if (!isImage(x, attrs) || takesWrongStride(node)) return false;
   const kernel = kernelOf(weights, attrs.layout);
   if (attrs.groups === 1 && x.rank === 4) {
     return attrs.pads === "same" || attrs.pads.every((pad, i) => pad < extentOf(kernel[i % 2], attrs.dilations[i % 2]));

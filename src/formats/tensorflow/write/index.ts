@@ -2,6 +2,7 @@ import type { OpName } from "../../../graph/graph.js";
 import type { Capabilities, Lowering } from "../../../passes/capabilities.js";
 import { type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
 import { foldEmptyOperands } from "../../../passes/lowerings/empty.js";
+import { keepMaskedMaxima } from "../../../passes/lowerings/masked-maxima.js";
 import { padMaximaByMirror, padMaximaWithZeros } from "../../../passes/lowerings/pad-maxima.js";
 import { lowerRank } from "../../../passes/lowerings/ranks.js";
 import { cropTransposed, signalsAsImages, splitGroups } from "../../../passes/lowerings/windows.js";
@@ -13,7 +14,7 @@ import { controlOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
 import { featureOps, lookupByHash } from "./features.js";
 import { Library, type Table } from "./function-writer.js";
-import { imageOps } from "./images.js";
+import { addInputChannel, imageOps } from "./images.js";
 import { movementOps } from "./movement.js";
 import { productOfRows, reductionOps } from "./reductions.js";
 import { writeSavedModel } from "./saved-model.js";
@@ -51,7 +52,7 @@ const capabilities: Capabilities = {
   layout: "channels_last",
   ops,
   fragile,
-  beforeLowering: [foldEmptyOperands],
+  beforeLowering: [foldEmptyOperands, keepMaskedMaxima],
   lowerings: [
     lookupByHash,
     splitAtSpaces,
@@ -60,6 +61,7 @@ const capabilities: Capabilities = {
     padMaximaByMirror,
     productOfRows,
     signalsAsImages,
+    addInputChannel,
     splitGroups,
     cropTransposed,
     lowerRank,

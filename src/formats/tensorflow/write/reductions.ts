@@ -49,7 +49,8 @@ export const reductionOps: Table = {
       return [values, w.cast(positions, "int64")];
     },
   },
-  softmax: { ...direct("Softmax"), when: alongLastAxis },
+  // The kernel of oneDNN takes no more axes.
+  softmax: { ...direct("Softmax"), maxRank: 5, when: alongLastAxis },
   log_softmax: { ...direct("LogSoftmax"), when: alongLastAxis },
 
   matmul: {
