@@ -120,6 +120,18 @@ const FAULTS: Record<string, Fault> = {
       z = If(c) <then_branch = a () => (float[5] u) { u = Neg(d) }, else_branch = b () => (float[5] v) { v = Abs(d) }>;
       e = DequantizeLinear(r, fine, zero); y = Add(e, z)`,
   },
+  ...Object.fromEntries(
+    ["Identity", "Transpose"].map((op) => [
+      `a product of dequantised values that are rounded again, behind ${op}`,
+      {
+        inputs: "float[16,16] x, int8[16,32] w",
+        constants: "float coarse = {0.5}, float fine = {0.007}, int8 zero = {0}",
+        nodes: `q = QuantizeLinear(x, fine, zero); e = DequantizeLinear(q, fine, zero); d = ${op}(e);
+          r = QuantizeLinear(d, coarse, zero); f = Cast<to=1>(r); g = ReduceMax(f);
+          v = DequantizeLinear(w, coarse, zero); p = MatMul(d, v); y = Add(p, g)`,
+      },
+    ]),
+  ),
   "dequantised values that a branch reads": {
     inputs: "uint8[4,1] x, bool c",
     constants: "float scale = {0.5}, uint8 zero = {2}, int64[1] flat = {-1}",

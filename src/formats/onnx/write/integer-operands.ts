@@ -41,11 +41,18 @@ function hasFloatWeights({ op, inputs: [, weights] }: Node, sourceOf: Source): b
   return !sourceOf(weights) && !!(weights.constant ?? dequantizeBehind(weights));
 }
 
+const isQuantizedAgain = (x: Value, uses: Uses) => uses.readers(x).some(({ op }) => op === "quantize");
+
+/** ONNX Runtime copies no `DequantizeLinear` past an op, or a fence, whose result is quantised again. */
+function hidesItsSource(x: Value, uses: Uses): boolean {
+  const passed = producedBy(x, ...PASSED);
+  return isQuantizedAgain(x, uses) || (!!passed && hidesItsSource(passed.inputs[0], uses));
+}
+
 /** The operands of a node that must not come from a `DequantizeLinear`. */
 function endangeredOperands(node: Node, sourceOf: Source, uses: Uses): readonly Value[] {
   // ONNX Runtime aborts when it follows one into a branch or a loop: through other ops, or the fence before a second rounding.
-  const mayBeFenced = (x: Value) => uses.readers(x).some(({ op }) => op === "quantize");
-  if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED) || mayBeFenced(x));
+  if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED) || isQuantizedAgain(x, uses));
   // Between two roundings, it would round float weights to int8 too.
   if (hasFloatWeights(node, sourceOf)) return isRounded(node, uses) ? node.inputs.slice(0, 1) : [];
   if (!isProduct(node) && node.op !== "conv") return [];
@@ -54,7 +61,8 @@ function endangeredOperands(node: Node, sourceOf: Source, uses: Uses): readonly 
   // It would round a product's left operand to int8, which the source has not.
   if (!scale) return isProduct(node) ? [weights] : [];
   // Its integer kernels fail unless the left operand has one scale.
-  return scale.shape.every((size) => size === 1) ? [] : [x, weights];
+  if (scale.shape.some((size) => size !== 1)) return [x, weights];
+  return isProduct(node) && hidesItsSource(x, uses) ? [weights] : [];
 }
 
 /**
