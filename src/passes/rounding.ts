@@ -88,7 +88,7 @@ export function isModestBias(bias: ArrayLike<number>, product?: Weighing): boole
 
 /**
  * Whether (product + bias) + shift may be product + (bias + shift). Both are modest, and where they cancel, what the
- * source rounds off by adding the bias is small beside the product. `shifts` has one number for each channel.
+ * source rounds off by adding the bias is small beside the product, and beside 1. `shifts` has one number for each channel.
  */
 export function mayJoinShifts(bias: Tensor, shifts: readonly number[], product: Weighing): boolean {
   const biases = bias.transient().numeric;
@@ -99,7 +99,7 @@ export function mayJoinShifts(bias: Tensor, shifts: readonly number[], product: 
     const sum = Math.abs(own + shift);
     if (Number.isFinite(sum) && sum > highest) return false;
     const cancels = Math.abs(own) > headroom * sum;
-    return !cancels || Math.abs(own) <= headroom * typicalResult(product);
+    return !cancels || Math.abs(own) <= headroom * Math.min(typicalResult(product), 1);
   };
   const perChannel = bias.shape.at(-1) === shifts.length;
   for (let i = 0; i < biases.length; i++) {

@@ -135,6 +135,14 @@ const ONEDNN_FAULTS: Record<string, Fault> = {
     nodes: "y = Conv<strides=[1,1,2]>(x, w)",
   },
   "a maximum that is no leaky ReLU": ofVector("float k = {2}", "m = Mul(x, k); y = Max(m, x)", [-1, 1]),
+  "a row added to a transposed product": {
+    inputs: "float[6,3] x, float[6,4] z, float[1,4] row",
+    nodes: "y = Gemm<transA=1>(x, z, row)",
+  },
+  "a row that adds an axis to a product": {
+    inputs: "float[3,6] x, float[6,4] z, float[1,1,4] row",
+    nodes: "p = MatMul(x, z); s = Add(p, row); y = Neg(s)",
+  },
   "the tail of Mish": ofVector("", "m = Mish(x); n = Neg(m); y = Log(n)", [-1, -12, -20]),
   "a softmax of six axes": { inputs: "float[2,1,n,2,2,3] x", nodes: "y = Softmax(x)" },
 };

@@ -93,6 +93,16 @@ const mulAndMaximumToLeakyRelu: FenceRule = ({ op, inputs }) =>
 /** With oneDNN, x · tanh(softplus(x)) → mish(x), whose negative tail has few digits, and is 0 below -17. */
 const fuseMish: FenceRule = ({ op, inputs }) => (op === "tanh" ? madeBy(inputs, "softplus") : []);
 
+/** With oneDNN, a product takes a row as its bias. That fails beside a transposed left operand, and drops any further axes. */
+const addAsBias: FenceRule = ({ op, inputs, outputs: [y] }) => {
+  const isRow = ({ rank, shape }: Value) => rank > 1 && shape.slice(0, -1).every((size) => size === 1);
+  if (op !== "add" || !inputs.some(isRow)) return [];
+  return inputs.filter((x) => {
+    const product = producedBy(x, "matmul");
+    return product && (product.attrs.transposeA || x.rank < y.rank);
+  });
+};
+
 /** With oneDNN, a convolution takes in the padding before it, and can crash where a window lies wholly in that. */
 const mergePadWithConv: FenceRule = (node) => {
   if (node.op !== "conv") return [];
@@ -118,5 +128,6 @@ export const grapplerFences: readonly FenceRule[] = [
   convertLogSoftmax,
   mulAndMaximumToLeakyRelu,
   fuseMish,
+  addAsBias,
   mergePadWithConv,
 ];
