@@ -45,6 +45,7 @@ export const weightExamples: Record<string, RuleExamples> = {
       "one that rounds": images((b, x) => b.add(bareConv(b, x), ROUNDING)),
       "after a bias that rounds": images((b, x) => b.sub(conv(b, x, b.full([3], ROUNDING)), ROUNDING)),
       "after a bias that rounds a faint product": images((b, x) => b.sub(conv(b, x, b.full([3], 12), 1e-6), 12)),
+      "after a bias that rounds a loud product": images((b, x) => b.sub(conv(b, x, b.full([3], 65536), 1e3), 65536)),
     },
   },
   "scale into convolution": {
