@@ -7,6 +7,7 @@ MOST_ELEMENTS = 30_000
 # Past this, kernels differ: an exponential overflows early, and a root or a reciprocal meets a subnormal number.
 NEAR_OVERFLOW = 2.0**126
 LARGEST_IN_LRN = 100
+LARGEST_LOGIT = 2.0**88
 
 REARRANGING = {
     *("Identity", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Expand", "Tile", "Concat", "Split"),
@@ -144,6 +145,14 @@ def overflows_in_products(step, operands):
     return np.prod(largest) > float(np.finfo(np.float32).max)
 
 
+def squashes_huge_logit(step, operands):
+    """With AVX-512, XNNPACK's sigmoid gives NaN. A recurrent layer's weights may make its operands larger."""
+    if step.op not in ("Sigmoid", "nn.silu", "LSTM", "GRU", "RNN"):
+        return False
+    limit = LARGEST_LOGIT / 256 if step.op in SUMS_OF_PRODUCTS else LARGEST_LOGIT
+    return any((np.isfinite(x) & (np.abs(x) > limit)).any() for x in floats(operands) if x.dtype != np.float16)
+
+
 def swamps_running_sum(step, operands):
     """Kernels slide the window by adding one square and subtracting another, the oracle's too."""
     return step.op in ("LRN", "nn.local_response_normalization") and (np.abs(operands[0]) > LARGEST_IN_LRN).any()
@@ -171,6 +180,7 @@ RULES_FOR_OPERANDS = {
     "scattered factors whose product may overflow": scatters_past_range,
     "a weighted sum whose terms overflow": overflows_in_products,
     "SAME windows of a volume, far apart, in TensorFlow": shifts_volume_windows,
+    "a sigmoid of a huge finite value": squashes_huge_logit,
     "a local response norm of large values": swamps_running_sum,
     "a division by a norm whose powers are subnormal": divides_by_subnormal_norm,
     "a choice or a mean among no elements": reduces_nothing,

@@ -35,6 +35,8 @@ const model = buildModel(INPUTS, (b, { x, image, times, pixels, tiny, extremes }
     levels: b.floor(b.mul(b.clip(b.div(pixels, 200), 0, 1), 200)),
     scaledTwice: b.mul(b.mul(tiny, 1e30), 1e20),
     scaledConv: b.mul(b.op("conv", [tiny, numbers(b, [1, 1, 1, 2], [1e30, 2e30])], WINDOW), 1e20),
+    hugeLogits: b.sigmoid(extremes),
+    maskedLogits: b.sigmoid(b.select(b.less(x, 0), -1e30, b.matmul(x, weights(b, [8, 8], 3)))),
     atLeast: b.max(extremes, 1),
     atMost: b.min(extremes, 1),
     ramp: b.clip(b.add(b.mul(extremes, 0.2), 0.5), 0, 1),

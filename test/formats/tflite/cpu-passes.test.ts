@@ -7,6 +7,7 @@ import { halveBiases } from "../../../src/formats/tflite/profiles/cpu/passes/hal
 import { isolateRawFunctions } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-raw-functions.js";
 import { isolateSums } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-sums.js";
 import { isolateZeros } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-zeros.js";
+import { overflowLogits } from "../../../src/formats/tflite/profiles/cpu/passes/overflow-logits.js";
 import { pinBoundedWindows } from "../../../src/formats/tflite/profiles/cpu/passes/pin-bounded-windows.js";
 import { pinBroadcastOperands } from "../../../src/formats/tflite/profiles/cpu/passes/pin-broadcast-operands.js";
 import { pinSquaredTransposes } from "../../../src/formats/tflite/profiles/cpu/passes/pin-squared-transposes.js";
@@ -138,6 +139,18 @@ it("keeps XNNPACK from a sine of an input, and only bounds the angles of one beh
   expect(applied(isolateRawFunctions, sine("FULLY_CONNECTED"))).toMatch(
     /MINIMUM\(%0, const\); %2 = MAXIMUM\(%1, const\); %3 = SIN\(%2\); return/,
   );
+});
+
+it("makes huge logits overflow where they are inputs or masked, and leaves those of a layer alone", () => {
+  const gate = (before, shift) =>
+    subgraph({ x: "FLOAT32[1, 2]" }, (list, { x }) => {
+      const product = list.op(before, [x, filled("float32", [2, 2])], x);
+      return [list.op("LOGISTIC", [list.op("ADD", [product, filled("float32", [2], shift)], x)], x)];
+    });
+  const scaled = /%2 = MUL\(%1, const\); %3 = MUL\(%2, const\); %4 = LOGISTIC\(%3\)/;
+  expect(applied(overflowLogits, gate("MUL", 1))).toMatch(scaled);
+  expect(applied(overflowLogits, gate("FULLY_CONNECTED", -1e30))).toMatch(scaled);
+  expect(applied(overflowLogits, gate("FULLY_CONNECTED", 1))).toBe("unchanged");
 });
 
 it("pins a view of an output that would be written over", () => {

@@ -44,6 +44,7 @@ import { isolateCopies } from "./passes/isolate-copies.js";
 import { isolateRawFunctions } from "./passes/isolate-raw-functions.js";
 import { isolateSums } from "./passes/isolate-sums.js";
 import { isolateZeros } from "./passes/isolate-zeros.js";
+import { overflowLogits } from "./passes/overflow-logits.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
 import { pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
 import { pinSquaredTransposes } from "./passes/pin-squared-transposes.js";
@@ -91,6 +92,7 @@ const inFloats: Profile = {
     isolateZeros,
     isolateSums,
     isolateRawFunctions,
+    overflowLogits,
     pinBroadcastOperands,
     alignRanks,
     isolateCopies,

@@ -14,23 +14,15 @@ import { UNKNOWN } from "../../../../../graph/dim.js";
 import { isStatic, repeated } from "../../../../../graph/shape.js";
 import { countOf } from "../../../../../graph/tensor.js";
 import { type Editor, subgraphPass } from "../../../operators/edit.js";
-import { isOneOf, type Operator, type OperatorTensor, operandsOf } from "../../../operators/graph.js";
+import { isOneOf, type Operator, operandsOf } from "../../../operators/graph.js";
 import { int32Vector } from "../../../operators/list.js";
+import { behindLayers } from "../layers.js";
 
 const UNIT_AXES = repeated(1, 6);
 const LARGEST_ANGLE = 2 ** 23;
 
 const isWave = isOneOf("SIN", "COS");
 const isApproximated = isOneOf("SIN", "COS", "SQRT");
-const hasWeights = isOneOf(
-  "FULLY_CONNECTED",
-  "CONV_2D",
-  "DEPTHWISE_CONV_2D",
-  "CONV_3D",
-  "TRANSPOSE_CONV",
-  "DEQUANTIZE",
-);
-const isEmbedding = ({ name, inputs: [table] }: Operator) => name === "GATHER" && table?.data?.dtype === "float32";
 
 function atRank7(editor: Editor, operator: Operator): void {
   const list = editor.before(operator);
@@ -52,11 +44,9 @@ function boundAngles(editor: Editor, wave: Operator): void {
 }
 
 export const isolateRawFunctions = subgraphPass("isolate raw functions", (editor) => {
-  const behindLayer = new Set<OperatorTensor | undefined>();
-  for (const operator of editor.operators) {
-    if (hasWeights(operator) || isEmbedding(operator) || operator.inputs.some((x) => behindLayer.has(x))) {
-      for (const y of operator.outputs) behindLayer.add(y);
-      if (isWave(operator)) boundAngles(editor, operator);
-    } else if (isApproximated(operator)) atRank7(editor, operator);
+  const layered = behindLayers(editor.operators);
+  for (const operator of editor.operators.filter(isApproximated)) {
+    if (!layered.has(operator.inputs[0])) atRank7(editor, operator);
+    else if (isWave(operator)) boundAngles(editor, operator);
   }
 });
