@@ -80,6 +80,10 @@ class Perturbation:
         _, earlier = self.grids.get(id(x), (x, None))
         steps = KERNEL_ROUNDING if earlier is None else np.maximum(REQUANTIZING * np.abs(x / earlier), HALF_STEP_FIRST)
         directions = 1 if self.is_first_pair else self.random.choice([-1, 1], x.shape)
+        if earlier is not None and not self.is_first_pair:
+            # A kernel that changes the scale errs alike on all elements of one level.
+            _, first, level = np.unique(np.rint(x / earlier), return_index=True, return_inverse=True)
+            directions = np.ravel(directions)[first][level].reshape(x.shape)
         return (x + self.sign * directions * steps * scale).astype(x.dtype)
 
     def merged(self, step: Step, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:

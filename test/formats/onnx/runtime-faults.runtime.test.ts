@@ -106,6 +106,11 @@ const FAULTS: Record<string, Fault> = {
     nodes: "t = Transpose<perm=[1,0,2]>(x); y = MatMul(t, z)",
     calls: [{ x: [] }, {}],
   },
+  "a transposed batch of no matrices, by one matrix": {
+    inputs: "float[n,3,2] x, float[3,4] w",
+    nodes: "t = Transpose<perm=[0,2,1]>(x); y = MatMul(t, w)",
+    calls: [{ x: [] }, {}],
+  },
   "dequantised values that a branch reads in reverse": {
     inputs: "bool c, uint8[5] x",
     constants:

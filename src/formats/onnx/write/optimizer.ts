@@ -97,6 +97,14 @@ const matMulTransposeFusion: FenceRule = ({ op, inputs }) => {
   });
 };
 
+/** A product by one matrix takes in a transpose of its left operand's last two axes, and then fails on a batch of 0. */
+const matMulSwapFusion: FenceRule = ({ op, inputs: [x, matrix] }) => {
+  if (op !== "matmul" || matrix.rank !== 2) return [];
+  const isSwapped = transposeBehind(x)?.attrs.perm.at(-1) === x.rank - 2;
+  const hasBatch = x.shape.slice(0, -2).every((size) => D.atMost(1, size));
+  return isSwapped && !hasBatch ? [x] : [];
+};
+
 /** A constant that is added to a product becomes its bias, from which the sums start. A large one rounds every term. */
 const shiftIntoProduct: FenceRule = ({ op, inputs }) => {
   const shift = op === "add" ? inputs.map(smallConstant).find(Boolean) : undefined;
@@ -122,6 +130,7 @@ export const optimizerFences: readonly FenceRule[] = [
   layerNormFusion,
   matMulScaleFusion,
   matMulTransposeFusion,
+  matMulSwapFusion,
   scaleIntoConv,
   shiftIntoProduct,
   doubleQdqPairsRemover,
