@@ -44,6 +44,11 @@ def underflowing(_step, _operands, result):
     return np.abs(result.astype(np.float64)) + NEAR_UNDERFLOW
 
 
+def gate_underflowing(_step, operands, result):
+    """A subnormal gate may be flushed before the operand multiplies it. Below -104, the gate is 0 in any case."""
+    return np.abs(result.astype(np.float64)) + NEAR_UNDERFLOW * np.minimum(np.abs(operands[0].astype(np.float64)), 104)
+
+
 def recurrent(_step, operands, result):
     """A gate's error is absolute, and it multiplies the state. ONNX Runtime's sigmoid here can be as low as -5e-7."""
     states = [np.abs(state).max() for state in operands[5:7] if state is not None]
@@ -72,6 +77,7 @@ OPS = {
     "nn.sparse_softmax_cross_entropy_with_logits",
     gated: "Gelu HardSwish nn.gelu nn.silu",
     underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid ReduceSumSquare",
+    gate_underflowing: "Mish",
     recurrent: "LSTM GRU RNN",
     instance_norm: "InstanceNormalization",
     resampled: "Resize Upsample GridSample RoiAlign image.resize image.crop_and_resize resize_v1",
