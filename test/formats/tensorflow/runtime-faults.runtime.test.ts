@@ -134,6 +134,10 @@ const ONEDNN_FAULTS: Record<string, Fault> = {
     inputs: "float[1,1,4,10,3] x, float[4,1,3,1,2] w",
     nodes: "y = Conv<strides=[1,1,2]>(x, w)",
   },
+  "a volume that is padded twice": {
+    inputs: "float[1,1,2,2,2] x, float[4,1,2,2,2] w",
+    nodes: "y = Conv<strides=[1,1,3], pads=[1,1,1,1,1,1]>(x, w)",
+  },
   "a maximum that is no leaky ReLU": ofVector("float k = {2}", "m = Mul(x, k); y = Max(m, x)", [-1, 1]),
   "a row added to a transposed product": {
     inputs: "float[6,3] x, float[6,4] z, float[1,4] row",

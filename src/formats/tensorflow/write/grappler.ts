@@ -113,6 +113,12 @@ const mergePadWithConv: FenceRule = (node) => {
   return contents(amounts).every((amount, i) => D.atMost(amount, kernel[i % x.rank] - 1)) ? [] : [x];
 };
 
+/** With oneDNN, a convolution that has taken in one padding takes in the one before too, and loses it. */
+const mergeSecondPad: FenceRule = ({ op, inputs: [x] }) => {
+  const pad = op === "conv" ? producedBy(x, "pad") : undefined;
+  return pad ? madeBy(pad.inputs.slice(0, 1), "pad") : [];
+};
+
 export const grapplerFences: readonly FenceRule[] = [
   removeLogicalNot,
   addOpsRewrite,
@@ -130,4 +136,5 @@ export const grapplerFences: readonly FenceRule[] = [
   fuseMish,
   addAsBias,
   mergePadWithConv,
+  mergeSecondPad,
 ];
