@@ -71,7 +71,8 @@ function checkWriteOptions(format: WritableFormat, options: WriteOptions): void 
     const isUsed = Boolean(options[option]) || options[option] === 0;
     if (!isUsed || format.output.options.includes(option)) continue;
     const takers = writableFormats.filter(({ output }) => output.options.includes(option));
-    throw new UsageError(`${flag} applies only to ${takers.map(({ label }) => label).join(" and ")} output`);
+    const labels = new Intl.ListFormat("en-GB").format(takers.map(({ label }) => label));
+    throw new UsageError(`${flag} applies only to ${labels} output`);
   }
   if (options.weights && !weightTypes.includes(options.weights)) {
     throw new UsageError(`--weights takes ${weightTypes.join(" or ")}, not "${options.weights}"`);

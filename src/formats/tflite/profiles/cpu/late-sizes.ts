@@ -1,18 +1,26 @@
 /** LiteRT plans its memory anew in the midst of a call where it learns a size only then, even one that never changes. */
 import { isStatic } from "../../../../graph/shape.js";
-import { isOneOf, type Operator, operandsOf, type Subgraph } from "../../operators/graph.js";
+import { isOneOf, type Operator, type OperatorTensor, operandsOf, type Subgraph } from "../../operators/graph.js";
 
 /** Their result's size follows from the values of the operands after the first. */
 // biome-ignore format: one list
-const takesSizes = isOneOf(
-  "RESHAPE", "SLICE", "STRIDED_SLICE", "BROADCAST_TO", "TILE", "PAD", "PADV2", "MIRROR_PAD", "TOPK_V2",
+const sizesAnOperand = isOneOf(
+  "RESHAPE", "SLICE", "STRIDED_SLICE", "BROADCAST_TO", "TILE", "PAD", "PADV2", "MIRROR_PAD", "TOPK_V2", "ONE_HOT",
   "UNSORTED_SEGMENT_MAX", "UNSORTED_SEGMENT_MIN", "UNSORTED_SEGMENT_PROD",
 );
 
+/** The operands whose values decide the size of the result. */
+export function sizingOperands(operator: Operator): OperatorTensor[] {
+  const operands = operandsOf(operator);
+  if (sizesAnOperand(operator)) return operands.slice(1);
+  if (operator.name === "FILL") return operands.slice(0, 1);
+  if (operator.name === "RANGE" || operator.name === "WHERE") return operands;
+  return [];
+}
+
 function isSizedLate(operator: Operator): boolean {
   if (!operator.outputs.every(({ shape }) => isStatic(shape))) return true;
-  const [, ...sizes] = operandsOf(operator);
-  return takesSizes(operator) && sizes.some(({ data }) => !data);
+  return sizingOperands(operator).some(({ data }) => !data);
 }
 
 export const hasLateSizes = ({ operators }: Subgraph): boolean => operators.some(isSizedLate);

@@ -7,15 +7,16 @@
 import { isStatic } from "../../../../../graph/shape.js";
 import { subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, type Operator } from "../../../operators/graph.js";
+import { sizingOperands } from "../late-sizes.js";
 
-// biome-ignore format: one list
-const takesSizes = isOneOf(
-  "WHERE", "WHILE", "IF", "RESHAPE", "STRIDED_SLICE", "RANGE", "FILL", "BROADCAST_TO", "TILE", "PAD", "PADV2",
-  "TOPK_V2", "ONE_HOT",
-);
+const isControlFlow = isOneOf("WHILE", "IF");
 
-const allocatesLate = (operator: Operator | undefined) =>
-  takesSizes(operator) && !(operator.name === "RESHAPE" && operator.inputs[1]?.data);
+function allocatesLate(operator: Operator | undefined): boolean {
+  if (!operator) return false;
+  const sizes = sizingOperands(operator);
+  if (operator.name === "RESHAPE") return !sizes[0]?.data;
+  return sizes.length > 0 || isControlFlow(operator);
+}
 
 export const copyLateOutputs = subgraphPass("copy late outputs", (editor, index) => {
   if (index > 0) return;
