@@ -54,6 +54,8 @@ export interface Capabilities {
   readonly beforeSimplifying?: readonly Pass[];
   /** Run on the optimised graph, before lowering. */
   readonly beforeLowering?: readonly Pass[];
+  /** Runs on the lowered graph. What it builds is lowered in turn. */
+  readonly guard?: Pass;
   /** The kernels that fail on operands without elements. */
   readonly fragile?: FragileKernels;
   /** Run last. They have to leave only what `ops` allows. */

@@ -37,12 +37,13 @@ function keepsElements(node: Node): boolean {
   return moves || picks || [...node.inputs, ...node.outputs].some((value) => value.list);
 }
 
-/** The floats that reach a `reader` by way of the ops in `through`, and of those that only move or pick elements. */
-export function valuesLeadingTo(
-  graph: Graph,
-  isReader: (node: Node) => boolean,
-  through: ReadonlySet<OpName>,
-): Set<Value> {
+export function valuesReadBy(graph: Graph, isReader: (node: Node) => boolean): Value[] {
+  const readers = allNodes(graph).filter(isReader);
+  return readers.flatMap(({ inputs }) => inputs);
+}
+
+/** The floats that reach one of the `ends` by way of the ops in `through`, and of those that only move or pick elements. */
+export function valuesLeadingTo(graph: Graph, ends: readonly Value[], through: ReadonlySet<OpName>): Set<Value> {
   const nodes = allNodes(graph);
   const hasFloats = (values: readonly Value[]) => values.some((value) => isFloat(value.dtype));
   const makers = new Map<Value, Node>();
@@ -60,7 +61,7 @@ export function valuesLeadingTo(
   const add = (values: readonly Value[] = []) => {
     for (const value of values) if (isFloat(value.dtype)) found.add(value);
   };
-  for (const node of nodes) if (isReader(node)) add(node.inputs);
+  add(ends);
   // The loop goes on over what it adds.
   for (const value of found) add(makers.get(value)?.inputs ?? acrossEdge.get(value));
   return found;

@@ -110,7 +110,7 @@ export const loweringFor = (capabilities: Capabilities): Pass => ({
 /** Takes a model as it was read to one that has only what the target's table allows. */
 export function prepare(model: Model, capabilities: Capabilities, options: PipelineOptions = {}): Model {
   const lowering = loweringFor(capabilities);
-  const { fragile } = capabilities;
+  const { fragile, guard } = capabilities;
   const { allowEmpty = false } = options;
   const unrolling = capabilities.unrolls ? unrollLoopsFor(capabilities.name) : options.unroll && unrollLoops;
   const passes = [
@@ -128,6 +128,7 @@ export function prepare(model: Model, capabilities: Capabilities, options: Pipel
     removeDeadCode,
     formLinear(capabilities),
     lowering,
+    ...(guard ? [guard, lowering] : []),
     ...(fragile ? [guardEmpties(fragile, allowEmpty), lowering] : []),
     ...(capabilities.afterLowering ?? []),
     ...(options.weights ? [compressWeights(options.weights)] : []),

@@ -45,7 +45,7 @@ const feeds = [1, 3].map((n) => ({
 test.each(RUNTIME_TARGETS)("on %s", (target) => expectRunsOn(target, model, feeds, { allowExtremes: true }));
 
 test("a device that it cannot guard refuses it", async () => {
-  await expect(targetFor({ device: "micro", allowExtremes: true })).rejects.toThrow(/--allow-extremes.*--device micro/);
+  await expect(targetFor({ device: "gpu", allowExtremes: true })).rejects.toThrow(/--allow-extremes.*--device gpu/);
 });
 
 /** A maximum of nothing but masked elements is -∞, which a model may test for. */

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 from compare import Expectation
-from targets import TARGETS
 from worker import Case
 
 
@@ -19,7 +18,7 @@ def save(folder: Path, case: Case, target: str, options: dict, about: str, listi
     folder.mkdir(parents=True)
     model = case.model.name.removeprefix("source-")
     shutil.move(case.model, folder / model)
-    for index, (feed, expectation) in enumerate(zip(case.feeds, case.expected_of(target), strict=True)):
+    for index, (feed, expectation) in enumerate(zip(case.feeds, case.expected_of(target, options), strict=True)):
         expectation.widen_fully()
         arrays = {f"in:{name}": x for name, x in feed.items()}
         for name, output, spread in zip(case.outputs, expectation.outputs, expectation.spreads, strict=True):
@@ -45,15 +44,15 @@ def load(folder: Path) -> tuple[Case, str, dict]:
     description = json.loads((folder / "case.json").read_text())
     samples = [dict(np.load(path)) for path in sorted(folder.glob("sample-*.npz"))]
     target = description["targets"][0]
-    saturates = TARGETS[target].saturates
-    expectations = [
-        Expectation(list(part(sample, "out:").values()), saturates, spreads=list(part(sample, "spread:").values()))
-        for sample in samples
-    ]
+    expectations = {saturates: [expectation_of(sample, saturates) for sample in samples] for saturates in (False, True)}
     feeds = [part(sample, "in:") for sample in samples]
     outputs = list(part(samples[0], "out:"))
-    case = Case(folder / description["model"], feeds, outputs, {saturates: expectations}, set(description["needs"]))
+    case = Case(folder / description["model"], feeds, outputs, expectations, set(description["needs"]))
     return case, target, description["options"]
+
+
+def expectation_of(sample: dict, saturates: bool) -> Expectation:
+    return Expectation(list(part(sample, "out:").values()), saturates, spreads=list(part(sample, "spread:").values()))
 
 
 def part(sample: dict, prefix: str) -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ class Target:
     # Options that some conversions get, each with the values to draw from.
     variations: dict = field(default_factory=dict)
     takes_empty_inputs: bool = True
-    # Its arithmetic gives the largest finite float in place of infinity.
+    # Without `allowExtremes`, its arithmetic gives the largest finite float in place of infinity.
     saturates: bool = False
     # The function that runs the file, in a sandbox.
     runner: str = "runtimes.run"
@@ -40,12 +40,12 @@ TARGETS = {
     "savedmodel": Target("saved_model", {"to": "savedmodel"}, UNROLL | EXTREMES),
     "onednn": Target("onednn", {"to": "savedmodel"}, UNROLL | EXTREMES, environment={"TF_ENABLE_ONEDNN_OPTS": "1"}),
     "tflite": Target("model.tflite", {"to": "tflite"}, UNROLL | EXTREMES, saturates=True),
-    "circle": Target("model.circle", {"to": "circle"}, UNROLL, takes_empty_inputs=False, saturates=True),
+    "circle": Target("model.circle", {"to": "circle"}, UNROLL | EXTREMES, takes_empty_inputs=False, saturates=True),
     "tensorrt": Target("tensorrt.onnx", {"device": "tensorrt"}, EXTREMES, runner="devices.run_for_tensorrt"),
     "micro": Target(
         "micro.tflite",
         {"device": "micro"},
-        UNROLL,
+        UNROLL | EXTREMES,
         runner="devices.run_on_micro",
         saturates=True,
         narrows=True,

@@ -27,8 +27,14 @@ class Case:
     # The options that its values call for.
     needs: set[str]
 
-    def expected_of(self, target: str) -> list[Expectation]:
-        return self.expectations[TARGETS[target].saturates]
+    def completed(self, target: str, options: dict) -> dict:
+        """The options, with the flag that extreme values call for."""
+        adds_flag = "allowExtremes" in self.needs and "allowExtremes" in TARGETS[target].variations
+        return options | {"allowExtremes": True} if adds_flag else options
+
+    def expected_of(self, target: str, options: dict) -> list[Expectation]:
+        is_guarded = "allowExtremes" in self.completed(target, options)
+        return self.expectations[TARGETS[target].saturates and not is_guarded]
 
 
 @dataclass
@@ -92,8 +98,7 @@ class Worker:
 
     def judge(self, case: Case, target: str, options: dict) -> Verdict:
         path = str(self.folder / TARGETS[target].file)
-        if "allowExtremes" in case.needs and "allowExtremes" in TARGETS[target].variations:
-            options = options | {"allowExtremes": True}
+        options = case.completed(target, options)
         answer = self.converter.convert(case.model, options | {"output": path})
         # As a user would, whose tensors may be empty. Without that note, the file has to take them as it is.
         if "allowEmpty" in case.needs and TARGETS[target].takes_empty_inputs and names_allow_empty(answer):
@@ -102,14 +107,14 @@ class Worker:
             return Verdict("refused", answer["refusal"])
         if "crash" in answer:
             return Verdict("crash", answer["crash"])
-        verdict = self.run(case, target, path)
+        verdict = self.run(case, target, options, path)
         if verdict.failed:
             # The next file is not to be blamed for what this one did to the process.
             self.runtimes[target].stop()
         return verdict
 
-    def run(self, case: Case, target: str, path: str) -> Verdict:
-        expectations = case.expected_of(target)
+    def run(self, case: Case, target: str, options: dict, path: str) -> Verdict:
+        expectations = case.expected_of(target, options)
         calls = [
             index
             for index, feed in enumerate(case.feeds)

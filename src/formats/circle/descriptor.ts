@@ -9,8 +9,8 @@ export const circle: WritableFormat<"circle"> = {
   extensions: ["circle"],
   detection: { hasMagic: (head) => head.startsWith("CIR0", 4) },
   output: {
-    options: ["unroll", "quantize"],
-    target: async () => (await import("./index.js")).circleTarget,
+    options: ["unroll", "allowExtremes", "quantize"],
+    target: async (options) => (await import("./index.js")).targetFor(options),
     python: {
       imports: "from onert import infer",
       run: (path) => [`outputs = infer.session(${path}).infer(list(inputs.values()))`],

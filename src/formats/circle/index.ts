@@ -5,13 +5,14 @@ import { scatterByGather } from "../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../passes/lowerings/division.js";
 import { foldEmptyOperands } from "../../passes/lowerings/empty.js";
 import { selectByArithmetic } from "../../passes/lowerings/integers.js";
+import { keepTestedInfinities, keepVisibleInfinities } from "../../passes/lowerings/keep-infinities.js";
 import { keepReducedAxes } from "../../passes/lowerings/keep-reduced-axes.js";
 import { lowerRank } from "../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../passes/lowerings/requantize.js";
 import { stackInBlocks } from "../../passes/lowerings/stacking.js";
 import { updateByGather } from "../../passes/lowerings/updates.js";
 import { signalsAsImages, splitGroups } from "../../passes/lowerings/windows.js";
-import type { Target } from "../format.js";
+import type { Target, WriteOptions } from "../format.js";
 import { withIntegers } from "../tflite/write/integers/index.js";
 import { matmulAsLinear } from "../tflite/write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../tflite/write/lowerings/refuse-features.js";
@@ -38,7 +39,7 @@ import { refuseComputedShapes } from "./passes/refuse-computed-shapes.js";
 import { spreadOperands } from "./passes/spread-operands.js";
 import { unshareConstants } from "./passes/unshare-constants.js";
 
-const inFloats: Profile = {
+const inFloats = (allowExtremes: boolean): Profile => ({
   name: "Circle",
   header: { identifier: "CIR0", version: 0 },
   metadata: "texts",
@@ -63,6 +64,7 @@ const inFloats: Profile = {
     signalsAsImages,
     splitGroups,
   ],
+  guard: allowExtremes ? keepVisibleInfinities : keepTestedInfinities,
   afterLowering: [requireHeldInterface],
   passes: [
     shareScales,
@@ -80,12 +82,15 @@ const inFloats: Profile = {
     refuseComputedShapes,
     fuseActivations,
   ],
-};
+});
 
-export const circleProfile = withIntegers(inFloats, circleKernels, circleTraits);
+export const circleProfile = (allowExtremes = false): Profile =>
+  withIntegers(inFloats(allowExtremes), circleKernels, circleTraits);
 
-export const circleTarget: Target = {
-  ...targetOf(circleProfile),
+export const targetFor = ({ allowExtremes }: WriteOptions): Target => ({
+  ...targetOf(circleProfile(allowExtremes)),
   notes: (bytes) =>
     bytes < 2 ** 31 ? [] : ["Past 2 GB the weights stand behind the FlatBuffer. onert 0.1.0 cannot load such a file."],
-};
+});
+
+export const circleTarget = targetFor({});

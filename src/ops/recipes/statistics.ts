@@ -1,11 +1,12 @@
 /** Formulas over sums and means that several formats have. */
 import type { Value } from "../../graph/graph.js";
 import type { Builder } from "../builder/builder.js";
+import { largestFinite } from "./special.js";
 
-/** log Σ exp(x), with the axes kept. It is shifted by the largest term, unless that is infinite. */
+/** log Σ exp(x), with the axes kept. It is shifted by the largest term, or the finite float nearest to that. */
 export function logSumExp(b: Builder, x: Value, axes: readonly number[]): Value {
-  const largest = b.reduce("max", x, axes, true);
-  const shift = b.select(b.op("is_inf", [largest]), 0, largest);
+  const bound = largestFinite(x.dtype);
+  const shift = b.clip(b.reduce("max", x, axes, true), -bound, bound);
   return b.add(b.log(b.sum(b.exp(b.sub(x, shift)), axes, true)), shift);
 }
 

@@ -5,14 +5,15 @@ import type { Value } from "../../graph/graph.js";
 import { indices, isStatic } from "../../graph/shape.js";
 import { countOf } from "../../graph/tensor.js";
 import type { Builder } from "../../ops/builder/builder.js";
+import { largestFinite } from "../../ops/recipes/special.js";
 import { around } from "../../ops/strided.js";
 import type { Lowering } from "../capabilities.js";
+import { liesWithin } from "./bounds.js";
 import { computableDType } from "./small-integers.js";
 
 /** A tensor of 64 MB. */
 const MOST_COMPARISONS = 2 ** 24;
 const MOST_ROUNDS = 128;
-const LOWEST_FLOAT = -(2 - 2 ** -23) * 2 ** 127;
 
 /** The targets that need this hold an int64 in 32 bits. */
 const lowestOf = ({ dtype }: Value) => extremes(dtype === "int64" ? "int32" : dtype)[0];
@@ -51,7 +52,9 @@ export const topKByRounds: Lowering = (b, call, { outputs: [y] }, { name }) => {
   if (k > MOST_ROUNDS) refuse(`${name} finds no more than the top ${MOST_ROUNDS}, and this asks for ${k}`);
   const wide = b.cast(given, computableDType(given.dtype));
   // A kernel's maximum starts from the lowest finite float, so -∞ would never equal it.
-  const x = wide.dtype === "float32" ? b.max(wide, LOWEST_FLOAT) : wide;
+  const lowest = -largestFinite("float32");
+  const isRaised = wide.dtype === "float32" && !liesWithin(wide, lowest, Infinity);
+  const x = isRaised ? b.max(wide, lowest) : wide;
   const positions = b.cast(b.range(x.shape[x.rank - 1]), "float32");
   let taken = b.scalar(false, "bool");
   const found = indices(k).map(() => {
@@ -59,7 +62,8 @@ export const topKByRounds: Lowering = (b, call, { outputs: [y] }, { name }) => {
     taken = b.or(taken, b.equal(positions, next.position));
     return next;
   });
-  const values = found.map(({ value }) => value);
+  const givenAt = (position: Value) => b.sum(b.select(b.equal(positions, position), wide, 0), [-1], true);
+  const values = found.map(({ value, position }) => (isRaised ? givenAt(position) : value));
   const places = found.map(({ position }) => position);
   return [b.cast(b.concat(values, -1), given.dtype), b.cast(b.concat(places, -1), "int64")];
 };

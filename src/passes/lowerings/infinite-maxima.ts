@@ -30,7 +30,7 @@ function maskedPools(graph: Graph): Node[] {
   const masks = allNodes(graph).filter(isMask);
   if (masks.length === 0) return [];
   return pools.filter((pool) => {
-    const sources = valuesLeadingTo(graph, (node) => node === pool, MASKING);
+    const sources = valuesLeadingTo(graph, pool.inputs, MASKING);
     return masks.some(({ outputs: [masked] }) => sources.has(masked));
   });
 }

@@ -109,7 +109,7 @@ describe("the writer", () => {
 describe("decoding", () => {
   it.each([
     ["TFLite", cpuProfile, "n", { weights: "int8" }],
-    ["Circle", circleProfile, "3", {}],
+    ["Circle", circleProfile(), "3", {}],
   ])("gives a graph that encodes to the same %s file", (_, profile, rows, options) => {
     const weights = random().uniform([40, 40]);
     const model = buildModel({ x: `float32[${rows}, 2, 40]` }, (b, { x }) => {

@@ -7,7 +7,7 @@
 import { hasOp, type OpName } from "../../../graph/graph.js";
 import { definitionOf } from "../../../ops/index.js";
 import type { Pass } from "../../../passes/capabilities.js";
-import { valuesLeadingTo } from "../../../passes/leading-to.js";
+import { valuesLeadingTo, valuesReadBy } from "../../../passes/leading-to.js";
 import { rewrite } from "../../../passes/rewrite.js";
 
 /** A small result of these comes from small operands. */
@@ -20,7 +20,8 @@ export const spellSigmoids: Pass = {
   name: "spell sigmoids",
   run(graph) {
     if (!hasOp(graph, "sigmoid")) return graph;
-    const logged = valuesLeadingTo(graph, ({ op }) => op === "log", KEEP_SMALL);
+    const operands = valuesReadBy(graph, ({ op }) => op === "log");
+    const logged = valuesLeadingTo(graph, operands, KEEP_SMALL);
     if (![...logged].some(({ producer }) => producer?.op === "sigmoid")) return graph;
     return rewrite(graph, (b, call, { op, outputs: [y] }) =>
       op === "sigmoid" && logged.has(y) ? definitionOf(call).decompose?.(b, call.inputs, call.attrs) : undefined,

@@ -6,8 +6,9 @@ import { targetOf } from "./profile.js";
 export const tfliteTarget = targetOf(cpuProfile);
 
 export async function targetFor({ device, weights, quantize, allowExtremes }: WriteOptions): Promise<Target> {
-  if (allowExtremes && device) throw new UsageError(`--allow-extremes does not apply to --device ${device}`);
-  if (allowExtremes) return targetOf(cpuProfileForExtremes);
+  if (allowExtremes && device && device !== "micro") {
+    throw new UsageError(`--allow-extremes does not apply to --device ${device}`);
+  }
   if (device === "gpu") {
     if (quantize) throw new UsageError("LiteRT's GPU accelerator computes in floats. --weights makes its file smaller");
     return targetOf((await import("../profiles/gpu/index.js")).gpuProfile);
@@ -16,8 +17,8 @@ export async function targetFor({ device, weights, quantize, allowExtremes }: Wr
     if (weights || quantize === "dynamic") throw new UsageError("Ethos-U takes only integers. Pass --quantize int8");
     return targetOf((await import("../profiles/ethos-u/index.js")).ethosProfile);
   }
-  if (device !== "micro") return tfliteTarget;
+  if (device !== "micro") return allowExtremes ? targetOf(cpuProfileForExtremes) : tfliteTarget;
   if (weights === "float16") throw new UsageError("TFLite Micro has no float16. Pass --weights int8");
   if (quantize === "dynamic") throw new UsageError("TFLite Micro has no dynamic kernels. Pass --quantize int8");
-  return targetOf((await import("../profiles/micro/index.js")).microProfile);
+  return targetOf((await import("../profiles/micro/index.js")).microProfile(allowExtremes));
 }

@@ -6,6 +6,7 @@ import { activateImages } from "../../../../passes/lowerings/activate-images.js"
 import { gatherAsSlice } from "../../../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../../../passes/lowerings/division.js";
 import { foldEmptyOperands } from "../../../../passes/lowerings/empty.js";
+import { keepVisibleInfinities } from "../../../../passes/lowerings/keep-infinities.js";
 import { padMaximaWithZeros } from "../../../../passes/lowerings/pad-maxima.js";
 import { lowerRank } from "../../../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
@@ -76,6 +77,8 @@ const inFloats = (allowExtremes: boolean): Profile => ({
     padMaximaWithZeros,
     resizeChannelsLast,
   ],
+  // XNNPACK's arithmetic keeps infinities, and LiteRT's own does not.
+  guard: allowExtremes ? keepVisibleInfinities : undefined,
   fragile: fragileInLiteRt,
   afterLowering: [activateImages, padEmpties],
   passes: [

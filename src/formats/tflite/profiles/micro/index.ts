@@ -6,6 +6,7 @@ import { gatherAsSlice, scatterByGather } from "../../../../passes/lowerings/con
 import { foldEmptyOperands } from "../../../../passes/lowerings/empty.js";
 import { joinInGroups, reduceByHalves, tileByBroadcast } from "../../../../passes/lowerings/in-parts.js";
 import { moveIntegersAsFloats, selectByArithmetic } from "../../../../passes/lowerings/integers.js";
+import { keepTestedInfinities, keepVisibleInfinities } from "../../../../passes/lowerings/keep-infinities.js";
 import { powByExp } from "../../../../passes/lowerings/powers.js";
 import { lowerRank } from "../../../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
@@ -17,6 +18,7 @@ import { withIntegers } from "../../write/integers/index.js";
 import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
 import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
+import { boundRoundings } from "../../write/passes/bound-roundings.js";
 import { dropUnread } from "../../write/passes/drop-unread.js";
 import { fuseActivations } from "../../write/passes/fuse-activations.js";
 import { pinViews } from "../../write/passes/pin-views.js";
@@ -39,7 +41,7 @@ import { sliceWideRows } from "./slice-wide-rows.js";
 const runtime = "TFLite Micro";
 const outputs = ["float32", "int32", "int16", "int8", "bool"] as const;
 
-const inFloats: Profile = {
+const inFloats = (allowExtremes: boolean): Profile => ({
   name: runtime,
   header: { identifier: "TFL3", version: 3 },
   fitInterface: fitInterface({ runtime, inputs: [...outputs, "uint8"], outputs, maxRank: Infinity }),
@@ -71,10 +73,12 @@ const inFloats: Profile = {
     cropTransposed,
     resizeChannelsLast,
   ],
+  guard: allowExtremes ? keepVisibleInfinities : keepTestedInfinities,
   passes: [
     narrowIntegers(runtime),
     sliceWideRows,
     shareScales,
+    ...(allowExtremes ? [boundRoundings] : []),
     dropUnread,
     separateResults,
     readBytes,
@@ -88,6 +92,7 @@ const inFloats: Profile = {
     register: [...new Set(allOperators(graph).map(({ name }) => methodFor(name)))].sort(),
     arenaBytes: estimateArena(graph),
   }),
-};
+});
 
-export const microProfile = withIntegers(inFloats, microKernels, microTraits);
+export const microProfile = (allowExtremes = false): Profile =>
+  withIntegers(inFloats(allowExtremes), microKernels, microTraits);

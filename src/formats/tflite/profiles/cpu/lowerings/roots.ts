@@ -9,9 +9,9 @@
  */
 import { isFloat } from "../../../../../graph/dtype.js";
 import { type Call, producedBy, splatOf, type Value } from "../../../../../graph/graph.js";
+import { largestFinite } from "../../../../../ops/recipes/special.js";
 import type { Lowering } from "../../../../../passes/capabilities.js";
 
-const LARGEST_FLOAT = (2 - 2 ** -23) * 2 ** 127;
 /** A quarter of it is still a normal float. */
 const LEAST_EPSILON = 2 ** -124;
 /** Far above the ε of any normalisation, and far below the constants of other formulas. */
@@ -60,6 +60,6 @@ export const guardRoots: Lowering = (b, call, node) => {
   if (call.op === "rsqrt" && hasEpsilon(x)) return b.mul(b.op("rsqrt", [b.mul(x, 0.25)]), 0.5);
   if (call.op !== "sqrt" || isCapped(node.inputs[0])) return undefined;
   if (isVariance(x)) return b.div(1, b.op("rsqrt", [x]));
-  const finite = b.min(x, LARGEST_FLOAT);
+  const finite = b.min(x, largestFinite(x.dtype));
   return b.add(b.sqrt(finite), b.sub(x, finite));
 };
