@@ -75,10 +75,54 @@ const OPTIMIZER_FAULTS: Record<string, Fault> = {
   "a power that broadcasts": { inputs: "float[1] x", constants: "float[3] k = {2, 2, 2}", nodes: "y = Pow(x, k)" },
 };
 
-test.each(Object.entries(OPTIMIZER_FAULTS))("Grappler leaves alone %s", async (_, fault) => {
-  const { path, feeds, expected } = await prepareFault(fault, "savedmodel");
-  expectOutputs((await runFile(path, feeds)).results, expected, "", 1e-6);
+/** Grappler first removes the op that stands between the two, or moves one of them past it. */
+const ofSquare = (nodes: string, x: number[], gives?: string): Fault => ({
+  inputs: "float[2,2] x",
+  constants: "float k = {1}, int64[1] flat = {4}, int64[3] other = {1, 4, 1}, int64[2] halves = {1, 1}",
+  nodes,
+  gives,
+  calls: [{ x }],
 });
+
+const FAULTS_ACROSS_MOVES: Record<string, Fault> = {
+  "a negation between reshapes": ofSquare(
+    "g = Greater(x, k); r = Reshape(g, flat); n = Not(r); y = Reshape(n, other)",
+    [NaN, 2, -1, NaN],
+    "bool",
+  ),
+  "negations of the parts": ofSquare(
+    "g = Greater(x, k); a, b = Split(g, halves); p = Not(a); q = Not(b); y = And(p, q)",
+    [NaN, 2, -1, NaN],
+    "bool",
+  ),
+  "a logarithm between reshapes": ofSquare(
+    "u = Add(x, k); r = Reshape(u, flat); l = Log(r); m = Reshape(l, other); w = Reshape(x, other); y = Div(m, w)",
+    [1e-10, 1e-7, 1, 2],
+  ),
+  "ties of joined ReLUs": ofSquare(
+    "z = Add(x, k); a = Relu(x); b = Relu(z); c = Concat<axis=1>(a, b); y = ArgMax<axis=1>(c)",
+    [-3, -2, -5, -4],
+    "int64",
+  ),
+  "joined exponentials less 1": ofSquare(
+    "z = Neg(x); a = Exp(x); b = Exp(z); c = Concat<axis=1>(a, b); u = Sub(c, k); w = Concat<axis=1>(x, z); y = Div(u, w)",
+    [1e-10, 1e-9, 1, 2],
+  ),
+  "a sum that is reversed along an axis of 1": {
+    inputs: "float[1,2] x, float[1,2] z, float[1,2] v",
+    constants: "int64[1] last = {-1}, int64[1] end = {-9}, int64[1] axis = {0}",
+    nodes: "u = Add(x, z); r = Slice(u, last, end, axis, last); y = Add(v, r)",
+    calls: [{ x: [1.7e9, 1.7e9 + 128], z: [-1.7e9], v: [0.5, 0.25] }],
+  },
+};
+
+test.each(Object.entries(OPTIMIZER_FAULTS).concat(Object.entries(FAULTS_ACROSS_MOVES)))(
+  "Grappler leaves alone %s",
+  async (_, fault) => {
+    const { path, feeds, expected } = await prepareFault(fault, "savedmodel");
+    expectOutputs((await runFile(path, feeds)).results, expected, "", 1e-6);
+  },
+);
 
 const VOLUME = "kernel_shape=[1,2,2], strides=[3,3,1], pads=[0,0,0,0,0,1]";
 
@@ -151,6 +195,12 @@ const ONEDNN_FAULTS: Record<string, Fault> = {
   "a leaky ReLU behind a shortcut": {
     inputs: "float[1,4,5,5] x, float[4,4,3,3] w, float[4] wb",
     nodes: "c = Conv<pads=[1,1,1,1]>(x, w, wb); s = Add(c, x); y = LeakyRelu<alpha=0.01>(s)",
+  },
+  "a leaky ReLU behind a shortcut, between reshapes": {
+    inputs: "float[1,4,5,5] x, float[4,4,3,3] w, float[4] wb",
+    constants: "int64[2] rows = {25, 4}, int64[1] flat = {100}",
+    nodes: `c = Conv<pads=[1,1,1,1]>(x, w, wb); s = Add(c, x); t = Transpose<perm=[0,2,3,1]>(s);
+      r = Reshape(t, rows); l = LeakyRelu<alpha=0.01>(r); y = Reshape(l, flat)`,
   },
   "a shortcut around a dense layer of a transposed input": {
     inputs: "float[3,6] x, float[6,4] z, float[3,4] w, float[4] wb",

@@ -9,6 +9,7 @@ import type { Fragments, Recipe } from "../../fragments.js";
 import { Names } from "../../names.js";
 import { dataTypes } from "../dtypes.js";
 import { DataType, FunctionDefSchema } from "../schema/generated/tensorflow_pb.js";
+import { acrossMoves } from "./across-moves.js";
 import { attrEntries } from "./attributes.js";
 import { grapplerFences } from "./grappler.js";
 import { NodeWriter, Ref } from "./node-writer.js";
@@ -32,7 +33,7 @@ interface Parameter {
 
 export class Library {
   readonly names = new Names();
-  readonly fences = new Fences([...grapplerFences, ...oneDnnFences]);
+  readonly fences = new Fences([...grapplerFences, ...oneDnnFences].map(acrossMoves));
   readonly functions: Uint8Array[] = [];
   /** The op of each node of the functions. */
   readonly ops: string[] = [];
