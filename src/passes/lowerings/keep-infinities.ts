@@ -29,7 +29,7 @@ const SHRUNK_OPERANDS: { readonly [K in OpName]?: number } = {
   reduce_min: 1,
 };
 
-/** These clamp too, and need no second look: they give the largest float in no other way. */
+/** These clamp too. They get no second look, as a power or a weighted sum is not the largest float by design. */
 const CLAMPING_ONLY = new Set<OpName>(["pow", "linear", "conv", "average_pool"]);
 
 /** Their results differ between an infinity and the largest float. */
