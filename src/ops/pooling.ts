@@ -68,6 +68,9 @@ const fullPads = (x: Value, pool: Pool) =>
 const unpadded = <A extends Pool>(pool: A): A => ({ ...pool, ceil: false, pads: repeated(0, 2 * pool.kernel.length) });
 const isPlain = (pool: Pool) => isUnpadded(pool) && !pool.ceil;
 
+/** Each window is one pixel, and none is skipped. XNNPACK gives wrong values for two such pools in a row. */
+const copies = (pool: Pool) => isUnpadded(pool) && [...pool.kernel, ...pool.strides].every((size) => size === 1);
+
 /** The same pooling without `same`, and without a `ceil` that changes nothing. */
 function settled<A extends Pool>(x: Value, pool: A): A | undefined {
   const pads = fixedSamePads(x, pool.kernel, pool);
@@ -96,6 +99,7 @@ export const poolingOps: Family<keyof Attributes> = {
     picks: true,
     infer: ([x], pool) => ({ dtype: sharedDType(x), shape: pooledShape(x, pool) }),
     simplify(b, [x], pool) {
+      if (copies(pool)) return x;
       const simpler = settled(x, pool);
       return simpler && b.op("max_pool", [x], simpler);
     },
@@ -109,6 +113,7 @@ export const poolingOps: Family<keyof Attributes> = {
     axes: poolAxes,
     infer: ([x], pool) => ({ dtype: floatDType(x), shape: pooledShape(x, pool) }),
     simplify(b, [x], pool) {
+      if (copies(pool)) return x;
       const simpler =
         settled(x, pool) ?? (pool.includePad && isUnpadded(pool) ? { ...pool, includePad: false } : undefined);
       return simpler && b.op("average_pool", [x], simpler);

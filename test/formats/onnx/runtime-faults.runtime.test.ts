@@ -30,6 +30,12 @@ const FAULTS: Record<string, Fault> = {
     1,
     "p = Pad(x, pads); y = AveragePool<kernel_shape=[3,3], strides=[2,2], ceil_mode=1>(p)",
   ),
+  "zeros around no pixels, before an average": {
+    inputs: "float[1,2,n] x",
+    constants: "int64[6] pads = {0,0,2,0,0,2}",
+    nodes: "p = Pad(x, pads); y = AveragePool<kernel_shape=[3], count_include_pad=1>(p)",
+    calls: [{ x: [] }, {}],
+  },
   "zeros twice before an average": padded(
     1,
     "p = Pad(x, pads); q = Pad(p, pads); y = AveragePool<kernel_shape=[2,2], count_include_pad=1>(q)",

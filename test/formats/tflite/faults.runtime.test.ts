@@ -46,6 +46,16 @@ describe("LiteRT", () => {
     ]);
   });
 
+  it("pools single pixels twice over, for two readers", async () => {
+    const plain = window([1, 1], [1, 1], [0, 0, 0, 0]);
+    const pool = { ...plain, kernel: [1, 1], ceil: false };
+    await runs("tflite", { x: "float32[2, 1, 4, 2]" }, (b, { x }) => {
+      const image = b.op("conv", [x, weights(b, 24, 1, 2, 2)], { ...plain, groups: 1 });
+      const y = b.op("average_pool", [b.op("max_pool", [image], pool)], { ...pool, includePad: false });
+      return { size: b.abs(y), isNegative: b.less(y, 0) };
+    });
+  });
+
   it("takes the sine and the root of huge inputs", async () => {
     const model = buildModel({ x: "float32[n]" }, (b, { x }) => ({ sine: b.op("sin", [x]), root: b.sqrt(x) }));
     await expectRuns(model, "tflite", [{ x: Tensor.of("float32", [3], [1.7e9, 3e38, 4]) }]);

@@ -14,13 +14,23 @@ function zeroPadBehind(x: Value): Node<"pad"> | undefined {
   return pad?.attrs.mode === "constant" && splatOf(pad.inputs[2]) === 0 ? pad : undefined;
 }
 
+/** Whether an image without pixels could fill a window once it is padded. A pool takes no such image. */
+function mayPoolPaddingAlone(kernel: readonly number[], [image, amounts]: readonly Value[]): boolean {
+  const sides = contents(amounts);
+  return kernel.some((width, i) => {
+    const [size, padding] = [image.shape[i + 2], D.add(sides[i + 2], sides[i + 2 + image.rank])];
+    return size === 0 || (!D.atMost(1, size) && !D.atMost(padding, width - 1));
+  });
+}
+
 /** Whether the pool's own padding does what the zeros do, and ONNX Runtime takes that much of it. */
 function absorbs(pool: Node<"max_pool" | "average_pool">, pad: Node<"pad">): boolean {
   const [image, amounts] = pad.inputs;
   const { kernel, ceil } = pool.attrs;
   const isPlain = pool.inputs[0] === pad.outputs[0] && isUnpadded(pool.attrs) && !ceil;
   const fits = contents(amounts).every((amount, i) => D.atMost(amount, (kernel[(i % image.rank) - 2] ?? 1) - 1));
-  return isPlain && fits && (pool.op === "average_pool" || producedBy(image, "relu") !== undefined);
+  if (!isPlain || !fits || mayPoolPaddingAlone(kernel, pad.inputs)) return false;
+  return pool.op === "average_pool" || producedBy(image, "relu") !== undefined;
 }
 
 /**
