@@ -58,6 +58,8 @@ export interface Capabilities {
   readonly guard?: Pass;
   /** The kernels that fail on operands without elements. */
   readonly fragile?: FragileKernels;
+  /** Whether the writer itself guards this node against a size of 0, if it gets `allowEmpty`. */
+  readonly assumesElements?: (node: Node) => boolean;
   /** Run last. They have to leave only what `ops` allows. */
   readonly afterLowering?: readonly Pass[];
 }

@@ -135,5 +135,5 @@ export function prepare(model: Model, capabilities: Capabilities, options: Pipel
   ];
   const all = [...(capabilities.beforeSimplifying ?? []), ...simplifyingPasses, ...passes];
   const lowered = runPasses(model, all, options);
-  return fragile && !allowEmpty ? noteUnguarded(lowered, fragile) : lowered;
+  return allowEmpty ? lowered : noteUnguarded(lowered, capabilities);
 }

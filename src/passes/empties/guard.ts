@@ -3,7 +3,7 @@ import type { Dim } from "../../graph/dim.js";
 import { allNodes, type Graph, type Model, type Node } from "../../graph/graph.js";
 import { ASSUMES_ELEMENTS } from "../../graph/limits.js";
 import { axisMapOf } from "../../ops/axes/queries.js";
-import type { Pass } from "../capabilities.js";
+import type { Capabilities, Pass } from "../capabilities.js";
 import { rewrite } from "../rewrite.js";
 import { Emptiness } from "./emptiness.js";
 import { emitFilled, shortSizes } from "./fill.js";
@@ -56,7 +56,8 @@ export const guardEmpties = (fragile: FragileKernels, allowEmpty: boolean): Pass
 });
 
 /** Tells the user if `allowEmpty` would have guarded more. */
-export function noteUnguarded(model: Model, fragile: FragileKernels): Model {
-  const isSafe = guardsFor(model.graph, fragile, true).size === 0;
+export function noteUnguarded(model: Model, { fragile, assumesElements }: Capabilities): Model {
+  const hasFragileKernel = !!fragile && guardsFor(model.graph, fragile, true).size > 0;
+  const isSafe = !hasFragileKernel && !(assumesElements && allNodes(model.graph).some(assumesElements));
   return isSafe ? model : { ...model, notes: [...new Set([...model.notes, ASSUMES_ELEMENTS])] };
 }

@@ -304,3 +304,11 @@ test.each(["onnx", "tflite"])("pools pad a size with a long formula, in %s", asy
   const feeds = [3, 40].map((width) => ({ x: random().uniform([1, 2, 2, width]) }));
   await expectSameAnswers(source, to, feeds);
 });
+
+test("before opset 14, a reshape that moves a size of 0 asks for allowEmpty, and is right with it", async () => {
+  const source = await writeText({ inputs: "float[n, m, 1] x", nodes: "y = Transpose<perm = [2, 0, 1]>(x)" });
+  const feeds = [2, 0].map((m) => ({ x: random().uniform([2, m, 1]) }));
+  const plain = await expectSameAnswers(source, "onnx", feeds.slice(0, 1), { options: { opset: 13 } });
+  expect(plain.summary.notes.join()).toContain("--allow-empty");
+  await expectSameAnswers(source, "onnx", feeds, { options: { opset: 13, allowEmpty: true } });
+});

@@ -17,7 +17,7 @@ import { GraphWriter, ModelWriter, type OnnxCapabilities } from "./graph-writer.
 import { imageOps } from "./images.js";
 import { onnxIntegers } from "./integers.js";
 import { broadcastBatches, computeAsSigned, extremeByTopK, gatherSingleStrings, refuseNewRandom } from "./lowerings.js";
-import { movementOps } from "./movement.js";
+import { misreadsZero, movementOps } from "./movement.js";
 import { asDeclared } from "./protos.js";
 import { gatherLevels, quantizationOps } from "./quantization.js";
 import { DYNAMIC_LSTM, packValidSteps, recurrentOps } from "./recurrent.js";
@@ -52,7 +52,7 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
     stacksStates: true,
     ops: {
       ...elementwiseOps(opset),
-      ...movementOps(opset),
+      ...movementOps(opset, options.allowEmpty),
       ...reductionOps(opset),
       ...imageOps(opset),
       ...quantizationOps(opset, graph),
@@ -64,6 +64,7 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
     },
     integers: onnxIntegers,
     fragile: fragileInOnnxRuntime,
+    assumesElements: (node) => misreadsZero(node, opset),
     beforeSimplifying: [pairFakeRoundings],
     beforeLowering: [
       foldEmptyOperands,

@@ -28,12 +28,24 @@ function canPad({ inputs: [x, pads], attrs: { mode } }: Node<"pad">, opset: numb
   return mode !== "symmetric";
 }
 
-/** Before opset 14, a 0 in the shape always copies the input's size, so an empty input first gets 0 for all its sizes. */
-function reshape(w: GraphWriter, { inputs: [x, shape], outputs: [y] }: Node<"reshape">): void {
+/** The computed sizes of a new shape that may be 0 where the operand's size on that axis is another. */
+function movedSizes({ inputs: [x, shape], outputs: [y] }: Node): D.Dim[] {
+  if (shape.constant) return [];
+  return y.shape.filter((size, axis) => !D.atMost(1, size) && !D.same(size, x.shape[axis] ?? 1));
+}
+
+/** Before opset 14, a 0 in a new shape always copies the operand's size. */
+export const misreadsZero = (node: Node, opset: number): boolean =>
+  opset < 14 && node.op === "reshape" && movedSizes(node).length > 0;
+
+/** Where a 0 would be misread, an empty operand first gets 0 for all its sizes. */
+function reshape(w: GraphWriter, node: Node<"reshape">, allowEmpty: boolean): void {
+  const [x, shape] = node.inputs;
+  const [y] = node.outputs;
   if (w.opset >= 14) {
     const mayBeZero = shape.constant?.numbers().includes(0) ?? true;
     w.emit("Reshape", [x, shape], [y], { allowzero: mayBeZero || undefined });
-  } else if (shape.constant || !y.shape.some((size, axis) => mayVanish(size) && !D.same(size, x.shape[axis] ?? 1))) {
+  } else if (!movedSizes(node).some((size) => allowEmpty || mayVanish(size))) {
     w.emit("Reshape", [x, shape], [y]);
   } else {
     const hollow = w.build([x], (b, full) => {
@@ -56,12 +68,12 @@ function random<K extends "random_uniform" | "random_normal">(type: string): Ent
   };
 }
 
-export function movementOps(opset: number): Table {
+export function movementOps(opset: number, allowEmpty = false): Table {
   const any = movable(opset);
   const copyable = movable(11);
   return {
     shape: direct("Shape", any),
-    reshape: { dtypes: any, write: reshape },
+    reshape: { dtypes: any, write: (w, node) => reshape(w, node, allowEmpty) },
     squeeze: { dtypes: any, write: (w, { inputs: [x], outputs: [y], attrs }) => squeeze(w, x, attrs.axes, y) },
     unsqueeze: { dtypes: any, write: (w, { inputs: [x], outputs: [y], attrs }) => unsqueeze(w, x, attrs.axes, y) },
     transpose: direct("Transpose", any, ({ perm }) => ({ perm })),
