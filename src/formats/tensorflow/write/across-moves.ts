@@ -21,12 +21,12 @@ function movedInto(x: Value, moves = MOST_MOVES): Value[] {
 }
 
 export const acrossMoves =
-  (rule: FenceRule): FenceRule =>
+  (rules: readonly FenceRule[]): FenceRule =>
   (node, context) => {
     const mayMeet = (source: Value) => node.inputs.length === 1 || source.producer?.inputs.length === 1;
     const views = node.inputs.flatMap((x, i) => {
       const sources = movedInto(x).filter(mayMeet);
       return sources.map((source) => ({ ...node, inputs: node.inputs.with(i, source) }));
     });
-    return [node, ...views].flatMap((view) => rule(view, context));
+    return [node, ...views].flatMap((view) => rules.flatMap((rule) => rule(view, context)));
   };

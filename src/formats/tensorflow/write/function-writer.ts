@@ -33,7 +33,7 @@ interface Parameter {
 
 export class Library {
   readonly names = new Names();
-  readonly fences = new Fences([...grapplerFences, ...oneDnnFences].map(acrossMoves));
+  readonly fences = new Fences([acrossMoves([...grapplerFences, ...oneDnnFences])]);
   readonly functions: Uint8Array[] = [];
   /** The op of each node of the functions. */
   readonly ops: string[] = [];
