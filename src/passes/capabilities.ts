@@ -3,6 +3,7 @@ import type { Call, Graph, Node, OpName, Value } from "../graph/graph.js";
 import type { Builder } from "../ops/builder/builder.js";
 import type { Layout } from "../ops/windows.js";
 import type { FragileKernels } from "./empties/guard.js";
+import type { ExtremeKernels } from "./extremes/guard.js";
 import type { IntegerScheme } from "./quantization/scheme.js";
 
 /** When a target has an op. A writer's table extends this with how the op is written. */
@@ -54,8 +55,8 @@ export interface Capabilities {
   readonly beforeSimplifying?: readonly Pass[];
   /** Run on the optimised graph, before lowering. */
   readonly beforeLowering?: readonly Pass[];
-  /** Runs on the lowered graph. What it builds is lowered in turn. */
-  readonly guard?: Pass;
+  /** The kernels that are wrong for infinities or NaN. */
+  readonly extremes?: ExtremeKernels;
   /** The kernels that fail on operands without elements. */
   readonly fragile?: FragileKernels;
   /** Whether the writer itself guards this node against a size of 0, if it gets `allowEmpty`. */

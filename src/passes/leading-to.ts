@@ -1,4 +1,4 @@
-/** Traces floats back from the ops that read them, through the edges of regions and the steps of loops. */
+/** Traces floats back to where they come from, or on to where they go, through the edges of regions and the steps of loops. */
 import { isFloat } from "../graph/dtype.js";
 import {
   allNodes,
@@ -11,7 +11,13 @@ import {
   type Value,
 } from "../graph/graph.js";
 import { regionEnds } from "../ops/control.js";
-import { definitionOf } from "../ops/index.js";
+import { definitionOf, OPS } from "../ops/index.js";
+
+export const ALL_OPS: ReadonlySet<OpName> = new Set(Object.keys(OPS) as OpName[]);
+
+const LAYERS = new Set<OpName>(["matmul", "linear", "conv", "conv_transpose", "lstm", "gru", "rnn"]);
+
+export const isLayer = (op: OpName): boolean => LAYERS.has(op);
 
 type Link = readonly [value: Value, source: Value];
 
@@ -42,27 +48,39 @@ export function valuesReadBy(graph: Graph, isReader: (node: Node) => boolean): V
   return readers.flatMap(({ inputs }) => inputs);
 }
 
-/** The floats that reach one of the `ends` by way of the ops in `through`, and of those that only move or pick elements. */
-export function valuesLeadingTo(graph: Graph, ends: readonly Value[], through: ReadonlySet<OpName>): Set<Value> {
-  const nodes = allNodes(graph);
-  const hasFloats = (values: readonly Value[]) => values.some((value) => isFloat(value.dtype));
-  const makers = new Map<Value, Node>();
-  const acrossEdge = new Map<Value, Value[]>();
-  for (const node of nodes) {
-    if (isControl(node)) {
-      for (const [value, source] of linksAtEdge(node))
-        acrossEdge.set(value, [...(acrossEdge.get(value) ?? []), source]);
-    } else if (hasFloats(node.outputs) && (through.has(node.op) || keepsElements(node))) {
-      for (const y of node.outputs) makers.set(y, node);
+/** Each float with one that it takes its elements from: across an edge, or by an op that is in `through`, or moves or picks. */
+function* linksIn(graph: Graph, through: ReadonlySet<OpName>): Generator<Link> {
+  for (const node of allNodes(graph)) {
+    if (isControl(node)) yield* linksAtEdge(node);
+    else if (through.has(node.op) || keepsElements(node)) {
+      for (const y of node.outputs) for (const x of node.inputs) yield [y, x];
     }
   }
+}
 
-  const found = new Set<Value>();
-  const add = (values: readonly Value[] = []) => {
-    for (const value of values) if (isFloat(value.dtype)) found.add(value);
-  };
-  add(ends);
+/** The floats that can be reached from the first ones, by steps from the left of a pair to its right. */
+function reachedFrom(first: readonly Value[], steps: Iterable<Link>): Set<Value> {
+  const next = new Map<Value, Value[]>();
+  for (const [from, to] of steps) {
+    if (!isFloat(to.dtype)) continue;
+    const known = next.get(from);
+    if (known) known.push(to);
+    else next.set(from, [to]);
+  }
+  const found = new Set(first.filter((value) => isFloat(value.dtype)));
   // The loop goes on over what it adds.
-  for (const value of found) add(makers.get(value)?.inputs ?? acrossEdge.get(value));
+  for (const value of found) for (const to of next.get(value) ?? []) found.add(to);
   return found;
+}
+
+/** The floats that reach one of the `ends` by way of the ops in `through`, and of those that only move or pick elements. */
+export function valuesLeadingTo(graph: Graph, ends: readonly Value[], through: ReadonlySet<OpName>): Set<Value> {
+  return reachedFrom(ends, linksIn(graph, through));
+}
+
+/** The floats that one of the `starts` reaches in the same way. */
+export function valuesFollowing(graph: Graph, starts: readonly Value[], through: ReadonlySet<OpName>): Set<Value> {
+  if (starts.length === 0) return new Set();
+  const forwards = Array.from(linksIn(graph, through), ([value, source]): Link => [source, value]);
+  return reachedFrom(starts, forwards);
 }

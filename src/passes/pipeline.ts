@@ -3,6 +3,7 @@ import type { Capabilities, Pass } from "./capabilities.js";
 import { compressWeights } from "./compress-weights.js";
 import { removeDeadCode } from "./dead-code.js";
 import { guardEmpties, noteUnguarded } from "./empties/guard.js";
+import { guardExtremes, noteUnguardedInputs, type Scope } from "./extremes/guard.js";
 import { featurePasses } from "./features/index.js";
 import { foldFills } from "./fold-fills.js";
 import { foldInputScaling } from "./fold-input-scaling.js";
@@ -36,6 +37,8 @@ import { simplifyProducts } from "./simplify-products.js";
 export interface PipelineOptions extends RunOptions {
   readonly unroll?: boolean;
   readonly allowEmpty?: boolean;
+  readonly allowExtremes?: boolean;
+  readonly quantize?: string;
   readonly weights?: "float16" | "int8";
 }
 
@@ -107,11 +110,32 @@ export const loweringFor = (capabilities: Capabilities): Pass => ({
   run: (graph) => lower(graph, capabilities),
 });
 
+function scopeOf({ allowExtremes, quantize }: PipelineOptions): Scope {
+  if (allowExtremes) return "all";
+  // Integers have no infinity to keep.
+  return quantize && quantize !== "dynamic" ? "tested" : "made";
+}
+
+/** Steers a lowered model around the kernels that are wrong for some values or sizes, and finishes it. */
+function guard(model: Model, capabilities: Capabilities, options: PipelineOptions): Model {
+  const lowering = loweringFor(capabilities);
+  const { fragile, extremes } = capabilities;
+  const { allowEmpty = false } = options;
+  const scope = scopeOf(options);
+  const passes = [
+    ...(extremes ? [guardExtremes(extremes, scope), lowering] : []),
+    ...(fragile ? [guardEmpties(fragile, allowEmpty), lowering] : []),
+    ...(capabilities.afterLowering ?? []),
+    ...(options.weights ? [compressWeights(options.weights)] : []),
+  ];
+  const noted = extremes && scope === "made" ? noteUnguardedInputs(model, extremes) : model;
+  const guarded = runPasses(noted, passes, options);
+  return allowEmpty ? guarded : noteUnguarded(guarded, capabilities);
+}
+
 /** Takes a model as it was read to one that has only what the target's table allows. */
 export function prepare(model: Model, capabilities: Capabilities, options: PipelineOptions = {}): Model {
   const lowering = loweringFor(capabilities);
-  const { fragile, guard } = capabilities;
-  const { allowEmpty = false } = options;
   const unrolling = capabilities.unrolls ? unrollLoopsFor(capabilities.name) : options.unroll && unrollLoops;
   const passes = [
     ...(unrolling ? [unrolling, unpackLists] : []),
@@ -128,12 +152,7 @@ export function prepare(model: Model, capabilities: Capabilities, options: Pipel
     removeDeadCode,
     formLinear(capabilities),
     lowering,
-    ...(guard ? [guard, lowering] : []),
-    ...(fragile ? [guardEmpties(fragile, allowEmpty), lowering] : []),
-    ...(capabilities.afterLowering ?? []),
-    ...(options.weights ? [compressWeights(options.weights)] : []),
   ];
   const all = [...(capabilities.beforeSimplifying ?? []), ...simplifyingPasses, ...passes];
-  const lowered = runPasses(model, all, options);
-  return allowEmpty ? lowered : noteUnguarded(lowered, capabilities);
+  return guard(runPasses(model, all, options), capabilities, options);
 }

@@ -5,6 +5,7 @@ from program import Step
 from undefined import SUMS_OF_PRODUCTS, floats
 
 LARGEST_LOGIT = 2.0**88
+POLES = {"Div", "Reciprocal", "Log", "math.rsqrt", "ReduceLogSum"}
 
 
 def squashes_huge_logit(step, operands):
@@ -17,6 +18,15 @@ def squashes_huge_logit(step, operands):
 
 def pools_negative_infinity(step, operands):
     return step.op in ("MaxPool", "nn.max_pool", "nn.pool") and np.isneginf(operands[0]).any()
+
+
+def overflows(step: Step, operands: list, results: list[np.ndarray]) -> bool:
+    """An infinity that the model does not show, as it does with a mask, a pole or an exponential."""
+    given = floats(operands)
+    if any(np.isinf(x).any() for x in given) or not any(np.isinf(y).any() for y in floats(results)):
+        return False
+    meets_pole = step.op in POLES and any((x == 0).any() for x in given)
+    return not meets_pole and step.op != "Exp"
 
 
 def options_for(step: Step, operands: list, results: list[np.ndarray]) -> set[str]:

@@ -1,5 +1,7 @@
 """What a program should give: the results of its source's own kernels, with no optimiser between them."""
 
+from typing import NamedTuple
+
 import needs
 import numpy as np
 import undefined
@@ -54,19 +56,31 @@ def needs_int64_or_infinity(program: Program) -> bool:
     return needs_int64(program) or not all(np.isfinite(x).all() for x in floats)
 
 
-def outputs(program: Program) -> tuple[list[list[np.ndarray]], set[str]]:
-    """Those of each sample, and the options that the values on the way call for."""
+class Call(NamedTuple):
+    outputs: list[np.ndarray]
+    # The options that the values on the way call for.
+    needs: set[str]
+    # It is given an infinity, or overflows. Only `allowExtremes` keeps such infinities.
+    overflows: bool
+
+
+def watched_call(program: Program, feed: dict) -> Call:
     kernel = plain_kernel(program.source, program.opset)
     needed = {"allowEmpty"} if program.has_empty_input() else set()
+    overflowing = [np.isinf(x).any() for x in undefined.floats(feed.values())]
 
     def watching(step, operands):
         results = kernel(step, operands)
         needed.update(needs.options_for(step, operands, results))
+        overflowing.append(needs.overflows(step, operands, results))
         return results
 
-    evaluator = Evaluator(watching, program.types)
-    samples = [evaluator.values(program.main, program.constants | feed) for feed in program.feeds]
-    return [[values[name] for name in program.main.results] for values in samples], needed
+    values = Evaluator(watching, program.types).values(program.main, program.constants | feed)
+    return Call([values[name] for name in program.main.results], needed, any(overflowing))
+
+
+def calls(program: Program) -> list[Call]:
+    return [watched_call(program, feed) for feed in program.feeds]
 
 
 def perturbed_outputs(program: Program, sample: int, saturates: bool, runs: range) -> list[list[np.ndarray] | None]:

@@ -1,6 +1,7 @@
 """A failure as a folder: the model, `case.json`, and a `sample-N.npz` for each call.
 
 A sample holds inputs (`in:NAME`), the oracle's outputs (`out:NAME`), and how far rounding moves them (`spread:NAME`).
+With `saturates`, the largest float passes for infinity.
 """
 
 import json
@@ -20,7 +21,7 @@ def save(folder: Path, case: Case, target: str, options: dict, about: str, listi
     shutil.move(case.model, folder / model)
     for index, (feed, expectation) in enumerate(zip(case.feeds, case.expected_of(target, options), strict=True)):
         expectation.widen_fully()
-        arrays = {f"in:{name}": x for name, x in feed.items()}
+        arrays = {f"in:{name}": x for name, x in feed.items()} | {"saturates": expectation.saturates}
         for name, output, spread in zip(case.outputs, expectation.outputs, expectation.spreads, strict=True):
             arrays |= {f"out:{name}": output, f"spread:{name}": spread}
         np.savez_compressed(folder / f"sample-{index}.npz", **arrays)
@@ -44,15 +45,16 @@ def load(folder: Path) -> tuple[Case, str, dict]:
     description = json.loads((folder / "case.json").read_text())
     samples = [dict(np.load(path)) for path in sorted(folder.glob("sample-*.npz"))]
     target = description["targets"][0]
-    expectations = {saturates: [expectation_of(sample, saturates) for sample in samples] for saturates in (False, True)}
+    expectations = dict.fromkeys((False, True), [expectation_of(sample) for sample in samples])
     feeds = [part(sample, "in:") for sample in samples]
     outputs = list(part(samples[0], "out:"))
     case = Case(folder / description["model"], feeds, outputs, expectations, set(description["needs"]))
     return case, target, description["options"]
 
 
-def expectation_of(sample: dict, saturates: bool) -> Expectation:
-    return Expectation(list(part(sample, "out:").values()), saturates, spreads=list(part(sample, "spread:").values()))
+def expectation_of(sample: dict) -> Expectation:
+    outputs, spreads = (list(part(sample, prefix).values()) for prefix in ("out:", "spread:"))
+    return Expectation(outputs, bool(sample["saturates"]), spreads=spreads)
 
 
 def part(sample: dict, prefix: str) -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ class Target:
     # Options that some conversions get, each with the values to draw from.
     variations: dict = field(default_factory=dict)
     takes_empty_inputs: bool = True
-    # Without `allowExtremes`, its arithmetic gives the largest finite float in place of infinity.
+    # Without `allowExtremes`, it gives the largest finite float for an infinite input, or where it overflows.
     saturates: bool = False
     # The function that runs the file, in a sandbox.
     runner: str = "runtimes.run"

@@ -72,16 +72,18 @@ class Worker:
     def prepare(self, program: Program) -> Case:
         """Writes the program's model, in place of the one before."""
         model = self.folder / f"source-{MODEL_FILES[program.source]}"
-        samples, needs = self.ask_oracle("oracle.outputs", program)
-        expectations = {
-            saturates: [
-                Expectation(outputs, saturates, partial(self.perturbed_outputs, program, sample, saturates))
-                for sample, outputs in enumerate(samples)
-            ]
-            for saturates in (False, True)
-        }
+        calls = self.ask_oracle("oracle.calls", program)
+        needs = set().union(*(call.needs for call in calls))
+
+        def expectation_of(sample: int, saturates: bool) -> Expectation:
+            perturbed = partial(self.perturbed_outputs, program, sample, saturates)
+            return Expectation(calls[sample].outputs, saturates, perturbed)
+
+        exact = [expectation_of(sample, False) for sample in range(len(calls))]
+        lenient = [expectation_of(i, True) if call.overflows else exact[i] for i, call in enumerate(calls)]
+        expectations = {False: exact, True: lenient}
         whole = self.ask_oracle("oracle.write", program, str(model))
-        for expectation, results in zip(expectations[False], whole or [], strict=False):
+        for expectation, results in zip(exact, whole or [], strict=False):
             if expectation.problem(results, Counter()):
                 raise Invalid("the source's runtime disagrees with its own kernels")
         names = [output_name(index) for index in range(len(program.main.results))]

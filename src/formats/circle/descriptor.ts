@@ -10,7 +10,7 @@ export const circle: WritableFormat<"circle"> = {
   detection: { hasMagic: (head) => head.startsWith("CIR0", 4) },
   output: {
     options: ["unroll", "allowExtremes", "quantize"],
-    target: async (options) => (await import("./index.js")).targetFor(options),
+    target: async () => (await import("./index.js")).circleTarget,
     python: {
       imports: "from onert import infer",
       run: (path) => [`outputs = infer.session(${path}).infer(list(inputs.values()))`],

@@ -1,18 +1,19 @@
 /** Circle is a profile of the TFLite writer, for the `onert` runtime and for luci, the library behind ONE's tools. */
 
+import type { ExtremeKernels } from "../../passes/extremes/guard.js";
 import { unrollShort } from "../../passes/loops/unroll.js";
 import { scatterByGather } from "../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../passes/lowerings/division.js";
 import { foldEmptyOperands } from "../../passes/lowerings/empty.js";
 import { selectByArithmetic } from "../../passes/lowerings/integers.js";
-import { keepTestedInfinities, keepVisibleInfinities } from "../../passes/lowerings/keep-infinities.js";
 import { keepReducedAxes } from "../../passes/lowerings/keep-reduced-axes.js";
 import { lowerRank } from "../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../passes/lowerings/requantize.js";
 import { stackInBlocks } from "../../passes/lowerings/stacking.js";
 import { updateByGather } from "../../passes/lowerings/updates.js";
-import { signalsAsImages, splitGroups } from "../../passes/lowerings/windows.js";
-import type { Target, WriteOptions } from "../format.js";
+import { isDepthwise, signalsAsImages, splitGroups } from "../../passes/lowerings/windows.js";
+import type { Target } from "../format.js";
+import { builtinExtremes } from "../tflite/write/extremes.js";
 import { withIntegers } from "../tflite/write/integers/index.js";
 import { matmulAsLinear } from "../tflite/write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../tflite/write/lowerings/refuse-features.js";
@@ -26,6 +27,7 @@ import { splitLongSums } from "../tflite/write/passes/split-long-sums.js";
 import { type Profile, targetOf } from "../tflite/write/profile.js";
 import { circleKernels, circleTraits } from "./integers.js";
 import { refuseOtherDTypes, requireHeldInterface } from "./lowerings/dtypes.js";
+import { padEmptiedAxes } from "./lowerings/emptied-axes.js";
 import { refuseDynamicSizes, requireFixedSizes } from "./lowerings/fixed-sizes.js";
 import { guardLoop } from "./lowerings/guard-loop.js";
 import { int64InHalves } from "./lowerings/integers.js";
@@ -39,12 +41,17 @@ import { refuseComputedShapes } from "./passes/refuse-computed-shapes.js";
 import { spreadOperands } from "./passes/spread-operands.js";
 import { unshareConstants } from "./passes/unshare-constants.js";
 
-const inFloats = (allowExtremes: boolean): Profile => ({
+const extremes: ExtremeKernels = {
+  ...builtinExtremes,
+  losesNaN: (node) => builtinExtremes.losesNaN(node) || (node.op === "conv" && isDepthwise(node)),
+};
+
+const inFloats: Profile = {
   name: "Circle",
   header: { identifier: "CIR0", version: 0 },
   metadata: "texts",
   ops: circleOps,
-  beforeLowering: [requireFixedSizes, foldEmptyOperands, lengthenSlicedAxes],
+  beforeLowering: [requireFixedSizes, foldEmptyOperands, padEmptiedAxes, lengthenSlicedAxes],
   lowerings: [
     refuseFeatures,
     refuseDynamicSizes,
@@ -64,7 +71,7 @@ const inFloats = (allowExtremes: boolean): Profile => ({
     signalsAsImages,
     splitGroups,
   ],
-  guard: allowExtremes ? keepVisibleInfinities : keepTestedInfinities,
+  extremes,
   afterLowering: [requireHeldInterface],
   passes: [
     shareScales,
@@ -82,15 +89,12 @@ const inFloats = (allowExtremes: boolean): Profile => ({
     refuseComputedShapes,
     fuseActivations,
   ],
-});
+};
 
-export const circleProfile = (allowExtremes = false): Profile =>
-  withIntegers(inFloats(allowExtremes), circleKernels, circleTraits);
+export const circleProfile = withIntegers(inFloats, circleKernels, circleTraits);
 
-export const targetFor = ({ allowExtremes }: WriteOptions): Target => ({
-  ...targetOf(circleProfile(allowExtremes)),
+export const circleTarget: Target = {
+  ...targetOf(circleProfile),
   notes: (bytes) =>
     bytes < 2 ** 31 ? [] : ["Past 2 GB the weights stand behind the FlatBuffer. onert 0.1.0 cannot load such a file."],
-});
-
-export const circleTarget = targetFor({});
+};

@@ -39,3 +39,11 @@ export const powByExp: Lowering = (b, { op, inputs: [x, y] }, { outputs: [{ shap
   if (Math.abs(exponent) === 0.5) return b.op(exponent > 0 ? "sqrt" : "rsqrt", [base]);
   return byLogarithm(b, base, b.scalar(exponent, x.dtype));
 };
+
+/** A negative number has no fractional power, but -∞ has that of ∞. */
+export const powOfInfinityByExp: Lowering = (b, call, node, capabilities) => {
+  const [x, y] = call.inputs;
+  if (call.op !== "pow" || x.dtype !== "float32" || Number.isInteger(splatOf(y))) return undefined;
+  const losesSign = b.and(b.equal(x, -Infinity), b.notEqual(b.floor(y), y));
+  return powByExp(b, { ...call, inputs: [b.select(losesSign, Infinity, x), y] }, node, capabilities);
+};

@@ -74,11 +74,11 @@ describe("the checker", () => {
 
 describe("the writer", () => {
   const model = buildModel({ x: "float32[2]" }, (b, { x }) => ({ y: b.relu(b.add(x, 1)) }));
-  const withPass = (run) => () => operatorGraphOf(model, { ...cpuProfile, passes: [{ name: "mine", run }] });
+  const withPass = (run) => () => operatorGraphOf(model, { ...cpuProfile(), passes: [{ name: "mine", run }] });
 
   it("only selects, until the profile's passes run", async () => {
-    expect(printed(selectOperators(model, cpuProfile).subgraphs[0])).toMatch(/ADD\(.*RELU\(/);
-    expect((await targetOf(cpuProfile).write(model, "m")).operators).toEqual([{ name: "ADD", count: 1 }]);
+    expect(printed(selectOperators(model, cpuProfile()).subgraphs[0])).toMatch(/ADD\(.*RELU\(/);
+    expect((await targetOf(cpuProfile()).write(model, "m")).operators).toEqual([{ name: "ADD", count: 1 }]);
   });
 
   it("names a pass that throws or breaks the graph, and lets a refusal through", () => {
@@ -99,7 +99,7 @@ describe("the writer", () => {
     const dense = buildModel({ x: "float32[1, 64]" }, (b, { x }) => ({
       y: b.op("linear", [x, b.constant(weights), b.zeros([32], "float32")], { transposeB: false }),
     }));
-    const [{ chunks }] = (await targetOf(cpuProfile).write(dense, "m")).files;
+    const [{ chunks }] = (await targetOf(cpuProfile()).write(dense, "m")).files;
     expect(computed).toBe(0);
     bytesOf(chunks);
     expect(computed).toBe(1);
@@ -108,8 +108,8 @@ describe("the writer", () => {
 
 describe("decoding", () => {
   it.each([
-    ["TFLite", cpuProfile, "n", { weights: "int8" }],
-    ["Circle", circleProfile(), "3", {}],
+    ["TFLite", cpuProfile(), "n", { weights: "int8" }],
+    ["Circle", circleProfile, "3", {}],
   ])("gives a graph that encodes to the same %s file", (_, profile, rows, options) => {
     const weights = random().uniform([40, 40]);
     const model = buildModel({ x: `float32[${rows}, 2, 40]` }, (b, { x }) => {

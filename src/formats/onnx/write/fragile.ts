@@ -1,7 +1,8 @@
-/** The kernels of ONNX Runtime that fail, or end the process, on operands without elements. */
+/** The kernels of ONNX Runtime that fail on operands without elements, or are wrong for infinities or NaN. */
 import { axisMapOf } from "../../../ops/axes/queries.js";
 import { spatialAxes } from "../../../ops/windows.js";
 import { type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
+import type { ExtremeKernels } from "../../../passes/extremes/guard.js";
 import { broadcastsToBatch } from "./lowerings.js";
 
 export const fragileInOnnxRuntime: FragileKernels = (node) => {
@@ -22,4 +23,9 @@ export const fragileInOnnxRuntime: FragileKernels = (node) => {
     default:
       return undefined;
   }
+};
+
+export const extremesInOnnxRuntime: ExtremeKernels = {
+  losesInfinity: ({ op }) => op === "max_pool" || op === "prelu",
+  losesNaN: ({ op }) => ["erf", "reduce_max", "reduce_min", "lstm", "gru", "rnn"].includes(op),
 };

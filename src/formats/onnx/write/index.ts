@@ -1,7 +1,6 @@
 import { refuse, UsageError } from "../../../graph/errors.js";
 import type { Graph, Model } from "../../../graph/graph.js";
 import { foldEmptyOperands } from "../../../passes/lowerings/empty.js";
-import { keepInfiniteMaxima } from "../../../passes/lowerings/infinite-maxima.js";
 import { pairFakeRoundings } from "../../../passes/quantization/fake.js";
 import type { Target, WriteOptions } from "../../format.js";
 import { Fragments } from "../../fragments.js";
@@ -12,7 +11,7 @@ import { controlOps, sequenceOps } from "./control.js";
 import { elementwiseOps } from "./elementwise.js";
 import { since } from "./entries.js";
 import { featureLowering, featureOps, featureSharing } from "./features.js";
-import { fragileInOnnxRuntime } from "./fragile.js";
+import { extremesInOnnxRuntime, fragileInOnnxRuntime } from "./fragile.js";
 import { GraphWriter, ModelWriter, type OnnxCapabilities } from "./graph-writer.js";
 import { imageOps } from "./images.js";
 import { onnxIntegers } from "./integers.js";
@@ -63,12 +62,12 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
       ...textOps(opset, options),
     },
     integers: onnxIntegers,
+    extremes: extremesInOnnxRuntime,
     fragile: fragileInOnnxRuntime,
     assumesElements: (node) => misreadsZero(node, opset),
     beforeSimplifying: [pairFakeRoundings],
     beforeLowering: [
       foldEmptyOperands,
-      keepInfiniteMaxima(options.allowExtremes),
       spellSigmoids,
       splitLongSums,
       ...featureSharing(options),

@@ -1,12 +1,12 @@
-import type { OpName } from "../../../graph/graph.js";
+import { type Node, type OpName, producedBy } from "../../../graph/graph.js";
 import type { Capabilities, Lowering } from "../../../passes/capabilities.js";
 import { type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
+import type { ExtremeKernels } from "../../../passes/extremes/guard.js";
 import { foldEmptyOperands } from "../../../passes/lowerings/empty.js";
-import { keepInfiniteMaxima } from "../../../passes/lowerings/infinite-maxima.js";
 import { padMaximaByMirror, padMaximaWithZeros } from "../../../passes/lowerings/pad-maxima.js";
 import { lowerRank } from "../../../passes/lowerings/ranks.js";
 import { cropTransposed, signalsAsImages, splitGroups } from "../../../passes/lowerings/windows.js";
-import type { Target, WriteOptions } from "../../format.js";
+import type { Target } from "../../format.js";
 import { Fragments } from "../../fragments.js";
 import { refuseLongAxes } from "../../size-limits.js";
 import { holdsAnnotation } from "../metadata.js";
@@ -47,12 +47,22 @@ const fragile: FragileKernels = (node) => {
   return node.op === "resize" ? { strands: [1, 2, 3], isCostly: true } : undefined;
 };
 
-const capabilities = ({ allowExtremes }: WriteOptions): Capabilities => ({
+const mayFuseWithLayer = ({ op, inputs: [x] }: Node) =>
+  (op === "relu" || op === "clip") && !!producedBy(x, "linear", "matmul", "conv", "add");
+
+/** It is oneDNN that loses a NaN: in the rest of a softmax's row, and in a ReLU that it fuses with a layer. */
+const extremes: ExtremeKernels = {
+  losesInfinity: ({ op }) => op === "max_pool",
+  losesNaN: (node) => node.op === "softmax" || mayFuseWithLayer(node),
+};
+
+const capabilities: Capabilities = {
   name: "TensorFlow",
   layout: "channels_last",
   ops,
   fragile,
-  beforeLowering: [foldEmptyOperands, keepInfiniteMaxima(allowExtremes)],
+  extremes,
+  beforeLowering: [foldEmptyOperands],
   lowerings: [
     lookupByHash,
     splitAtSpaces,
@@ -66,7 +76,7 @@ const capabilities = ({ allowExtremes }: WriteOptions): Capabilities => ({
     cropTransposed,
     lowerRank,
   ],
-});
+};
 
 /** The ops whose sizes, bounds or counts TensorFlow holds in 32 bits. */
 const narrowOps: readonly OpName[] = [
@@ -75,10 +85,10 @@ const narrowOps: readonly OpName[] = [
 ];
 
 export const savedModelTarget: Target = {
-  capabilities,
+  capabilities: () => capabilities,
   holds: holdsAnnotation,
   write(model, name) {
     refuseLongAxes(model.graph, narrowOps);
-    return writeSavedModel(model, name, new Library(ops, new Fragments(model.graph, capabilities({}))));
+    return writeSavedModel(model, name, new Library(ops, new Fragments(model.graph, capabilities)));
   },
 };

@@ -1,9 +1,9 @@
 import { UsageError } from "../../../graph/errors.js";
 import type { Target, WriteOptions } from "../../format.js";
-import { cpuProfile, cpuProfileForExtremes } from "../profiles/cpu/index.js";
+import { cpuProfile } from "../profiles/cpu/index.js";
 import { targetOf } from "./profile.js";
 
-export const tfliteTarget = targetOf(cpuProfile);
+export const tfliteTarget = targetOf(cpuProfile());
 
 export async function targetFor({ device, weights, quantize, allowExtremes }: WriteOptions): Promise<Target> {
   if (allowExtremes && device && device !== "micro") {
@@ -17,7 +17,7 @@ export async function targetFor({ device, weights, quantize, allowExtremes }: Wr
     if (weights || quantize === "dynamic") throw new UsageError("Ethos-U takes only integers. Pass --quantize int8");
     return targetOf((await import("../profiles/ethos-u/index.js")).ethosProfile);
   }
-  if (device !== "micro") return allowExtremes ? targetOf(cpuProfileForExtremes) : tfliteTarget;
+  if (device !== "micro") return targetOf(cpuProfile(allowExtremes));
   if (weights === "float16") throw new UsageError("TFLite Micro has no float16. Pass --weights int8");
   if (quantize === "dynamic") throw new UsageError("TFLite Micro has no dynamic kernels. Pass --quantize int8");
   return targetOf((await import("../profiles/micro/index.js")).microProfile(allowExtremes));

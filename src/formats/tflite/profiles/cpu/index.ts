@@ -6,7 +6,6 @@ import { activateImages } from "../../../../passes/lowerings/activate-images.js"
 import { gatherAsSlice } from "../../../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../../../passes/lowerings/division.js";
 import { foldEmptyOperands } from "../../../../passes/lowerings/empty.js";
-import { keepVisibleInfinities } from "../../../../passes/lowerings/keep-infinities.js";
 import { padMaximaWithZeros } from "../../../../passes/lowerings/pad-maxima.js";
 import { lowerRank } from "../../../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
@@ -25,6 +24,7 @@ import { shareScales } from "../../write/passes/share-scales.js";
 import { splitLongSums } from "../../write/passes/split-long-sums.js";
 import { stateRuntime } from "../../write/passes/state-runtime.js";
 import type { Profile } from "../../write/profile.js";
+import { extremesInEither, extremesInXnnpack } from "./extremes.js";
 import { fragileInLiteRt } from "./fragile.js";
 import { cpuKernels, cpuTraits } from "./integers.js";
 import { clampHotIndices } from "./lowerings/clamp-hot-indices.js";
@@ -77,8 +77,7 @@ const inFloats = (allowExtremes: boolean): Profile => ({
     padMaximaWithZeros,
     resizeChannelsLast,
   ],
-  // XNNPACK's arithmetic keeps infinities, and LiteRT's own does not.
-  guard: allowExtremes ? keepVisibleInfinities : undefined,
+  extremes: allowExtremes ? extremesInEither : extremesInXnnpack,
   fragile: fragileInLiteRt,
   afterLowering: [activateImages, padEmpties],
   passes: [
@@ -108,7 +107,6 @@ const inFloats = (allowExtremes: boolean): Profile => ({
   closingPasses: [stateRuntime],
 });
 
-export const cpuProfile = withIntegers(inFloats(false), cpuKernels, cpuTraits);
-
-/** Guards each kernel that is wrong for huge values, and not only where the model shows that it may get them. */
-export const cpuProfileForExtremes = withIntegers(inFloats(true), cpuKernels, cpuTraits);
+/** With `allowExtremes`, it guards each kernel that is wrong for huge values, and not only where the model shows that it may get them. */
+export const cpuProfile = (allowExtremes = false): Profile =>
+  withIntegers(inFloats(allowExtremes), cpuKernels, cpuTraits);

@@ -11,7 +11,7 @@ import { broadcastByTile, isFill, sliceBackwards } from "../../write/ops/shapes.
 import { narrowed, type OpTable } from "../../write/table.js";
 import { hasWideIndices } from "./lowerings/clamp-hot-indices.js";
 import { repeatedAxis } from "./lowerings/repeat-by-concat.js";
-import { hasInverseRoot, inverseOfDivisor, isCapped } from "./lowerings/roots.js";
+import { hasInverseRoot, hasPlainRoot, inverseOfDivisor } from "./lowerings/roots.js";
 import { suppressDistinct } from "./lowerings/suppress.js";
 
 /** XNNPACK misplaces SAME windows that leave gaps between them. */
@@ -55,7 +55,7 @@ export const cpuOps = {
   one_hot: narrowed(builtinOps.one_hot, { when: (node) => !hasWideIndices(node) }),
   div: narrowed(builtinOps.div, { when: (node) => !inverseOfDivisor(node) }),
   rsqrt: narrowed(builtinOps.rsqrt, { when: ({ inputs: [x] }) => hasInverseRoot(x) }),
-  sqrt: narrowed(builtinOps.sqrt, { when: ({ inputs: [x] }) => isCapped(x) }),
+  sqrt: narrowed(builtinOps.sqrt, { when: ({ inputs: [x] }) => hasPlainRoot(x) }),
   // REVERSE_V2 ends the process on a tensor without elements.
   reverse: {
     ...builtinOps.reverse,

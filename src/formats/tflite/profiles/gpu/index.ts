@@ -31,6 +31,7 @@ import { lookUpRows } from "./lowerings/lookups.js";
 import { awayFromChannels, poolBySlices, spreadChoices } from "./lowerings/movement.js";
 import { addBiasAfter, plainProducts, repeatChannels, splitOddGroups } from "./lowerings/products.js";
 import { exactRemainder } from "./lowerings/remainders.js";
+import { keepSmallTangents } from "./lowerings/small-tangents.js";
 import { gpuOps, MAX_RANK } from "./ops.js";
 import { breakChains } from "./passes/break-chains.js";
 import { clearLanes } from "./passes/clear-lanes.js";
@@ -80,7 +81,7 @@ export const gpuProfile: Profile = {
     cropTransposed,
     resizeChannelsLast,
   ],
-  afterLowering: [inFourAxes],
+  afterLowering: [keepSmallTangents, inFourAxes],
   passes: [
     narrowIntegers(runtime),
     placeStoredWeights,

@@ -6,14 +6,14 @@ import { gatherAsSlice, scatterByGather } from "../../../../passes/lowerings/con
 import { foldEmptyOperands } from "../../../../passes/lowerings/empty.js";
 import { joinInGroups, reduceByHalves, tileByBroadcast } from "../../../../passes/lowerings/in-parts.js";
 import { moveIntegersAsFloats, selectByArithmetic } from "../../../../passes/lowerings/integers.js";
-import { keepTestedInfinities, keepVisibleInfinities } from "../../../../passes/lowerings/keep-infinities.js";
-import { powByExp } from "../../../../passes/lowerings/powers.js";
+import { powByExp, powOfInfinityByExp } from "../../../../passes/lowerings/powers.js";
 import { lowerRank } from "../../../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
 import { holdInInt32 } from "../../../../passes/lowerings/small-integers.js";
 import { countInInt32, stackInBlocks } from "../../../../passes/lowerings/stacking.js";
 import { cropTransposed, signalsAsImages, volumesAsImages } from "../../../../passes/lowerings/windows.js";
 import { allOperators } from "../../operators/graph.js";
+import { builtinExtremes } from "../../write/extremes.js";
 import { withIntegers } from "../../write/integers/index.js";
 import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
@@ -68,12 +68,13 @@ const inFloats = (allowExtremes: boolean): Profile => ({
     moveIntegersAsFloats,
     reduceByHalves,
     topKByRounds,
+    ...(allowExtremes ? [powOfInfinityByExp] : []),
     powByExp,
     signalsAsImages,
     cropTransposed,
     resizeChannelsLast,
   ],
-  guard: allowExtremes ? keepVisibleInfinities : keepTestedInfinities,
+  extremes: builtinExtremes,
   passes: [
     narrowIntegers(runtime),
     sliceWideRows,

@@ -7,10 +7,10 @@
  *   sqrt(variance + ε)   →   1/rsqrt(variance + ε), and a division by that is a product with the rsqrt
  *   sqrt(x)              →   sqrt(finite) + (x - finite), with finite = min(x, the largest float)
  */
-import { isFloat } from "../../../../../graph/dtype.js";
 import { type Call, producedBy, splatOf, type Value } from "../../../../../graph/graph.js";
 import { largestFinite } from "../../../../../ops/recipes/special.js";
 import type { Lowering } from "../../../../../passes/capabilities.js";
+import { liesWithin } from "../../../../../passes/lowerings/bounds.js";
 
 /** A quarter of it is still a normal float. */
 const LEAST_EPSILON = 2 ** -124;
@@ -39,12 +39,8 @@ function isQuartered(x: Value): boolean {
 
 export const hasInverseRoot = (x: Value): boolean => isVariance(x) || isQuartered(x);
 
-export function isCapped(x: Value): boolean {
-  const source = producedBy(x, "cast")?.inputs[0];
-  if (source) return !isFloat(source.dtype);
-  const clip = producedBy(x, "clip");
-  return clip ? clip.attrs.max < Infinity : constantsOf(producedBy(x, "min")).some(Number.isFinite);
-}
+/** A variance is finite too in some models, but its inverse root is faster. */
+export const hasPlainRoot = (x: Value): boolean => !isVariance(x) && liesWithin(x, -Infinity, largestFinite(x.dtype));
 
 /** The inverse root, if the divisor is one over that. */
 export function inverseOfDivisor({ inputs: [, divisor] }: Call): Value | undefined {
@@ -58,7 +54,7 @@ export const guardRoots: Lowering = (b, call, node) => {
   const inverse = call.op === "div" && inverseOfDivisor(call);
   if (inverse) return b.mul(x, inverse);
   if (call.op === "rsqrt" && hasEpsilon(x)) return b.mul(b.op("rsqrt", [b.mul(x, 0.25)]), 0.5);
-  if (call.op !== "sqrt" || isCapped(node.inputs[0])) return undefined;
+  if (call.op !== "sqrt" || hasPlainRoot(node.inputs[0])) return undefined;
   if (isVariance(x)) return b.div(1, b.op("rsqrt", [x]));
   const finite = b.min(x, largestFinite(x.dtype));
   return b.add(b.sqrt(finite), b.sub(x, finite));
