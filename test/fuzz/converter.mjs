@@ -6,8 +6,8 @@ const { convert, UnsupportedError } = await import(pathToFileURL(`${process.argv
 
 async function answer({ model, options }) {
   try {
-    const { notes } = await convert(model, options);
-    return { notes };
+    const { notes, firmware } = await convert(model, options);
+    return { notes, arenaBytes: firmware?.arenaBytes };
   } catch (error) {
     if (error instanceof UnsupportedError) return { refusal: error.blockers[0].reason };
     return { crash: `${error.name}: ${error.message}` };

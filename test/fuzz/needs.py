@@ -1,10 +1,11 @@
-"""The values for which a user has to pass a flag, by the library's name for it."""
+"""The values for which a user has to pass a flag, by the library's name for it and any one target that needs it."""
 
 import numpy as np
 from program import Step
 from undefined import SUMS_OF_PRODUCTS, floats
 
 LARGEST_LOGIT = 2.0**88
+FARTHEST_STEP = 2.0**30
 POLES = {"Div", "Reciprocal", "Log", "math.rsqrt", "ReduceLogSum"}
 
 
@@ -18,6 +19,10 @@ def squashes_huge_logit(step, operands):
 
 def pools_negative_infinity(step, operands):
     return step.op in ("MaxPool", "nn.max_pool", "nn.pool") and np.isneginf(operands[0]).any()
+
+
+def rounds_far_value(step, operands):
+    return step.op == "QuantizeLinear" and (np.abs(operands[0]) >= FARTHEST_STEP * float(operands[1].min())).any()
 
 
 def overflows(step: Step, operands: list, results: list[np.ndarray]) -> bool:
@@ -35,4 +40,6 @@ def options_for(step: Step, operands: list, results: list[np.ndarray]) -> set[st
         needed.add("allowEmpty")
     if squashes_huge_logit(step, operands) or pools_negative_infinity(step, operands):
         needed.add("allowExtremes")
+    if rounds_far_value(step, operands):
+        needed.add("allowExtremes in micro")
     return needed

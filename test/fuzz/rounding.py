@@ -66,9 +66,9 @@ class Perturbation:
     def operands(self, step: Step, operands: list) -> list:
         """An op that sums has an error relative to its terms, which moving its data and weights gives."""
         self.has_met_layer |= step.op in ("Conv", "MatMul")
-        if step.op == "QuantizeLinear" and operands[1].ndim == 0:
+        if step.op == "QuantizeLinear" and operands[1].size == 1:
             if self.has_met_layer or id(operands[0]) in self.grids:
-                return [self.as_integer_kernel(*operands[:2]), *operands[1:]]
+                return [self.as_integer_kernel(operands[0], operands[1].reshape(())), *operands[1:]]
         if step.op in EQUALITIES and is_float(operands[0]) and self.sign > 0:
             return self.merged(step, *operands)
         if step.op in NEVER_ROUND | FUNCTIONS | ARITHMETIC:
@@ -118,7 +118,7 @@ class Perturbation:
     def scale_after(self, step: Step, operands: list) -> np.ndarray | None:
         """The scale of the grid that an op's results lie on, if they do."""
         if step.op == "DequantizeLinear":
-            return operands[1] if operands[1].ndim == 0 else None
+            return operands[1].reshape(()) if operands[1].size == 1 else None
         scales = [self.grids[id(x)][1] for x in operands if id(x) in self.grids]
         return min(scales) if scales and step.op in KEEPING_GRIDS else None
 

@@ -103,6 +103,12 @@ def reduces_empty_from_the_end(step, operands):
     return is_named(step, "reduce") and operands[0].size == 0 and min(step.attributes.get("axes", [0])) < 0
 
 
+def gathers_from_other_batch(step, operands):
+    """The specification forbids it, and ONNX Runtime shares the indices out."""
+    count = step.attributes.get("batch_dims", 0) if step.op == "GatherND" else 0
+    return count > 0 and operands[0].shape[:count] != operands[1].shape[:count]
+
+
 def locates_infinite_maximum(step, operands):
     return step.op == "MaxPool" and len(step.results) > 1 and np.isinf(operands[0]).any()
 
@@ -160,6 +166,7 @@ RULES_FOR_OPERANDS = {
     "signed overflow": overflows_signed_integer,
     "a float cast to an integer that cannot hold it": casts_float_out_of_range,
     "a negative axis in a reduction of an empty tensor": reduces_empty_from_the_end,
+    "indices for a batch of another size": gathers_from_other_batch,
     "the position of an infinite maximum": locates_infinite_maximum,
     "a product that overflows and has a factor below 1": multiplies_past_range,
     "scattered factors whose product may overflow": scatters_past_range,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from compare import Expectation
 from converter import Converter
+from devices import LARGEST_ARENA
 from program import Invalid, Program, output_name
 from sandbox import Died, Failed, Sandbox
 from targets import TARGETS
@@ -29,7 +30,8 @@ class Case:
 
     def completed(self, target: str, options: dict) -> dict:
         """The options, with the flag that extreme values call for."""
-        adds_flag = "allowExtremes" in self.needs and "allowExtremes" in TARGETS[target].variations
+        is_needed = not self.needs.isdisjoint({"allowExtremes", f"allowExtremes in {target}"})
+        adds_flag = is_needed and "allowExtremes" in TARGETS[target].variations
         return options | {"allowExtremes": True} if adds_flag else options
 
     def expected_of(self, target: str, options: dict) -> list[Expectation]:
@@ -109,6 +111,8 @@ class Worker:
             return Verdict("refused", answer["refusal"])
         if "crash" in answer:
             return Verdict("crash", answer["crash"])
+        if answer.get("arenaBytes", 0) > LARGEST_ARENA:
+            return Verdict("out of range")
         verdict = self.run(case, target, options, path)
         if verdict.failed:
             # The next file is not to be blamed for what this one did to the process.

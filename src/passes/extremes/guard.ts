@@ -36,7 +36,8 @@ export type Scope = "tested" | "made" | "all";
 // biome-ignore format: one list
 const PASSING_INFINITY = new Set<OpName>([
   "add", "sub", "mul", "div", "pow", "neg", "abs", "floor", "ceil", "round", "sqrt", "rsqrt", "exp", "log", "cast",
-  "select", "max", "min", "clip", "relu", "leaky_relu", "prelu", "elu", "gelu", "hard_swish", "max_pool",
+  "select", "max", "min", "clip", "relu", "leaky_relu", "prelu", "elu", "gelu", "hard_swish",
+  "max_pool", "average_pool", "scatter_nd",
   "softmax", "log_softmax", "cum_sum", "reduce_sum", "reduce_prod", "reduce_mean", "reduce_max", "reduce_min",
 ]);
 

@@ -20,26 +20,27 @@ import { isFiniteThroughout } from "../rounding.js";
 const shrinkingFor = (dtype: DType) => (dtype === "float16" ? 2 ** -11 : 2 ** -37);
 
 /**
- * How many of an op's operands have to shrink for its result to shrink as much. Other ops get no second look, as a power
+ * Which of an op's operands have to shrink for its result to shrink as much. Other ops get no second look, as a power
  * or a weighted sum is not the largest float by design.
  */
-export const SHRUNK_OPERANDS: { readonly [K in OpName]?: number } = {
-  add: 2,
-  sub: 2,
-  mul: 1,
-  div: 1,
-  max_pool: 1,
-  reduce_max: 1,
-  reduce_min: 1,
+export const SHRUNK_OPERANDS: { readonly [K in OpName]?: readonly number[] } = {
+  add: [0, 1],
+  sub: [0, 1],
+  mul: [0],
+  div: [0],
+  max_pool: [0],
+  reduce_max: [0],
+  reduce_min: [0],
+  scatter_nd: [0, 2],
 };
 
 function isClamped(b: Builder, call: Call, y: Value): Value {
   const largest = largestFinite(y.dtype);
   const isLargest = b.equal(b.abs(y), largest);
-  const count = SHRUNK_OPERANDS[call.op];
-  if (!count) return isLargest;
+  const slots = SHRUNK_OPERANDS[call.op];
+  if (!slots) return isLargest;
   const factor = shrinkingFor(y.dtype);
-  const shrunk = call.inputs.map((x, i) => (i < count ? b.mul(x, factor) : x));
+  const shrunk = call.inputs.map((x, i) => (slots.includes(i) ? b.mul(x, factor) : x));
   const [smaller] = b.emit({ ...call, inputs: shrunk });
   return b.and(isLargest, b.notEqual(b.abs(smaller), largest * factor));
 }

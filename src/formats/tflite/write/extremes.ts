@@ -2,10 +2,11 @@
 import type { OpName } from "../../../graph/graph.js";
 import type { ExtremeKernels } from "../../../passes/extremes/guard.js";
 
-/** They apply an activation's range to each result, and without an activation that is the finite floats. */
+/** They apply an activation's range, which without an activation is the finite floats, or start a maximum from its end. */
 // biome-ignore format: one list
 const CLAMPING = new Set<OpName>([
-  "add", "sub", "mul", "div", "pow", "linear", "conv", "conv_transpose", "max_pool", "average_pool", "reduce_max", "reduce_min",
+  "add", "sub", "mul", "div", "pow", "linear", "conv", "conv_transpose",
+  "max_pool", "average_pool", "reduce_max", "reduce_min", "scatter_nd",
 ]);
 
 /** They compare two elements and take one. */

@@ -1,10 +1,16 @@
 /** The kernels that are wrong for infinities or NaN, as LiteRT runs a file by default, and with XNNPACK turned off. */
+import type { Node } from "../../../../graph/graph.js";
 import type { ExtremeKernels } from "../../../../passes/extremes/guard.js";
 import { builtinExtremes } from "../../write/extremes.js";
 
 /** XNNPACK's arithmetic keeps infinities. */
+function clampsWithXnnpack(node: Node): boolean {
+  if (node.op === "scatter_nd") return node.attrs.reduction === "max" || node.attrs.reduction === "min";
+  return ["pow", "max_pool", "average_pool"].includes(node.op);
+}
+
 export const extremesInXnnpack: ExtremeKernels = {
-  losesInfinity: (node) => builtinExtremes.losesInfinity(node) && ["pow", "max_pool", "average_pool"].includes(node.op),
+  losesInfinity: (node) => builtinExtremes.losesInfinity(node) && clampsWithXnnpack(node),
   losesNaN: (node) => builtinExtremes.losesNaN(node) || ["exp", "max_pool", "average_pool"].includes(node.op),
 };
 
