@@ -245,6 +245,7 @@ export const reductionOps: Family<keyof Attributes> = {
         });
         return reverse ? sums.reverse() : sums;
       }),
+    simplify: (_, [x], { axis, exclusive }) => (x.shape[axis] === 1 && !exclusive ? x : undefined),
     decompose(b, [x], { axis, exclusive, reverse }) {
       const turned = reverse ? [axis] : [];
       const forward = b.reverse(x, turned);

@@ -146,6 +146,8 @@ function objectionToForm({ name, inputs: [x, y], options, version }: Operator): 
       if (options.adjY) return "it does not transpose its right operand";
       return `${x?.shape.slice(0, -2)}` === `${y?.shape.slice(0, -2)}` ? undefined : `${WRONG} where it broadcasts`;
     case "CUMSUM":
+      if (x?.shape.length === MAX_RANK && x.shape[0] === 1 && y?.data?.numeric[0] === 0)
+        return `${WRONG} along a batch of 1`;
       return options.exclusive || options.reverse ? `${WRONG} unless it is inclusive and runs forward` : undefined;
     case "ARG_MAX":
     case "REVERSE_V2":

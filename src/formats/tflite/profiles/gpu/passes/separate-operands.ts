@@ -4,6 +4,7 @@
  *   EQUAL(x, x)                →   EQUAL(x, CAST(x)), as only ADD and MUL take one tensor twice
  *   AVERAGE_POOL_2D(PAD(x))    →   AVERAGE_POOL_2D(CAST(PAD(x))), or the zeros would become the pool's own padding
  *   PAD(PADV2(x))              →   PAD(CAST(PADV2(x))), or a convolution that takes in one would take both for zeros
+ *   REDUCE_MAX(ADD(x, y))      →   REDUCE_MAX(CAST(ADD(x, y))), or the maximum would start from an element of one term
  */
 import { type Editor, subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, isZeros, type Operator, operandsOf } from "../../../operators/graph.js";
@@ -11,6 +12,7 @@ import { repeatsOperand } from "../kernels.js";
 
 const padsWithOthers = isOneOf("PADV2", "MIRROR_PAD");
 const isConvolution = isOneOf("CONV_2D", "DEPTHWISE_CONV_2D");
+const isExtremum = isOneOf("REDUCE_MAX", "REDUCE_MIN");
 const takesInPadding = isOneOf("AVERAGE_POOL_2D", "MAX_POOL_2D", "CONV_2D", "DEPTHWISE_CONV_2D", "ADD");
 
 /** The accelerator turns a concatenation with zeros into a PAD. */
@@ -21,6 +23,7 @@ function padsWithZeros(operator: Operator | undefined): boolean {
 
 function mergesWrongly(editor: Editor, operator: Operator, slot: number): boolean {
   const producer = editor.producer(operator.inputs[slot]);
+  if (isExtremum(operator)) return producer?.name === "ADD";
   if (padsWithOthers(producer)) return takesInPadding(operator) || padsWithZeros(operator);
   return padsWithZeros(producer) && takesInPadding(operator) && !isConvolution(operator);
 }
