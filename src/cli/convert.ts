@@ -35,7 +35,7 @@ export function registerConvert(program: Command): void {
     .option("--opset <number>", "the ONNX opset (default: 18, or 20 for a model that works on text)", wholeNumber)
     .option("--unroll", "write out the steps of every loop whose length is known")
     .option("--allow-empty", "keep the model right where a dynamic size is 0, at a cost in speed")
-    .option("--allow-extremes", "keep the model right for huge values and infinities, at a cost in speed")
+    .option("--allow-extremes", "keep the model right for huge values, infinities and NaN, at a cost in speed")
     .addOption(new Option("--weights <type>", "store large float weights in this type").choices(weightTypes))
     .option("--contrib-ops", "allow the ops of onnxruntime-extensions, which hash strings and replace by patterns");
   addQuantizeOptions(command, "compute in integers, within a measured error; int8 needs --calibrate").option(

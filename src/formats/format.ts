@@ -54,7 +54,7 @@ export interface WriteOptions extends Pick<ReadOptions, "allowEmpty"> {
   opset?: number;
   /** Writes out the steps of every loop whose trip count is known. */
   unroll?: boolean;
-  /** Keeps the model right for huge values and infinities anywhere in it, at a cost in speed. */
+  /** Keeps the model right for huge values, infinities and NaN anywhere in it, at a cost in speed. */
   allowExtremes?: boolean;
   /** Stores large float weights in a smaller type. */
   weights?: "float16" | "int8";

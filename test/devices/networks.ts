@@ -82,6 +82,10 @@ export const HAZARDS: Case[] = [
   graph("a maximum of very low values", [["float32[1, 4, 4, 2]", -9e5, -1e5]], (b, x) =>
     b.op("max_pool", [x], { ...window([1, 1, 1, 1]), kernel: [3, 3], ceil: false }),
   ),
+  graph("the extremes of a sum", ["float32[6, 2, 5, 2]", "float32[6, 2, 5, 2]"], (b, x, y) => [
+    b.reduce("max", b.add(x, y), [1]),
+    b.reduce("min", b.add(b.tanh(x), y), [2]),
+  ]),
   graph("zeros behind five channels", ["float32[3, 5]"], (b, x) => b.pad(b.sigmoid(x), [0, 0], [0, 2])),
   graph("a sum of two halves", ["float32[1, 32]"], (b, x) => b.add(...b.split(x, 1, 2))),
   graph("parts in another order", ["float32[16, 4]"], (b, x) => b.concat(b.split(x, 0, 4).toReversed(), 0)),

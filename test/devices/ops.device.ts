@@ -21,14 +21,12 @@ replayAll(
   anyOf(REFUSED_ON_BOTH, /list that/),
 );
 
-/** A driver's tanh is right to a few steps of 1, and not of its tiny results. */
-const THROUGH_TANH = /^(erf|sinh|elu) in its tails/;
 /** What Vulkan allows a sine and a cosine. */
 const tolerance = ({ name }) => (/^(sin|cos|tan)$/.test(name) ? 2 ** -11 : undefined);
 
 replayAll(
   "the GPU accelerator",
-  { ...(await settingFor("gpu")), leftOut: anyOf(PAST_INT32, INFINITIES, THROUGH_TANH), tolerance },
+  { ...(await settingFor("gpu")), leftOut: anyOf(PAST_INT32, INFINITIES), tolerance },
   anyOf(REFUSED_ON_BOTH, /^while/, /^(mod|rem) of (negative float32|fractions)/),
 );
 

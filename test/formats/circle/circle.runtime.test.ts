@@ -76,3 +76,27 @@ it.each([1, 3])("leaves dynamic the batch of a convolutional model, which then r
   const { path } = await expectSameAnswers(await writeText(model), "circle", feedsFor({ ...model, sizes: [{ N }] }));
   await expectImportable(path, ["x", "y"]);
 });
+
+describe("an axis that a slice empties", () => {
+  it.each([
+    ["is broadcast along", "u = Mul (t, w)"],
+    ["is joined, and then broadcast along", "j = Concat <axis = 1> (t, t)\n u = Max (j, w)"],
+    ["is selected from", "c = Less (t, w)\n u = Where (c, t, w)"],
+    ["is summed", "u = ReduceSum (t, one)"],
+    ["has a softmax", "u = Softmax <axis = 1> (t)"],
+    ["meets one that is as long", "s = Slice (x, one, last, one)\n d = Sub (t, s)\n u = Mul (d, w)"],
+  ])("%s", async (_, nodes) => {
+    const model = {
+      inputs: "float[2, N, 3] x, float[3] w",
+      nodes: `one = Constant <value_ints = [1]> ()
+        two = Constant <value_ints = [2]> ()
+        last = Constant <value_ints = [-1]> ()
+        end = Constant <value_ints = [9223372036854775807]> ()
+        t = Slice (x, two, end, one)
+        ${nodes}
+        y = Concat <axis = 1> (x, u)`,
+    };
+    const sizes = [4, 2, 1, 3].map((N) => ({ N }));
+    await expectSameAnswers(await writeText(model), "circle", feedsFor({ ...model, sizes }));
+  });
+});

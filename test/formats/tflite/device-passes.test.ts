@@ -32,6 +32,15 @@ it("copies an operand that is given twice", () => {
   expect(applied(separateOperands, twice("MUL"))).toBe("unchanged");
 });
 
+it("copies a sum before its maximum", () => {
+  const largest = (name) =>
+    subgraph({ x: "FLOAT32[4]", y: "FLOAT32[4]" }, (list, { x, y }) => [
+      list.op("REDUCE_MAX", [list.op(name, [x, y], x), filled("int32", [1])], x),
+    ]);
+  expect(applied(separateOperands, largest("ADD"))).toContain("%1 = CAST(%0); %2 = REDUCE_MAX(%1, const)");
+  expect(applied(separateOperands, largest("SUB"))).toBe("unchanged");
+});
+
 it("moves the channels' scales behind their layer", () => {
   const dense = (scale: number[]) =>
     subgraph({ x: "FLOAT32[1, 2]" }, (list, { x }) => {

@@ -1,0 +1,39 @@
+/** Where the guards for infinities and NaN stand, and when the summary names the flag. */
+import { expect, it } from "vitest";
+import { circleTarget } from "../../src/formats/circle/index.js";
+import { Tensor } from "../../src/graph/tensor.js";
+import { prepare } from "../../src/passes/pipeline.js";
+import { buildModel, countOps } from "../harness/models.js";
+
+function lowered(build, options = {}) {
+  const model = buildModel({ x: "float32[2, 4]" }, (b, { x }) => ({ y: build(b, x) }));
+  return prepare(model, circleTarget.capabilities(options), options);
+}
+
+const isGuarded = (build, options = {}) => "select" in countOps(lowered(build, options).graph);
+const dense = (b, x) => b.matmul(x, b.constant(Tensor.generate("float32", [4, 4], (i) => Math.sin(i))));
+const squares = (b, x) => b.sum(b.mul(x, x), [1], true);
+const norm = (b, x) => b.div(x, b.sqrt(squares(b, x)));
+
+it.each([
+  ["a division by a norm", norm],
+  ["a scaled exponential", (b, x) => b.mul(b.exp(x), 3)],
+  ["the maximum of a logarithm", (b, x) => b.max(b.log(x), -9)],
+])("guards %s", (_, build) => expect(isGuarded(build)).toBe(true));
+
+it.each([
+  ["a norm with an ε", (b, x) => b.div(x, b.sqrt(b.add(squares(b, x), 1e-6)))],
+  ["a norm with a floor", (b, x) => b.div(x, b.max(b.sqrt(squares(b, x)), 1e-12))],
+  ["a softmax over the first axis", (b, x) => b.op("softmax", [x], { axis: 0 })],
+  ["a bounded exponential", (b, x) => b.mul(b.exp(b.tanh(x)), 3)],
+  ["a quotient that goes into a layer", (b, x) => dense(b, norm(b, x))],
+])("does not guard %s", (_, build) => expect(isGuarded(build)).toBe(false));
+
+it("leaves a model that is to be quantised unguarded", () => expect(isGuarded(norm, { quantize: "int8" })).toBe(false));
+
+it("names the flag where an input reaches an output through a kernel without a guard", () => {
+  const tripled = (b, x) => b.mul(x, 3);
+  expect(lowered(tripled).notes).toEqual([expect.stringContaining("--allow-extremes")]);
+  expect(lowered(tripled, { allowExtremes: true }).notes).toEqual([]);
+  expect(lowered((b, x) => dense(b, tripled(b, x))).notes).toEqual([]);
+});
