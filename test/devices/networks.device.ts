@@ -5,12 +5,13 @@ import { tfliteTarget } from "../../src/formats/tflite/write/index.js";
 import { prepare } from "../../src/passes/pipeline.js";
 import { refit } from "../../src/tasks/interface/index.js";
 import { writeModel } from "../harness/files.js";
-import { buildModel } from "../harness/models.js";
+import { buildModel, randomFeed } from "../harness/models.js";
 import { python } from "../harness/python.js";
 import { runFile } from "../harness/runtimes.js";
 import { expectOutputs } from "../harness/tensors.js";
+import { weights } from "../ops/case.js";
 import { failures, modelOf } from "../ops/replay.js";
-import { HAZARDS, lstm, NETWORKS } from "./networks.js";
+import { HAZARDS, lstm, NETWORKS, window } from "./networks.js";
 import { settingFor, TFLITE_DEVICES, tensorrt } from "./settings.js";
 
 async function written(model, { target, options }) {
@@ -38,6 +39,20 @@ describe.each(TFLITE_DEVICES)("%s", (device) => {
       expect(statSync(whole).size - statSync(small).size).toBeGreaterThan(15_000);
     },
   );
+});
+
+test("the GPU takes int8 weights for 1 × 1 convolutions with strides or groups", async () => {
+  const pointwise = (b, x, strides: number[], groups: number) =>
+    b.op("conv", [x, weights(b, [64, 1, 1, 64 / groups])], { ...window([0, 0, 0, 0], strides), groups });
+  const model = buildModel({ x: "float32[1, 6, 6, 64]" }, (b, { x }) => ({
+    strided: pointwise(b, x, [2, 2], 1),
+    grouped: pointwise(b, x, [1, 1], 2),
+  }));
+  const setting = await settingFor("gpu", { weights: "int8" });
+  const feeds = [randomFeed(model)];
+  const reference = await runFile(await writeModel(model, onnxTarget, "model.onnx", { weights: "int8" }), feeds);
+  const path = await writeModel(model, setting.target, "model.tflite", setting.options);
+  expectOutputs((await runFile(path, feeds, setting)).results, reference.results);
 });
 
 test("the networks keep TensorRT's rules", async () => {

@@ -2,7 +2,12 @@
 import { Tensor } from "../../src/graph/tensor.js";
 import { type Case, graph, weights } from "../ops/case.js";
 
-const window = (pads: number[], strides = [1, 1]) => ({ layout: "channels_last", strides, dilations: [1, 1], pads });
+export const window = (pads: number[], strides = [1, 1]) => ({
+  layout: "channels_last",
+  strides,
+  dilations: [1, 1],
+  pads,
+});
 const conv = (b, x, channels: number, kernel = 3, groups = 1) =>
   b.op("conv", [x, weights(b, [channels, kernel, kernel, x.shape[3] / groups]), weights(b, [channels])], {
     ...window(Array(4).fill(kernel >> 1)),
@@ -86,6 +91,9 @@ export const HAZARDS: Case[] = [
     b.reduce("max", b.add(x, y), [1]),
     b.reduce("min", b.add(b.tanh(x), y), [2]),
   ]),
+  graph("one term added many times", ["float32[24]", "float32[24]"], (b, x, y) =>
+    Array.from({ length: 24 }).reduce((sum) => b.add(sum, y), x),
+  ),
   graph("zeros behind five channels", ["float32[3, 5]"], (b, x) => b.pad(b.sigmoid(x), [0, 0], [0, 2])),
   graph("a sum of two halves", ["float32[1, 32]"], (b, x) => b.add(...b.split(x, 1, 2))),
   graph("parts in another order", ["float32[16, 4]"], (b, x) => b.concat(b.split(x, 0, 4).toReversed(), 0)),

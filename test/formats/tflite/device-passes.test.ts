@@ -19,6 +19,13 @@ it("breaks a chain that would read more than seven tensors", () => {
   expect(applied(breakChains, sum(7))).toBe("unchanged");
 });
 
+it("counts a tensor again for each operator that reads it", () => {
+  const repeating = subgraph({ x: "FLOAT32[4]", y: "FLOAT32[4]" }, (list, { x, y }) => [
+    Array.from({ length: 7 }).reduce((sum) => list.op("ADD", [sum, y], x), x),
+  ]);
+  expect(applied(breakChains, repeating)).toContain("TILE");
+});
+
 it("clears the unused lanes of a quotient before a sum", () => {
   const summed = (type: string) =>
     subgraph({ x: type, y: type }, (list, { x, y }) => [list.op("SOFTMAX", [list.op("DIV", [x, y], x)], x)]);

@@ -122,7 +122,19 @@ function losesGroups(x: OperatorTensor | undefined, weights: OperatorTensor | un
   return !!x && !!weights && x.shape[3] !== weights.shape[3] && area(weights) === 1 && area(x) <= FEW_PIXELS;
 }
 
-function objectionToForm({ name, inputs: [x, y], options, version }: Operator): string | undefined {
+/** With int8 weights, a 1 × 1 convolution runs as a dense layer, which knows of no strides or groups. */
+export function needsFloatWeights({ name, inputs: [x, weights], options }: Operator): boolean {
+  if (name !== "CONV_2D" || weights?.shape[1] !== 1 || weights.shape[2] !== 1) return false;
+  return options.strideH !== 1 || options.strideW !== 1 || x?.shape[3] !== weights.shape[3];
+}
+
+function objectionToForm(operator: Operator): string | undefined {
+  const {
+    name,
+    inputs: [x, y],
+    options,
+    version,
+  } = operator;
   const hasSpareLanes = Number(x?.shape.at(-1)) % LANES !== 0;
   const lastAxis = (x?.shape.length ?? 0) - 1;
   const isAlongChannels = () => y?.data?.numbers().some((axis) => axis === -1 || axis === lastAxis);
@@ -130,6 +142,8 @@ function objectionToForm({ name, inputs: [x, y], options, version }: Operator): 
     case "GATHER":
       return y?.shape.length === 1 && sizeOf(y) === 1 ? undefined : "it takes only a vector of one index";
     case "CONV_2D":
+      if (x?.type === "FLOAT32" && y?.type === "INT8" && needsFloatWeights(operator))
+        return `${WRONG} for 1 × 1 int8 weights with strides or groups`;
       return losesGroups(x, y) ? `${WRONG} for 1 × 1 groups over up to ${FEW_PIXELS} pixels` : undefined;
     case "DEQUANTIZE":
     case "TRANSPOSE_CONV":

@@ -16,15 +16,22 @@ const READ_BY_ONE = 4;
 
 const isBound = ({ data }: OperatorTensor) => data?.size !== 1;
 
-function readAlone(operator: Operator): OperatorTensor[] {
+/** One operator's reading of a stored tensor. A tensor that two of the merged operators read is bound twice. */
+type Binding = symbol;
+
+const newBinding = (): Binding => Symbol();
+
+function readAlone(operator: Operator): Binding[] {
   const tensors = operandsOf(operator).filter((x) => (x.data ? x.type !== "INT32" : true));
-  return tensors.slice(0, READ_BY_ONE);
+  return tensors.slice(0, READ_BY_ONE).map(newBinding);
 }
 
 export const breakChains = subgraphPass("break chains", (editor) => {
   /** For a result that may never be stored: what the kernel that computes it reads. */
-  const behind = new Map<OperatorTensor, readonly OperatorTensor[]>();
-  const readFor = (operands: readonly OperatorTensor[]) => [...new Set(operands.flatMap((x) => behind.get(x) ?? [x]))];
+  const behind = new Map<OperatorTensor, readonly Binding[]>();
+  const readFor = (operands: readonly OperatorTensor[]) => [
+    ...new Set([...new Set(operands)].flatMap((x) => behind.get(x) ?? newBinding())),
+  ];
 
   for (const operator of editor.operators) {
     const [y] = operator.outputs;

@@ -10,6 +10,7 @@ import { around } from "../../../../../ops/strided.js";
 import { subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, type Operator, type OperatorTensor, type Quantization } from "../../../operators/graph.js";
 import { constantTensor } from "../../../operators/list.js";
+import { needsFloatWeights } from "../kernels.js";
 
 const takesHalves = isOneOf("FULLY_CONNECTED", "CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV");
 const takesIntegers = isOneOf("FULLY_CONNECTED", "CONV_2D", "DEPTHWISE_CONV_2D", "EMBEDDING_LOOKUP");
@@ -29,7 +30,8 @@ function asFloats(stored: Tensor, quantization: Quantization | undefined): Tenso
 function takesAsStored(reader: Operator, restored: OperatorTensor, { type, quantization }: OperatorTensor): boolean {
   if (reader.inputs[1] !== restored) return false;
   if (type === "FLOAT16") return takesHalves(reader);
-  return type === "INT8" && takesIntegers(reader) && !!quantization?.zeroPoint.every((point) => point === 0);
+  if (!takesIntegers(reader) || needsFloatWeights(reader)) return false;
+  return type === "INT8" && !!quantization?.zeroPoint.every((point) => point === 0);
 }
 
 export const placeStoredWeights = subgraphPass("place stored weights", (editor) => {
