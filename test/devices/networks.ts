@@ -94,6 +94,13 @@ export const HAZARDS: Case[] = [
   graph("one term added many times", ["float32[24]", "float32[24]"], (b, x, y) =>
     Array.from({ length: 24 }).reduce((sum) => b.add(sum, y), x),
   ),
+  graph("an image made four times as large", ["float32[1, 5, 7, 4]"], (b, x) =>
+    b.op("conv_transpose", [x, weights(b, [4, 8, 8, 4])], {
+      ...window([2, 2, 2, 2], [4, 4]),
+      groups: 1,
+      outputPadding: [0, 0],
+    }),
+  ),
   graph("zeros behind five channels", ["float32[3, 5]"], (b, x) => b.pad(b.sigmoid(x), [0, 0], [0, 2])),
   graph("a sum of two halves", ["float32[1, 32]"], (b, x) => b.add(...b.split(x, 1, 2))),
   graph("parts in another order", ["float32[16, 4]"], (b, x) => b.concat(b.split(x, 0, 4).toReversed(), 0)),

@@ -59,9 +59,10 @@ export function keepsGroups(call: Call<"conv">): boolean {
 export const multiplierOf = (call: Call<"conv">): number =>
   isDepthwise(call) ? Number(call.inputs[1].shape[0]) / call.attrs.groups : 1;
 
-/** Where the two sides are cut by different amounts, it cuts the wrong one more. */
-function cutsEvenly({ inputs: [, weights], attrs }: Node<"conv_transpose">): boolean {
-  return isUnpadded(attrs) || kernelOf(weights, attrs.layout).every((size, i) => (size - attrs.strides[i]) % 2 === 0);
+/** Where the two sides are cut by different amounts, it cuts the wrong one more. With a stride past 2, it is wrong even so. */
+function cutsRightly({ inputs: [, weights], attrs }: Node<"conv_transpose">): boolean {
+  const isRight = (size: number, i: number) => attrs.strides[i] <= 2 && (size - attrs.strides[i]) % 2 === 0;
+  return isUnpadded(attrs) || kernelOf(weights, attrs.layout).every(isRight);
 }
 
 export const staysAboveFloor = ({ inputs: [x] }: Call<"max_pool">): boolean => liesWithin(x, POOL_FLOOR, Infinity);
@@ -162,7 +163,7 @@ export const gpuOps = {
   linear: within(builtins.linear, FLOAT, hasFixedWeights),
   dequantize: builtins.dequantize,
   conv: within(builtins.conv, FLOAT, (node) => hasFixedWeights(node) && keepsGroups(node) && multiplierOf(node) === 1),
-  conv_transpose: within(builtins.conv_transpose, FLOAT, (node) => hasFixedWeights(node) && cutsEvenly(node)),
+  conv_transpose: within(builtins.conv_transpose, FLOAT, (node) => hasFixedWeights(node) && cutsRightly(node)),
   max_pool: within(builtins.max_pool, FLOAT, staysAboveFloor),
   average_pool: within(builtins.average_pool, FLOAT),
   resize: within(builtins.resize, FLOAT),
