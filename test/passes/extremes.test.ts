@@ -17,6 +17,10 @@ const norm = (b, x) => b.div(x, b.sqrt(squares(b, x)));
 
 it.each([
   ["a division by a norm", norm],
+  [
+    "a divisor that is cut to a whole number",
+    (b, x) => b.div(x, b.cast(b.cast(b.clip(x, 0.5, 9), "int32"), "float32")),
+  ],
   ["a scaled exponential", (b, x) => b.mul(b.exp(x), 3)],
   ["the maximum of a logarithm", (b, x) => b.max(b.log(x), -9)],
 ])("guards %s", (_, build) => expect(isGuarded(build)).toBe(true));

@@ -99,6 +99,7 @@ function ofResult(node: Node, boundsOf: (operand: Value) => Interval): Interval 
   if (axesOfPeak(node)) return [-Infinity, 0];
   if (isSumWithPeak(node)) return [1, Infinity];
   if (isSwish(node)) return [-1, Infinity];
+  if (node.op === "cast" && !isFloat(node.attrs.to)) return rising(Math.trunc)(boundsOf(node.inputs[0]));
   const passesOn = node.op === "cast" || CHOOSING.has(node.op) || definitionOf(node).moves;
   return passesOn ? hull(dataOperands(node).map(boundsOf)) : (OWN_BOUNDS[node.op] ?? ofArithmetic(node, boundsOf));
 }

@@ -8,7 +8,7 @@
 import * as D from "../../../graph/dim.js";
 import { extremes, isFloat } from "../../../graph/dtype.js";
 import { allNodes, type Call, type Graph, type Node, type Value } from "../../../graph/graph.js";
-import { fixedSize, indices } from "../../../graph/shape.js";
+import { fixedSize, indices, repeated } from "../../../graph/shape.js";
 import { type AxisMap, axesIn, strandsOfResult } from "../../../ops/axes/map.js";
 import { axisMapOf } from "../../../ops/axes/queries.js";
 import type { Builder } from "../../../ops/builder/builder.js";
@@ -21,12 +21,9 @@ import { rewrite } from "../../../passes/rewrite.js";
 const INPUT_SIZES = [1, 2 ** 28];
 
 function mayBeEmptied(size: D.Dim): boolean {
-  const isEmptyAt = (each: number) =>
-    D.atMost(
-      D.substitute(size, () => each),
-      0,
-    );
-  return typeof size !== "number" && INPUT_SIZES.some(isEmptyAt);
+  if (typeof size === "number") return false;
+  const values = INPUT_SIZES.map((each) => D.substitute(size, () => each));
+  return values.some((value) => D.atMost(value, 0));
 }
 
 const isAmong = (sizes: readonly D.Dim[]) => (size: D.Dim) => sizes.some((each) => D.same(each, size));
@@ -81,14 +78,7 @@ function emitPadded(b: Builder, call: Call, map: AxisMap, strands: readonly numb
   const fill = neutralOf(call) ?? 1;
   const inputs = call.inputs.map((x, i) => {
     const after = x.shape.map((size, axis) => (size !== 1 && strands.includes(map.operands[i]?.[axis] ?? -1) ? 1 : 0));
-    return after.includes(1)
-      ? b.pad(
-          x,
-          after.map(() => 0),
-          after,
-          fill,
-        )
-      : x;
+    return after.includes(1) ? b.pad(x, repeated(0, x.rank), after, fill) : x;
   });
   const kept = strands.filter((strand) => map.roles[strand] !== "reduced");
   return b.emit({ ...call, inputs }).map((padded, i) => {
