@@ -101,6 +101,9 @@ export const HAZARDS: Case[] = [
       outputPadding: [0, 0],
     }),
   ),
+  graph("a fill before a dense layer", ["float32[1, 12, 4, 2]"], (b, x) =>
+    dense(b, b.pad(x, [0, 2, 1, 0], [0, 0, 0, 0], 1.5), 12),
+  ),
   graph("zeros behind five channels", ["float32[3, 5]"], (b, x) => b.pad(b.sigmoid(x), [0, 0], [0, 2])),
   graph("a sum of two halves", ["float32[1, 32]"], (b, x) => b.add(...b.split(x, 1, 2))),
   graph("parts in another order", ["float32[16, 4]"], (b, x) => b.concat(b.split(x, 0, 4).toReversed(), 0)),

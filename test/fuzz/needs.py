@@ -2,10 +2,11 @@
 
 import numpy as np
 from program import Step
-from undefined import SUMS_OF_PRODUCTS, floats
+from undefined import SUMS_OF_PRODUCTS, floats, is_named
 
 LARGEST_LOGIT = 2.0**88
 FARTHEST_STEP = 2.0**30
+LARGEST_ROOT = 2.0**63
 POLES = {"Div", "Reciprocal", "Log", "math.rsqrt", "ReduceLogSum"}
 
 
@@ -25,6 +26,10 @@ def rounds_far_value(step, operands):
     return step.op == "QuantizeLinear" and (np.abs(operands[0]) >= FARTHEST_STEP * float(operands[1].min())).any()
 
 
+def squares_huge_value(step, operands):
+    return is_named(step, "norm") and any((np.abs(x.astype(np.float64)) > LARGEST_ROOT).any() for x in floats(operands))
+
+
 def overflows(step: Step, operands: list, results: list[np.ndarray]) -> bool:
     """An infinity that the model does not show, as it does with a mask, a pole or an exponential."""
     given = floats(operands)
@@ -40,6 +45,6 @@ def options_for(step: Step, operands: list, results: list[np.ndarray]) -> set[st
         needed.add("allowEmpty")
     if squashes_huge_logit(step, operands) or pools_negative_infinity(step, operands):
         needed.add("allowExtremes")
-    if rounds_far_value(step, operands):
+    if rounds_far_value(step, operands) or squares_huge_value(step, operands):
         needed.add("allowExtremes in micro")
     return needed

@@ -105,15 +105,16 @@ function quantizationOps(opset: number): Table {
   };
 }
 
-/** Small weights serve only its integer kernels, which need all activations quantised its way. Otherwise they are floats. */
-const restoreWeights = (opset: number) =>
-  rulePass("restore weights", isScaling, (graph) => {
+/**
+ * Small weights serve only its integer kernels, which need all activations quantised its way. Otherwise they are floats, and
+ * each rounding is arithmetic, since a runtime may quantise float weights anew between two roundings.
+ */
+const spellScalings = (opset: number) =>
+  rulePass("spell scalings", isScaling, (graph) => {
     const roundings = allNodes(graph).filter((node) => node.op === "quantize");
     const hasIntegerKernels = roundings.length > 0 && roundings.every((node) => isSymmetric(node, opset));
-    return (b, call) => {
-      const isStored = call.op === "dequantize" && call.inputs[0].constant;
-      return isStored && !hasIntegerKernels ? definitionOf(call).decompose?.(b, call.inputs, call.attrs) : undefined;
-    };
+    return (b, call, node) =>
+      isScaling(node) && !hasIntegerKernels ? definitionOf(call).decompose?.(b, call.inputs, call.attrs) : undefined;
   });
 
 /** Gives the reasons that a missing op would not. */
@@ -152,7 +153,7 @@ export function forTensorRt(
     ops: { ...Object.fromEntries(kept), ...quantizationOps(opset) },
     beforeLowering: [
       requireInterfaceOf("TensorRT", [...HELD, "uint8"]),
-      restoreWeights(opset),
+      spellScalings(opset),
       ...(stock.beforeLowering ?? []),
     ],
     lowerings: [refuseByName, holdInInt32, ...(stock.lowerings ?? [])],

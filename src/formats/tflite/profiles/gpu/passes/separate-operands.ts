@@ -11,9 +11,10 @@ import { isOneOf, isZeros, type Operator, operandsOf } from "../../../operators/
 import { repeatsOperand } from "../kernels.js";
 
 const padsWithOthers = isOneOf("PADV2", "MIRROR_PAD");
-const isConvolution = isOneOf("CONV_2D", "DEPTHWISE_CONV_2D");
+/** A product with weights runs as a convolution. */
+const isConvolution = isOneOf("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "BATCH_MATMUL");
 const isExtremum = isOneOf("REDUCE_MAX", "REDUCE_MIN");
-const takesInPadding = isOneOf("AVERAGE_POOL_2D", "MAX_POOL_2D", "CONV_2D", "DEPTHWISE_CONV_2D", "ADD");
+const isPoolOrSum = isOneOf("AVERAGE_POOL_2D", "MAX_POOL_2D", "ADD");
 
 /** The accelerator turns a concatenation with zeros into a PAD. */
 function padsWithZeros(operator: Operator | undefined): boolean {
@@ -24,8 +25,8 @@ function padsWithZeros(operator: Operator | undefined): boolean {
 function mergesWrongly(editor: Editor, operator: Operator, slot: number): boolean {
   const producer = editor.producer(operator.inputs[slot]);
   if (isExtremum(operator)) return producer?.name === "ADD";
-  if (padsWithOthers(producer)) return takesInPadding(operator) || padsWithZeros(operator);
-  return padsWithZeros(producer) && takesInPadding(operator) && !isConvolution(operator);
+  if (padsWithOthers(producer)) return isConvolution(operator) || isPoolOrSum(operator) || padsWithZeros(operator);
+  return padsWithZeros(producer) && isPoolOrSum(operator);
 }
 
 export const separateOperands = subgraphPass("separate operands", (editor) => {
