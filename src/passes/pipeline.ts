@@ -3,7 +3,7 @@ import type { Capabilities, Pass } from "./capabilities.js";
 import { compressWeights } from "./compress-weights.js";
 import { removeDeadCode } from "./dead-code.js";
 import { guardEmpties, noteUnguarded } from "./empties/guard.js";
-import { guardExtremes, noteUnguardedInputs, type Scope } from "./extremes/guard.js";
+import { guardExtremes, noteUnguardedInputs, noteUnguardedOnceEmpty, type Scope } from "./extremes/guard.js";
 import { featurePasses } from "./features/index.js";
 import { foldFills } from "./fold-fills.js";
 import { foldInputScaling } from "./fold-input-scaling.js";
@@ -119,8 +119,9 @@ function scopeOf({ allowExtremes, quantize }: PipelineOptions): Scope {
 /** Steers a lowered model around the kernels that are wrong for some values or sizes, and finishes it. */
 function guard(model: Model, capabilities: Capabilities, options: PipelineOptions): Model {
   const lowering = loweringFor(capabilities);
-  const { fragile, extremes } = capabilities;
+  const { fragile } = capabilities;
   const { allowEmpty = false } = options;
+  const extremes = (allowEmpty && capabilities.extremes?.onceEmpty) || capabilities.extremes;
   const scope = scopeOf(options);
   const passes = [
     ...(extremes ? [guardExtremes(extremes, scope), lowering] : []),
@@ -128,7 +129,9 @@ function guard(model: Model, capabilities: Capabilities, options: PipelineOption
     ...(capabilities.afterLowering ?? []),
     ...(options.weights ? [compressWeights(options.weights)] : []),
   ];
-  const noted = extremes && scope === "made" ? noteUnguardedInputs(model, extremes) : model;
+  let noted = model;
+  if (extremes) noted = noteUnguardedOnceEmpty(noted, extremes, scope);
+  if (extremes && scope === "made") noted = noteUnguardedInputs(noted, extremes);
   const guarded = runPasses(noted, passes, options);
   return allowEmpty ? guarded : noteUnguarded(guarded, capabilities);
 }

@@ -13,6 +13,7 @@ import {
   splatOf,
   type Value,
 } from "../../graph/graph.js";
+import { ASSUMES_ELEMENTS } from "../../graph/limits.js";
 import { definitionOf } from "../../ops/index.js";
 import type { Pass } from "../capabilities.js";
 import { ALL_OPS, isLayer, valuesFollowing, valuesLeadingTo, valuesReadBy } from "../leading-to.js";
@@ -27,6 +28,8 @@ export interface ExtremeKernels {
   losesInfinity(node: Node): boolean;
   /** It may give a number in place of NaN. */
   losesNaN(node: Node): boolean;
+  /** The kernels that run once a dynamic size has been 0, if those are others. */
+  readonly onceEmpty?: ExtremeKernels;
 }
 
 /** Which infinities and NaN are kept: those that the model tests for; also those that it makes; or all. */
@@ -150,4 +153,11 @@ export function noteUnguardedInputs(model: Model, kernels: ExtremeKernels): Mode
   const { graph, notes } = model;
   const guardsWith = (given: readonly Value[]) => countOf(guardsFor(graph, kernels, "made", given));
   return guardsWith(graph.inputs) > guardsWith([]) ? { ...model, notes: [...notes, ASSUMES_FINITE] } : model;
+}
+
+/** Tells the user if `allowEmpty` would have guarded more. */
+export function noteUnguardedOnceEmpty(model: Model, kernels: ExtremeKernels, scope: Scope): Model {
+  const guardsOf = (faulty: ExtremeKernels) => countOf(guardsFor(model.graph, faulty, scope));
+  const isSafe = !kernels.onceEmpty || guardsOf(kernels.onceEmpty) === guardsOf(kernels);
+  return isSafe ? model : { ...model, notes: [...new Set([...model.notes, ASSUMES_ELEMENTS])] };
 }

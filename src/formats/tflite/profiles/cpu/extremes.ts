@@ -1,5 +1,6 @@
 /** The kernels that are wrong for infinities or NaN, as LiteRT runs a file by default, and with XNNPACK turned off. */
 import type { Node } from "../../../../graph/graph.js";
+import { isStatic } from "../../../../graph/shape.js";
 import type { ExtremeKernels } from "../../../../passes/extremes/guard.js";
 import { builtinExtremes } from "../../write/extremes.js";
 
@@ -9,9 +10,19 @@ function clampsWithXnnpack(node: Node): boolean {
   return ["pow", "max_pool", "average_pool"].includes(node.op);
 }
 
+const losesNaN = (node: Node) =>
+  builtinExtremes.losesNaN(node) || ["exp", "max_pool", "average_pool"].includes(node.op);
+
+/** XNNPACK leaves to LiteRT an operator whose first call is empty. */
+const mayFallBack = ({ outputs: [y] }: Node) => !isStatic(y.shape);
+
 export const extremesInXnnpack: ExtremeKernels = {
   losesInfinity: (node) => builtinExtremes.losesInfinity(node) && clampsWithXnnpack(node),
-  losesNaN: (node) => builtinExtremes.losesNaN(node) || ["exp", "max_pool", "average_pool"].includes(node.op),
+  losesNaN,
+  onceEmpty: {
+    losesInfinity: (node) => builtinExtremes.losesInfinity(node) && (clampsWithXnnpack(node) || mayFallBack(node)),
+    losesNaN,
+  },
 };
 
-export const extremesInEither: ExtremeKernels = { ...extremesInXnnpack, losesInfinity: builtinExtremes.losesInfinity };
+export const extremesInEither: ExtremeKernels = { losesInfinity: builtinExtremes.losesInfinity, losesNaN };
