@@ -28,6 +28,7 @@ import { type Profile, targetOf } from "../tflite/write/profile.js";
 import { circleKernels, circleTraits } from "./integers.js";
 import { refuseOtherDTypes, requireHeldInterface } from "./lowerings/dtypes.js";
 import { padEmptiedAxes } from "./lowerings/emptied-axes.js";
+import { countEmptiedMeans } from "./lowerings/emptied-means.js";
 import { refuseDynamicSizes, requireFixedSizes } from "./lowerings/fixed-sizes.js";
 import { guardLoop } from "./lowerings/guard-loop.js";
 import { int64InHalves } from "./lowerings/integers.js";
@@ -51,7 +52,7 @@ const inFloats: Profile = {
   header: { identifier: "CIR0", version: 0 },
   metadata: "texts",
   ops: circleOps,
-  beforeLowering: [requireFixedSizes, foldEmptyOperands, padEmptiedAxes, lengthenSlicedAxes],
+  beforeLowering: [requireFixedSizes, foldEmptyOperands, countEmptiedMeans, padEmptiedAxes, lengthenSlicedAxes],
   lowerings: [
     refuseFeatures,
     refuseDynamicSizes,

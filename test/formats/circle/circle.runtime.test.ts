@@ -83,6 +83,7 @@ describe("an axis that a slice empties", () => {
     ["is joined, and then broadcast along", "j = Concat <axis = 1> (t, t)\n u = Max (j, w)"],
     ["is selected from", "c = Less (t, w)\n u = Where (c, t, w)"],
     ["is summed", "u = ReduceSum (t, one)"],
+    ["is averaged", "m = ReduceMean (t, one)\n u = Sub (t, m)"],
     ["has a softmax", "u = Softmax <axis = 1> (t)"],
     ["meets one that is as long", "s = Slice (x, one, last, one)\n d = Sub (t, s)\n u = Mul (d, w)"],
   ])("%s", async (_, nodes) => {

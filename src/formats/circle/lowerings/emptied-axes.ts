@@ -26,10 +26,10 @@ function mayBeEmptied(size: D.Dim): boolean {
   return values.some((value) => D.atMost(value, 0));
 }
 
-const isAmong = (sizes: readonly D.Dim[]) => (size: D.Dim) => sizes.some((each) => D.same(each, size));
+export const isAmong = (sizes: readonly D.Dim[]) => (size: D.Dim) => sizes.some((each) => D.same(each, size));
 
 /** Those that slices give, and those that are made of them. A window fails on an empty axis in the source too. */
-function emptiedSizes(graph: Graph): D.Dim[] {
+export function emptiedSizes(graph: Graph): D.Dim[] {
   const emptied: D.Dim[] = [];
   for (const { op, inputs, outputs } of allNodes(graph)) {
     const given = inputs.flatMap(({ shape }) => shape);
