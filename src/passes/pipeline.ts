@@ -3,7 +3,7 @@ import type { Capabilities, Pass } from "./capabilities.js";
 import { compressWeights } from "./compress-weights.js";
 import { removeDeadCode } from "./dead-code.js";
 import { guardEmpties, noteUnguarded } from "./empties/guard.js";
-import { guardExtremes, noteUnguardedInputs, noteUnguardedOnceEmpty, type Scope } from "./extremes/guard.js";
+import { guardExtremes, noteUnguardedExtremes, type Scope } from "./extremes/guard.js";
 import { featurePasses } from "./features/index.js";
 import { foldFills } from "./fold-fills.js";
 import { foldInputScaling } from "./fold-input-scaling.js";
@@ -129,9 +129,7 @@ function guard(model: Model, capabilities: Capabilities, options: PipelineOption
     ...(capabilities.afterLowering ?? []),
     ...(options.weights ? [compressWeights(options.weights)] : []),
   ];
-  let noted = model;
-  if (extremes) noted = noteUnguardedOnceEmpty(noted, extremes, scope);
-  if (extremes && scope === "made") noted = noteUnguardedInputs(noted, extremes);
+  const noted = extremes ? noteUnguardedExtremes(model, extremes, scope) : model;
   const guarded = runPasses(noted, passes, options);
   return allowEmpty ? guarded : noteUnguarded(guarded, capabilities);
 }

@@ -148,16 +148,12 @@ export const guardExtremes = (kernels: ExtremeKernels, scope: Scope): Pass => ({
 
 const ASSUMES_FINITE = "The file is not made for an input of infinity or NaN. Add --allow-extremes if it may get one.";
 
-/** Tells the user if such an input would reach a kernel that has no guard, and its loss would show, with no layer on the way. */
-export function noteUnguardedInputs(model: Model, kernels: ExtremeKernels): Model {
-  const { graph, notes } = model;
-  const guardsWith = (given: readonly Value[]) => countOf(guardsFor(graph, kernels, "made", given));
-  return guardsWith(graph.inputs) > guardsWith([]) ? { ...model, notes: [...notes, ASSUMES_FINITE] } : model;
-}
-
-/** Tells the user if `allowEmpty` would have guarded more. */
-export function noteUnguardedOnceEmpty(model: Model, kernels: ExtremeKernels, scope: Scope): Model {
-  const guardsOf = (faulty: ExtremeKernels) => countOf(guardsFor(model.graph, faulty, scope));
-  const isSafe = !kernels.onceEmpty || guardsOf(kernels.onceEmpty) === guardsOf(kernels);
-  return isSafe ? model : { ...model, notes: [...new Set([...model.notes, ASSUMES_ELEMENTS])] };
+/** Tells the user which flags would have guarded more. An input counts where its loss would show with no layer on the way. */
+export function noteUnguardedExtremes(model: Model, kernels: ExtremeKernels, scope: Scope): Model {
+  const { graph } = model;
+  const guarded = countOf(guardsFor(graph, kernels, scope));
+  const notes = new Set(model.notes);
+  if (kernels.onceEmpty && countOf(guardsFor(graph, kernels.onceEmpty, scope)) > guarded) notes.add(ASSUMES_ELEMENTS);
+  if (scope === "made" && countOf(guardsFor(graph, kernels, scope, graph.inputs)) > guarded) notes.add(ASSUMES_FINITE);
+  return { ...model, notes: [...notes] };
 }

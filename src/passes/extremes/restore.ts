@@ -51,6 +51,8 @@ export function withInfinities(b: Builder, call: Call, y: Value): Value {
   return b.select(isClamped(b, call, y), infinity, y);
 }
 
+const isOpen = ({ dtype, constant }: Value) => isFloat(dtype) && !(constant && isFiniteThroughout(constant));
+
 const nanIn = (b: Builder, x: Value) => b.op("is_nan", [x]);
 
 /** The windows that hold a NaN. Their weights, if any, all count. */
@@ -62,8 +64,8 @@ function windowsWithNaN(b: Builder, call: Call): Value {
 }
 
 function elementsWithNaN(b: Builder, { inputs }: Call): Value {
-  const open = inputs.filter(({ dtype, constant }) => isFloat(dtype) && !(constant && isFiniteThroughout(constant)));
-  return open.map((x) => nanIn(b, x)).reduce((found, more) => b.or(found, more));
+  const marks = inputs.filter(isOpen).map((x) => nanIn(b, x));
+  return marks.reduce((found, more) => b.or(found, more));
 }
 
 function reachedByNaN(b: Builder, call: Call, y: Value): Value {
@@ -84,4 +86,8 @@ function reachedByNaN(b: Builder, call: Call, y: Value): Value {
 }
 
 /** `y` is the call's result. */
-export const withNaN = (b: Builder, call: Call, y: Value): Value => b.select(reachedByNaN(b, call, y), Number.NaN, y);
+export function withNaN(b: Builder, call: Call, y: Value): Value {
+  // An op on constants is left where its result is too large to fold.
+  if (!call.inputs.some(isOpen)) return y;
+  return b.select(reachedByNaN(b, call, y), Number.NaN, y);
+}
