@@ -60,3 +60,16 @@ const maskedFeeds = [1, 3].map((n) => ({
 }));
 
 test.each(RUNTIME_TARGETS)("a masked pool needs no flag, on %s", (target) => expectRunsOn(target, masked, maskedFeeds));
+
+const chosen = buildModel({ x: "float32[n, 4]", y: "float32[n, 1]", kept: "bool[4]" }, (b, { x, y, kept }) => ({
+  quotients: b.div(3, b.select(kept, x, y)),
+  angles: b.op("atan2", [b.neg(b.select(kept, x, 2)), b.scalar(-1, "float32")]),
+}));
+
+const chosenFeeds = [1, 3].map((n) => ({
+  x: rows(n, [-0, 0, -5, 4]),
+  y: Tensor.generate("float32", [n, 1], () => -0),
+  kept: Tensor.generate("bool", [4], (i) => i < n),
+}));
+
+test("a selection keeps the sign of a zero in ONNX Runtime", () => expectRunsOn("onnx", chosen, chosenFeeds));

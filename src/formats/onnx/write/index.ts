@@ -22,6 +22,7 @@ import { gatherLevels, quantizationOps } from "./quantization.js";
 import { DYNAMIC_LSTM, packValidSteps, recurrentOps } from "./recurrent.js";
 import { reductionOps } from "./reductions.js";
 import { serialize } from "./serialize.js";
+import { keepSignedZeros } from "./signed-zeros.js";
 import { spellSigmoids } from "./spell-sigmoids.js";
 import { splitLongSums } from "./split-long-sums.js";
 import { forTensorRt } from "./tensorrt.js";
@@ -69,6 +70,7 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
     beforeLowering: [
       foldEmptyOperands,
       spellSigmoids,
+      keepSignedZeros,
       splitLongSums,
       ...featureSharing(options),
       ...(since(17, opset, [centerNorms]) ?? []),
