@@ -273,7 +273,7 @@ export const slicingOps: Family<keyof Attributes> = {
     evaluate: ([x], { axes }) =>
       axes.reduce((y: Tensor, axis) => takeAlong(y, axis, indices(x.shape[axis]).reverse()), x),
     simplify(_, [x], { axes }) {
-      if (axes.every((axis) => x.shape[axis] === 1)) return x;
+      if (x.shape.includes(0) || axes.every((axis) => x.shape[axis] === 1)) return x;
       const earlier = producedBy(x, "reverse");
       return earlier && sameShape(earlier.attrs.axes, axes) ? earlier.inputs[0] : undefined;
     },

@@ -312,3 +312,10 @@ test("before opset 14, a reshape that moves a size of 0 asks for allowEmpty, and
   expect(plain.summary.notes.join()).toContain("--allow-empty");
   await expectSameAnswers(source, "onnx", feeds, { options: { opset: 13, allowEmpty: true } });
 });
+
+test("an axis of size 0 is not reversed, for which ONNX's inference gives a size of 1", async () => {
+  const model = buildModel({ x: "float32[n, 0]" }, (b, { x }) => ({ y: b.reverse(x, [0, 1]) }));
+  const path = await writeModel(model, onnxTarget, "model.onnx");
+  const { results } = await runFile(path, [randomFeed(model, { n: 3 })]);
+  expect(results[0].y.shape).toEqual([3, 0]);
+});
