@@ -7,6 +7,8 @@ from program import Step
 NEAR_ONE = 1 / 8
 # The noise on this much reaches past the smallest normal float32. Below that, TensorFlow flushes the noise too.
 NEAR_UNDERFLOW = 2.0**-106
+# And on this much, past the root of that number.
+ROOT_NEAR_UNDERFLOW = 2.0**-43
 
 
 def is_whole(x: np.ndarray) -> np.ndarray:
@@ -44,6 +46,11 @@ def underflowing(_step, _operands, result):
     return np.abs(result.astype(np.float64)) + NEAR_UNDERFLOW
 
 
+def root_underflowing(_step, _operands, result):
+    """The same of the squares under a root."""
+    return np.abs(result.astype(np.float64)) + ROOT_NEAR_UNDERFLOW
+
+
 def gate_underflowing(_step, operands, result):
     """A subnormal gate may be flushed before the operand multiplies it. Below -104, the gate is 0 in any case."""
     return np.abs(result.astype(np.float64)) + NEAR_UNDERFLOW * np.minimum(np.abs(operands[0].astype(np.float64)), 104)
@@ -77,6 +84,7 @@ OPS = {
     "nn.sparse_softmax_cross_entropy_with_logits",
     gated: "Gelu HardSwish nn.gelu nn.silu",
     underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid ReduceSumSquare",
+    root_underflowing: "ReduceL2",
     gate_underflowing: "Mish",
     recurrent: "LSTM GRU RNN",
     instance_norm: "InstanceNormalization",

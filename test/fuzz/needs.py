@@ -22,6 +22,10 @@ def pools_negative_infinity(step, operands):
     return step.op in ("MaxPool", "nn.max_pool", "nn.pool") and np.isneginf(operands[0]).any()
 
 
+def scales_infinity(step, operands):
+    return step.op == "PRelu" and np.isinf(operands[0]).any()
+
+
 def rounds_far_value(step, operands):
     return step.op == "QuantizeLinear" and (np.abs(operands[0]) >= FARTHEST_STEP * float(operands[1].min())).any()
 
@@ -45,6 +49,8 @@ def options_for(step: Step, operands: list, results: list[np.ndarray]) -> set[st
         needed.add("allowEmpty")
     if squashes_huge_logit(step, operands) or pools_negative_infinity(step, operands):
         needed.add("allowExtremes")
+    if scales_infinity(step, operands):
+        needed.add("allowExtremes in onnx")
     if rounds_far_value(step, operands) or squares_huge_value(step, operands):
         needed.add("allowExtremes in micro")
     return needed

@@ -48,6 +48,28 @@ def by_numpy_wrap(run, step, operands, opset):
     return [np.pad(x, pads.reshape(2, -1).T, "wrap")] if is_plain else run(step, operands, opset)
 
 
+def loses_minus_zero(step, _dtype, _opset):
+    return step.op == "Where"
+
+
+def by_numpy_where(_run, _step, operands, _opset):
+    return [np.where(*operands)]
+
+
+def shifts_by_zero(step, _dtype, _opset):
+    """Behind an infinite term it takes 0 for the largest, and the exponentials of the others underflow."""
+    return step.op == "ReduceLogSumExp"
+
+
+def by_numpy_logaddexp(run, step, operands, opset):
+    [x] = operands
+    return (
+        [np.asarray(reduction(np.logaddexp.reduce)(x, **step.attributes))]
+        if np.isinf(x).any()
+        else run(step, operands, opset)
+    )
+
+
 def reduction(function):
     return lambda x, axes=None, keepdims=1: function(x, axes and tuple(axes), keepdims=bool(keepdims), dtype=x.dtype)
 
@@ -79,6 +101,8 @@ DEPARTURES = [
     Departure(counts_overhang, by_newer_kernel),
     Departure(truncates_float16, by_float32_kernel),
     Departure(wraps_padding, by_numpy_wrap),
+    Departure(loses_minus_zero, by_numpy_where),
+    Departure(shifts_by_zero, by_numpy_logaddexp),
     Departure(loses_wide_integers, by_numpy),
 ]
 
