@@ -1,3 +1,4 @@
+import { Tensor } from "../../../../graph/tensor.js";
 import type { Lowering } from "../../../../passes/capabilities.js";
 import { multipliesByWeights } from "../ops/products.js";
 
@@ -6,5 +7,7 @@ export const matmulAsLinear: Lowering = (b, call) => {
   if (call.op !== "matmul" || !multipliesByWeights(call)) return undefined;
   const { transposeB } = call.attrs;
   const [x, weights] = call.inputs;
-  return b.op("linear", [x, weights, b.zeros([weights.shape[transposeB ? 0 : 1]], x.dtype)], { transposeB });
+  // A broadcast zero would not fold to the size of a large vocabulary.
+  const bias = Tensor.generate(x.dtype, [Number(weights.shape[transposeB ? 0 : 1])], () => 0);
+  return b.op("linear", [x, weights, b.constant(bias)], { transposeB });
 };

@@ -3,7 +3,7 @@ import * as D from "../../../../graph/dim.js";
 import type { Node, Value } from "../../../../graph/graph.js";
 import { isStatic, sameShape } from "../../../../graph/shape.js";
 import { kernelOf } from "../../../../ops/convolution.js";
-import { isUnpadded, padsOf, type Window } from "../../../../ops/windows.js";
+import { extentOf, isUnpadded, padsOf, type Window } from "../../../../ops/windows.js";
 import { isDepthwise } from "../../../../passes/lowerings/windows.js";
 import type { Selector } from "../selector.js";
 import { ARITHMETIC, type Entry, FLOAT, type OpTable } from "../table.js";
@@ -14,9 +14,16 @@ type Padding = "SAME" | "VALID";
 const LAYOUT = "channels_last";
 const isImage = (x: Value, { layout }: Pick<Window, "layout">) => x.rank === 4 && layout === LAYOUT;
 
+/** The builtin kernels hold a padding, and a convolution's strides and dilations, in 16 bits. */
+const LONGEST_STEP = 2 ** 15 - 1;
+
+const hasShortSteps = ({ strides, dilations }: Pick<Window, "strides" | "dilations">) =>
+  Math.max(...strides, ...dilations) <= LONGEST_STEP;
+
 /** The format's name for a window's padding, if it has one. */
 function paddingOf(x: Value, kernel: readonly number[], window: Window): Padding | undefined {
   if (isUnpadded(window)) return "VALID";
+  if (kernel.some((size, i) => extentOf(size, window.dilations[i]) > 2 * LONGEST_STEP)) return undefined;
   return window.pads === "same" || sameShape(window.pads, padsOf(x, kernel, { ...window, pads: "same" }))
     ? "SAME"
     : undefined;
@@ -29,7 +36,8 @@ function hasNativeConv(node: Node<"conv">): boolean {
   const { inputs, attrs } = node;
   const [x, weights] = inputs;
   const spatial = x.rank === 4 || (x.rank === 5 && attrs.groups === 1);
-  return spatial && attrs.layout === LAYOUT && isStatic(weights.shape) && convPadding(node) !== undefined;
+  const plain = spatial && attrs.layout === LAYOUT && isStatic(weights.shape) && hasShortSteps(attrs);
+  return plain && convPadding(node) !== undefined;
 }
 
 function conv(s: Selector, node: Node<"conv">): Value {
@@ -75,7 +83,7 @@ function hasNativeTransposed(node: Node<"conv_transpose">): boolean {
   const [x, weights] = node.inputs;
   const { groups, dilations } = node.attrs;
   const plain = isImage(x, node.attrs) && isStatic(weights.shape) && groups === 1 && dilations.every((n) => n === 1);
-  return plain && transposedPadding(node) !== undefined;
+  return plain && hasShortSteps(node.attrs) && transposedPadding(node) !== undefined;
 }
 
 /** The result's shape: stride · size + margin, on each spatial axis. */
