@@ -84,3 +84,12 @@ export function valuesFollowing(graph: Graph, starts: readonly Value[], through:
   const forwards = Array.from(linksIn(graph, through), ([value, source]): Link => [source, value]);
   return reachedFrom(starts, forwards);
 }
+
+/** Those of the nodes whose first operand no layer has touched. It can be of any size, as a model's inputs can. */
+export function beforeLayers(graph: Graph, nodes: readonly Node[]): Node[] {
+  if (nodes.length === 0) return [];
+  const layers = allNodes(graph).filter(({ op }) => isLayer(op));
+  const results = layers.flatMap(({ outputs }) => outputs);
+  const layered = valuesFollowing(graph, results, ALL_OPS);
+  return nodes.filter(({ inputs: [x] }) => !layered.has(x));
+}

@@ -1,6 +1,6 @@
 /** Every op case on each device: it runs there whole with the right values, or is listed here as refused. */
 import { replayAll } from "../ops/suite.js";
-import { settingFor, tensorrt } from "./settings.js";
+import { SINE_ERROR, settingFor, tensorrt } from "./settings.js";
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"));
 
@@ -21,8 +21,7 @@ replayAll(
   anyOf(REFUSED_ON_BOTH, /list that/),
 );
 
-/** What Vulkan allows a sine and a cosine. */
-const tolerance = ({ name }) => (/^(sin|cos|tan)$/.test(name) ? 2 ** -11 : undefined);
+const tolerance = ({ name }) => (/^(sin|cos|tan)$/.test(name) ? SINE_ERROR : undefined);
 
 replayAll(
   "the GPU accelerator",

@@ -27,8 +27,11 @@ import { requireNoObjection } from "../device/objections.js";
 import { inFourAxes } from "./in-four-axes.js";
 import { gpuObjection } from "./kernels.js";
 import { flattenControl } from "./lowerings/control.js";
+import { reduceLargeAngles } from "./lowerings/large-angles.js";
+import { cutLargeLayers } from "./lowerings/large-layers.js";
+import { splitLongAxes } from "./lowerings/long-axes.js";
 import { lookUpRows } from "./lowerings/lookups.js";
-import { awayFromChannels, poolBySlices, spreadChoices } from "./lowerings/movement.js";
+import { awayFromChannels, joinTransposed, poolBySlices, spreadChoices } from "./lowerings/movement.js";
 import { addBiasAfter, plainProducts, repeatChannels, splitOddGroups } from "./lowerings/products.js";
 import { exactRemainder } from "./lowerings/remainders.js";
 import { keepSmallTangents } from "./lowerings/small-tangents.js";
@@ -49,7 +52,7 @@ export const gpuProfile: Profile = {
   fitInterface: fitInterface({ runtime, inputs: held, outputs: held, maxRank: MAX_RANK }),
   ops: gpuOps,
   unrolls: true,
-  beforeLowering: [requireFixedSizes(runtime), foldEmptyOperands, spellRoundings],
+  beforeLowering: [requireFixedSizes(runtime), foldEmptyOperands, reduceLargeAngles, spellRoundings],
   lowerings: [
     refuseFeatures,
     flattenControl,
@@ -73,6 +76,7 @@ export const gpuProfile: Profile = {
     exactRemainder,
     spreadChoices,
     awayFromChannels,
+    joinTransposed,
     plainProducts,
     poolBySlices,
     signalsAsImages,
@@ -80,8 +84,9 @@ export const gpuProfile: Profile = {
     repeatChannels,
     cropTransposed,
     resizeChannelsLast,
+    cutLargeLayers,
   ],
-  afterLowering: [keepSmallTangents, inFourAxes],
+  afterLowering: [keepSmallTangents, splitLongAxes, inFourAxes],
   passes: [
     narrowIntegers(runtime),
     placeStoredWeights,

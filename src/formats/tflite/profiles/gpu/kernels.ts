@@ -3,7 +3,9 @@ import { countOf } from "../../../../graph/tensor.js";
 import { isOneOf, isZeros, type Operator, type OperatorTensor, operandsOf } from "../../operators/graph.js";
 import type { Builtin } from "../../schema/builtins.js";
 import { hasDynamicSize, type Objection } from "../device/objections.js";
-import { FEW_PIXELS, LANES, MAX_RANK } from "./ops.js";
+import { FEW_PIXELS, LANES } from "./lanes.js";
+import { MAX_RANK } from "./ops.js";
+import { objectionToSizes } from "./sizes.js";
 
 // biome-ignore format: one list
 const BINARY = [
@@ -176,5 +178,5 @@ function objectionToForm(operator: Operator): string | undefined {
 export const gpuObjection: Objection = (operator) => {
   const { name, customCode = "" } = operator;
   if (!ANY_TYPE.has(name) && !FLOAT_ONLY.has(name) && !CUSTOM.has(customCode)) return "there is no such kernel";
-  return objectionToTensors(operator) ?? objectionToForm(operator);
+  return objectionToTensors(operator) ?? objectionToForm(operator) ?? objectionToSizes(operator);
 };

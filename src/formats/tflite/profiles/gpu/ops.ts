@@ -14,10 +14,10 @@ import type { Selector } from "../../write/selector.js";
 import { FLOAT, type OpTable } from "../../write/table.js";
 import { isWeight } from "../../write/weights.js";
 import { HELD, INTEGERS, NUMBERS, narrowingTo } from "../device/ops.js";
+import { FEW_PIXELS, LANES } from "./lanes.js";
+import { needsCutting } from "./layers.js";
 
 export const MAX_RANK = 4;
-/** It keeps channels in vectors of this many, and some kernels take the unused ones for data. */
-export const LANES = 4;
 /** MAX_POOL_2D starts from this number. */
 const POOL_FLOOR = -10_000;
 
@@ -29,6 +29,14 @@ const hasFixedOperands = ({ inputs }: Node) => inputs.slice(1).every(({ constant
 
 export const fillsLanes = (x: Value, axis: number): boolean => axis < x.rank - 1 || Number(x.shape[axis]) % LANES === 0;
 
+/** Where parts do not fill their vectors, a join's kernel has a line for each channel. Thousands do not compile. */
+const MOST_SINGLE_LANES = 512;
+
+export function joinsManyLanes({ inputs, attrs: { axis } }: Call<"concat">): boolean {
+  const length = inputs.reduce((sum, { shape }) => sum + Number(shape[axis]), 0);
+  return length > MOST_SINGLE_LANES && !inputs.every((part) => fillsLanes(part, axis));
+}
+
 export const isSpreadOrScalar = (x: Value, result: Value): boolean =>
   x.constant?.size === 1 || sameShape(x.shape, result.shape);
 
@@ -36,11 +44,10 @@ export const isSpreadOrScalar = (x: Value, result: Value): boolean =>
 export const isPlainProduct = ({ inputs: [x, y], attrs }: Call<"matmul">): boolean =>
   !attrs.transposeA && !attrs.transposeB && sameShape(x.shape.slice(0, -2), y.shape.slice(0, -2));
 
-export const hasFixedWeights = ({ inputs: [, weights, bias] }: Call): boolean =>
-  isWeight(weights) && (!bias || !!bias.constant);
-
-/** A 1 × 1 convolution over so few pixels runs as a dense layer, which knows of no groups. */
-export const FEW_PIXELS = 8;
+function takesWeights(call: Call): boolean {
+  const [, weights, bias] = call.inputs;
+  return isWeight(weights) && (!bias || !!bias.constant) && !needsCutting(call);
+}
 
 function runsAsDense({ inputs: [x, weights], attrs }: Call<"conv">): boolean {
   const pixels = countOf(x.shape.slice(1, -1).map(Number));
@@ -142,7 +149,7 @@ export const gpuOps = {
   transpose: within(builtins.transpose, HELD),
   tile: within(builtins.tile, NUMBERS, hasFixedOperands),
   // SPLIT is left out: an operator that reads two of its results gets wrong values.
-  concat: within(builtins.concat, HELD),
+  concat: within(builtins.concat, HELD, (node) => !joinsManyLanes(node)),
   slice: within(builtins.slice, NUMBERS, hasFixedOperands),
   reverse: within(builtins.reverse, HELD, ({ inputs: [x], attrs }) => !attrs.axes.includes(x.rank - 1)),
   pad: within(builtins.pad, NUMBERS, isHeldPad),
@@ -159,11 +166,11 @@ export const gpuOps = {
   cum_sum: within(builtins.cum_sum, FLOAT, ({ attrs }) => !attrs.exclusive && !attrs.reverse),
   softmax: within(builtins.softmax, FLOAT),
 
-  matmul: within(builtins.matmul, FLOAT, isPlainProduct),
-  linear: within(builtins.linear, FLOAT, hasFixedWeights),
+  matmul: within(builtins.matmul, FLOAT, (node) => isPlainProduct(node) && !needsCutting(node)),
+  linear: within(builtins.linear, FLOAT, takesWeights),
   dequantize: builtins.dequantize,
-  conv: within(builtins.conv, FLOAT, (node) => hasFixedWeights(node) && keepsGroups(node) && multiplierOf(node) === 1),
-  conv_transpose: within(builtins.conv_transpose, FLOAT, (node) => hasFixedWeights(node) && cutsRightly(node)),
+  conv: within(builtins.conv, FLOAT, (node) => takesWeights(node) && keepsGroups(node) && multiplierOf(node) === 1),
+  conv_transpose: within(builtins.conv_transpose, FLOAT, (node) => takesWeights(node) && cutsRightly(node)),
   max_pool: within(builtins.max_pool, FLOAT, staysAboveFloor),
   average_pool: within(builtins.average_pool, FLOAT),
   resize: within(builtins.resize, FLOAT),

@@ -1,10 +1,10 @@
-/** Selections, reversals and maxima, in the forms for which the accelerator's kernels are right. */
+/** Selections, joins, reversals and maxima, in the forms for which the accelerator's kernels are right. */
 import type { Value } from "../../../../../graph/graph.js";
 import { indices, repeated } from "../../../../../graph/shape.js";
 import { isUnpadded, taps } from "../../../../../ops/windows.js";
 import type { Lowering } from "../../../../../passes/capabilities.js";
 import { HELD } from "../../device/ops.js";
-import { fillsLanes, isSpreadOrScalar, staysAboveFloor } from "../ops.js";
+import { fillsLanes, isSpreadOrScalar, joinsManyLanes, staysAboveFloor } from "../ops.js";
 
 /** SELECT_V2 broadcasts only its condition, and constants of one element. */
 export const spreadChoices: Lowering = (b, { op, inputs: [condition, ...choices] }, { outputs: [result] }) => {
@@ -34,6 +34,13 @@ export const awayFromChannels: Lowering = (b, call, { outputs: [y] }) => {
   }
   if (call.op !== "arg_max" || fillsLanes(x, call.attrs.axis)) return undefined;
   return b.reshape(b.op("arg_max", [column(x)], { axis: 1 }), y.shape);
+};
+
+/** Joins the channels as columns, between transposes. */
+export const joinTransposed: Lowering = (b, call, { outputs: [y] }) => {
+  if (call.op !== "concat" || !joinsManyLanes(call)) return undefined;
+  const columns = call.inputs.map((x) => b.transpose(b.reshape(x, [-1, x.shape[x.rank - 1]]), [1, 0]));
+  return b.reshape(b.transpose(b.concat(columns, 0), [1, 0]), y.shape);
 };
 
 /** Where values may lie below the number that the pool starts from: the maximum of shifted slices, axis by axis. */

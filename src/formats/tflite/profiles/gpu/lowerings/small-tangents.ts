@@ -4,9 +4,9 @@
  *
  *   tanh(x)   →   select(|x| < 1/16, x - x³/3, tanh(x))
  */
-import { allNodes, hasOp } from "../../../../../graph/graph.js";
+import { allNodes } from "../../../../../graph/graph.js";
 import type { Pass } from "../../../../../passes/capabilities.js";
-import { ALL_OPS, isLayer, valuesFollowing } from "../../../../../passes/leading-to.js";
+import { beforeLayers } from "../../../../../passes/leading-to.js";
 import { rewrite } from "../../../../../passes/rewrite.js";
 
 /** Both forms are off by two parts in a million here. */
@@ -15,11 +15,8 @@ const SERIES_LIMIT = 1 / 16;
 export const keepSmallTangents: Pass = {
   name: "keep small tangents",
   run(graph) {
-    if (!hasOp(graph, "tanh")) return graph;
-    const nodes = allNodes(graph);
-    const results = nodes.filter(({ op }) => isLayer(op)).flatMap(({ outputs }) => outputs);
-    const layered = valuesFollowing(graph, results, ALL_OPS);
-    const raw = new Set(nodes.filter(({ op, inputs: [x] }) => op === "tanh" && !layered.has(x)));
+    const tangents = allNodes(graph).filter(({ op }) => op === "tanh");
+    const raw = new Set(beforeLayers(graph, tangents));
     if (raw.size === 0) return graph;
     return rewrite(graph, (b, { inputs: [x] }, node) => {
       if (!raw.has(node)) return undefined;

@@ -9,7 +9,7 @@ import { Tensor } from "../../../../../graph/tensor.js";
 import { subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, type Operator, type OperatorTensor, operandsOf } from "../../../operators/graph.js";
 import { constantTensor } from "../../../operators/list.js";
-import { LANES } from "../ops.js";
+import { LANES } from "../lanes.js";
 
 /** Past this, two such numbers may make an infinity, even in float16. */
 const MODEST = 1e4;
