@@ -63,11 +63,9 @@ def shifts_by_zero(step, _dtype, _opset):
 
 def by_numpy_logaddexp(run, step, operands, opset):
     [x] = operands
-    return (
-        [np.asarray(reduction(np.logaddexp.reduce)(x, **step.attributes))]
-        if np.isinf(x).any()
-        else run(step, operands, opset)
-    )
+    if not np.isinf(x).any():
+        return run(step, operands, opset)
+    return [np.asarray(reduction(np.logaddexp.reduce)(x, **step.attributes))]
 
 
 def reduction(function):

@@ -29,15 +29,8 @@ function weightsFit({ name, inputs, outputs, options }: Operator): boolean {
     case "BATCH_MATMUL":
       return fitsTexture({ width, depth: countOf(weights.slice(-2)) / width, taps: countOf(weights.slice(0, -2)) });
     case "CONV_2D": {
-      const steps = [options.strideH, options.strideW, options.dilationHFactor, options.dilationWFactor];
-      return fitsTexture({
-        width,
-        depth,
-        taps: tapsOf(
-          kernel,
-          steps.map((step) => step ?? 1),
-        ),
-      });
+      const { strideH = 1, strideW = 1, dilationHFactor = 1, dilationWFactor = 1 } = options;
+      return fitsTexture({ width, depth, taps: tapsOf(kernel, [strideH, strideW, dilationHFactor, dilationWFactor]) });
     }
     case "TRANSPOSE_CONV":
       return fitsTexture({ width, depth, taps: countOf(kernel) });

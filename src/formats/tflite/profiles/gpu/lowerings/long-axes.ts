@@ -23,6 +23,8 @@ const sizesOf = ({ shape }: Value, rank: number) => [
 
 function isTooLong(node: Node): boolean {
   const result = sizesOf(node.outputs[0], MAX_RANK);
+  // Its slopes have to run along the last axis.
+  if (node.op === "prelu") return false;
   if (isElementwise(node)) return !fitsGroups(result);
   if (node.op === "linear") return !fitsLayer(result);
   return isReduction(node) && !fitsReduction(sizesOf(node.inputs[0], MAX_RANK), result);
@@ -42,11 +44,18 @@ function regrouped(b: Builder, x: Value, parts: readonly number[][]): Value {
   return b.reshape(x, sizes);
 }
 
+function combinedAxes(call: Call): readonly number[] {
+  if (isReduction(call)) return call.attrs.axes;
+  return call.op === "linear" ? [call.inputs[0].rank - 1] : [];
+}
+
 function onShorterAxes(b: Builder, call: Call, y: Value): Value | undefined {
   const [x, ...others] = call.inputs;
-  const combined = isReduction(call) ? call.attrs.axes : call.op === "linear" ? [x.rank - 1] : [];
+  const combined = combinedAxes(call);
   const sizes = (isElementwise(call) ? y : x).shape.map(Number);
-  const parts = sizes.map((size, axis) => (combined.includes(axis) ? [size] : partsOf(size)));
+  // A last size of 1 keeps a maximum away from the channels.
+  const stays = (axis: number) => combined.includes(axis) || (axis === sizes.length - 1 && sizes[axis] === 1);
+  const parts = sizes.map((size, axis) => (stays(axis) ? [size] : partsOf(size)));
   const origins = parts.flatMap((each, axis) => each.map(() => axis));
   if (origins.length > MAX_RANK) return undefined;
   if (isElementwise(call)) return b.emit({ ...call, inputs: call.inputs.map((each) => regrouped(b, each, parts)) })[0];
