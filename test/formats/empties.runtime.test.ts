@@ -74,6 +74,22 @@ describe.each(TARGETS)("--allow-empty for %s", (to) => {
   });
 });
 
+it("an operand that is broadcast needs the flag, for a size of 1 after an empty first call in LiteRT", async () => {
+  const source = await writeText({
+    inputs: "float[5, N, 6] x",
+    constants: "int64[1] first = {0}",
+    nodes: `sums = ReduceSum(x, first)
+      sizes = Shape(x)
+      fill = ConstantOfShape <value = float[1] {2.5}> (sizes)
+      spread = Mul(sums, fill)
+      y = Unsqueeze(spread, first)`,
+  });
+  const { notes } = await convert(source, { output: join(scratch(), "m.tflite") });
+  expect(notes.join()).toMatch(NOTE);
+  const feeds = [0, 1].map((n) => ({ x: rng.uniform([5, n, 6]) }));
+  await expectSameAnswers(source, "tflite", feeds, { options: { allowEmpty: true } });
+});
+
 describe("without --allow-empty", () => {
   const images = MODELS["convolutions and a pool of no images"];
 

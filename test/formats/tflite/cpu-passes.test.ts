@@ -18,11 +18,11 @@ import { applied, filled, graphOf, subgraph, typed } from "./operators.js";
 it("pins a computed operand that is as large as the result only at some sizes", () => {
   const sum = (type) =>
     subgraph({ x: "FLOAT32[n, 1]", y: type }, (list, { x, y }) => [list.op("ADD", [list.op("NEG", [x], x), y], y)]);
-  expect(applied(pinBroadcastOperands, sum("FLOAT32[n, m]"))).toBe(
+  expect(applied(pinBroadcastOperands(false), sum("FLOAT32[n, m]"))).toBe(
     "%0 = NEG(x); %1 = SHAPE(%0); %2 = ADD(%0, y); return %2",
   );
-  expect(applied(pinBroadcastOperands, sum("FLOAT32[n, 3]"))).toBe("unchanged");
-  expect(applied(pinBroadcastOperands, sum("FLOAT32[n, 1]"))).toBe("unchanged");
+  expect(applied(pinBroadcastOperands(false), sum("FLOAT32[n, 3]"))).toBe("unchanged");
+  expect(applied(pinBroadcastOperands(false), sum("FLOAT32[n, 1]"))).toBe("unchanged");
 });
 
 it("pins a smaller operand where one size can grow while another is 0", () => {
@@ -30,7 +30,7 @@ it("pins a smaller operand where one size can grow while another is 0", () => {
     list.op("ADD", [list.op("NEG", [x], x), y], y),
     list.op("ABS", [z], z),
   ]);
-  expect(applied(pinBroadcastOperands, sum)).toContain("%0 = NEG(x); %1 = SHAPE(%0); %2 = ADD(%0, y)");
+  expect(applied(pinBroadcastOperands(false), sum)).toContain("%0 = NEG(x); %1 = SHAPE(%0); %2 = ADD(%0, y)");
 });
 
 it("gives an operand the axes of a lone element beside it", () => {

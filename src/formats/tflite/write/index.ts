@@ -5,7 +5,13 @@ import { targetOf } from "./profile.js";
 
 export const tfliteTarget = targetOf(cpuProfile());
 
-export async function targetFor({ device, weights, quantize, allowExtremes }: WriteOptions): Promise<Target> {
+export async function targetFor({
+  device,
+  weights,
+  quantize,
+  allowExtremes,
+  allowEmpty,
+}: WriteOptions): Promise<Target> {
   if (allowExtremes && device && device !== "micro") {
     throw new UsageError(`--allow-extremes does not apply to --device ${device}`);
   }
@@ -17,7 +23,7 @@ export async function targetFor({ device, weights, quantize, allowExtremes }: Wr
     if (weights || quantize === "dynamic") throw new UsageError("Ethos-U takes only integers. Pass --quantize int8");
     return targetOf((await import("../profiles/ethos-u/index.js")).ethosProfile);
   }
-  if (device !== "micro") return targetOf(cpuProfile(allowExtremes));
+  if (device !== "micro") return targetOf(cpuProfile({ allowExtremes, allowEmpty }));
   if (weights === "float16") throw new UsageError("TFLite Micro has no float16. Pass --weights int8");
   if (quantize === "dynamic") throw new UsageError("TFLite Micro has no dynamic kernels. Pass --quantize int8");
   return targetOf((await import("../profiles/micro/index.js")).microProfile(allowExtremes));

@@ -11,6 +11,7 @@ import { lowerRank } from "../../../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
 import { countInInt32, stackInBlocks } from "../../../../passes/lowerings/stacking.js";
 import { cropTransposed, signalsAsImages } from "../../../../passes/lowerings/windows.js";
+import type { WriteOptions } from "../../../format.js";
 import { withIntegers } from "../../write/integers/index.js";
 import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
@@ -47,10 +48,12 @@ import { isolateSums } from "./passes/isolate-sums.js";
 import { isolateZeros } from "./passes/isolate-zeros.js";
 import { overflowLogits, overflowRawLogits } from "./passes/overflow-logits.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
-import { pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
+import { broadcastsUnlessEmpty, pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
 import { pinSquaredTransposes } from "./passes/pin-squared-transposes.js";
 
-const inFloats = (allowExtremes: boolean): Profile => ({
+type Guards = Pick<WriteOptions, "allowExtremes" | "allowEmpty">;
+
+const inFloats = ({ allowExtremes, allowEmpty = false }: Guards): Profile => ({
   name: "TFLite",
   header: { identifier: "TFL3", version: 3 },
   ops: cpuOps,
@@ -79,6 +82,7 @@ const inFloats = (allowExtremes: boolean): Profile => ({
   ],
   extremes: allowExtremes ? extremesInEither : extremesInXnnpack,
   fragile: fragileInLiteRt,
+  assumesElements: broadcastsUnlessEmpty,
   afterLowering: [activateImages, padEmpties],
   passes: [
     shareScales,
@@ -95,7 +99,7 @@ const inFloats = (allowExtremes: boolean): Profile => ({
     isolateSums,
     allowExtremes ? isolateFunctions : isolateRawFunctions,
     allowExtremes ? overflowLogits : overflowRawLogits,
-    pinBroadcastOperands,
+    pinBroadcastOperands(allowEmpty),
     alignRanks,
     isolateCopies,
     // These look at which tensors have one reader, so no operator may be added after them.
@@ -108,5 +112,4 @@ const inFloats = (allowExtremes: boolean): Profile => ({
 });
 
 /** With `allowExtremes`, it guards each kernel that is wrong for huge values, and not only where the model shows that it may get them. */
-export const cpuProfile = (allowExtremes = false): Profile =>
-  withIntegers(inFloats(allowExtremes), cpuKernels, cpuTraits);
+export const cpuProfile = (guards: Guards = {}): Profile => withIntegers(inFloats(guards), cpuKernels, cpuTraits);

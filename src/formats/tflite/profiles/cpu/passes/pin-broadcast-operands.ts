@@ -4,14 +4,16 @@
  *
  *   ADD(x[n, 1], y[n, m])   →   SHAPE(x); ADD(x, y)
  *
- * An empty operand is as large as its empty result. XNNPACK decides anew only when some tensor grows, so that does harm
- * only where another size can grow meanwhile.
+ * An empty operand is as large as its empty result. XNNPACK decides anew only when some tensor grows past what it had, so
+ * that does harm where another size can grow meanwhile. With one size it does so only from an empty first call to a size
+ * of 1, which the file declares, and that is left to `allowEmpty`.
  */
 import * as D from "../../../../../graph/dim.js";
+import type { Node, OpName } from "../../../../../graph/graph.js";
 import { isStatic, repeated, type Shape, sameShape } from "../../../../../graph/shape.js";
 import { keysOf } from "../../../../../passes/empties/emptiness.js";
 import { subgraphPass } from "../../../operators/edit.js";
-import { operandsOf, type Subgraph } from "../../../operators/graph.js";
+import { type OperatorPass, operandsOf, type Subgraph } from "../../../operators/graph.js";
 import { pinner } from "../../../operators/pin.js";
 import { isFloatBinary } from "../broadcasts.js";
 
@@ -29,13 +31,25 @@ function hasIndependentSizes({ tensors }: Subgraph): boolean {
   return names.size > 1 || !sizes.every(D.isKnown);
 }
 
-export const pinBroadcastOperands = subgraphPass("pin broadcast operands", (editor) => {
-  const pin = pinner(editor);
-  const emptyCounts = hasIndependentSizes(editor.subgraph);
-  for (const operator of editor.operators.filter(isFloatBinary)) {
-    for (const operand of operandsOf(operator)) {
-      if (editor.producer(operand) && sometimesAsLarge(operand.shape, operator.outputs[0].shape, emptyCounts))
-        pin(operand, operator);
+const ARITHMETIC = new Set<OpName>(["add", "sub", "mul", "div", "floor_div", "mod", "pow", "max", "min"]);
+
+/** Whether an operand is as large as the result only when both are empty. */
+export function broadcastsUnlessEmpty({ op, inputs, outputs: [y] }: Node): boolean {
+  if (!ARITHMETIC.has(op) || y.dtype !== "float32") return false;
+  const computed = inputs.filter(({ producer }) => producer);
+  return computed.some(
+    ({ shape }) => sometimesAsLarge(shape, y.shape, true) && !sometimesAsLarge(shape, y.shape, false),
+  );
+}
+
+export const pinBroadcastOperands = (allowEmpty: boolean): OperatorPass =>
+  subgraphPass("pin broadcast operands", (editor) => {
+    const pin = pinner(editor);
+    const emptyCounts = allowEmpty || hasIndependentSizes(editor.subgraph);
+    for (const operator of editor.operators.filter(isFloatBinary)) {
+      for (const operand of operandsOf(operator)) {
+        if (editor.producer(operand) && sometimesAsLarge(operand.shape, operator.outputs[0].shape, emptyCounts))
+          pin(operand, operator);
+      }
     }
-  }
-});
+  });
