@@ -75,6 +75,9 @@ function typicalResult({ weights, channels }: Weighing): number {
 /** How many times larger than a result the terms may be that it is summed from: 8 bits of float32's 24. */
 const HEADROOM = 2 ** 8;
 
+/** The same for a bias past that, which a model may add in order to round. */
+const LARGE_BIAS_HEADROOM = 4;
+
 /**
  * Whether a bias may be summed in any order with a product's terms, as kernels do that start from it. A larger one
  * would round each term as it is added, which shows once the bias is taken away again. An infinite one absorbs all.
@@ -83,7 +86,7 @@ export function isModestBias(bias: ArrayLike<number>, product?: Weighing): boole
   if (product && !isFloat(product.weights.dtype)) return true;
   let largest = 0;
   for (let i = 0; i < bias.length; i++) if (Number.isFinite(bias[i])) largest = Math.max(largest, Math.abs(bias[i]));
-  return largest <= HEADROOM || (!!product && largest <= HEADROOM * typicalResult(product));
+  return largest <= HEADROOM || (!!product && largest <= LARGE_BIAS_HEADROOM * typicalResult(product));
 }
 
 /**

@@ -43,6 +43,7 @@ export const weightExamples: Record<string, RuleExamples> = {
       "taken from the constant": images((b, x) => b.sub(weights(b, [3]), conv(b, x))),
       "read elsewhere": images((b, x) => alsoRead(conv(b, x), (y) => b.add(y, 2))),
       "one that rounds": images((b, x) => b.add(bareConv(b, x), ROUNDING)),
+      "one that rounds a loud product": images((b, x) => b.add(conv(b, x, undefined, 1e3), 65536)),
       "after a bias that rounds": images((b, x) => b.sub(conv(b, x, b.full([3], ROUNDING)), ROUNDING)),
       "after a bias that rounds a faint product": images((b, x) => b.sub(conv(b, x, b.full([3], 12), 1e-6), 12)),
       "after a bias that rounds a loud product": images((b, x) => b.sub(conv(b, x, b.full([3], 65536), 1e3), 65536)),
