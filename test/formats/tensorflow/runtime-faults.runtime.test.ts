@@ -216,6 +216,8 @@ const ONEDNN_FAULTS: Record<string, Fault> = {
     nodes: "p = MatMul(x, z); s = Mul(p, k); m = Add(s, mask); y = Neg(m)",
   },
   "a maximum that is no leaky ReLU": ofVector("float k = {2}", "m = Mul(x, k); y = Max(m, x)", [-1, 1]),
+  "nor is one of a doubled value": ofVector("", "m = Add(x, x); y = Max(m, x)", [-1, 1]),
+  "nor one of a quotient": ofVector("float k = {0.25}", "m = Div(x, k); y = Max(x, m)", [-1, 1]),
   "a row added to a transposed product": {
     inputs: "float[6,3] x, float[6,4] z, float[1,4] row",
     nodes: "y = Gemm<transA=1>(x, z, row)",

@@ -5,9 +5,25 @@ import { sameShape } from "../../../graph/shape.js";
 import { kernelOf } from "../../../ops/convolution.js";
 import { type FenceRule, madeBy } from "../../fences.js";
 
+/** How many ops Grappler is taken to join into one product. */
+const MOST_JOINED = 4;
+
+/** Whether `y` is arithmetic on `x` and constants alone, as x + x is. Grappler may make a product of it. */
+function mayBeMultiple(y: Value, x: Value, steps = MOST_JOINED): boolean {
+  if (y === x || y.constant) return true;
+  const arithmetic = steps > 0 ? producedBy(y, "add", "sub", "mul", "div", "neg") : undefined;
+  return !!arithmetic?.inputs.every((operand) => mayBeMultiple(operand, x, steps - 1));
+}
+
+function mayBeSteep(y: Value, x: Value): boolean {
+  const factors = producedBy(y, "mul")?.inputs ?? [];
+  if (factors.some((c) => (splatOf(c) ?? 0) > 1)) return true;
+  return !y.constant && !factors.includes(x) && mayBeMultiple(y, x);
+}
+
 /** max(x, c · x) → leaky_relu(x), which is the minimum for c > 1. */
 const mulAndMaximumToLeakyRelu: FenceRule = ({ op, inputs }) =>
-  op === "max" ? inputs.filter((x) => producedBy(x, "mul")?.inputs.some((c) => (splatOf(c) ?? 0) > 1)) : [];
+  op === "max" ? inputs.filter((y, i) => mayBeSteep(y, inputs[1 - i])) : [];
 
 /** x · tanh(softplus(x)) → mish(x), whose negative tail has few digits, and is 0 below -17. */
 const fuseMish: FenceRule = ({ op, inputs }) => (op === "tanh" ? madeBy(inputs, "softplus") : []);
