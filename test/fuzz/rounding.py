@@ -128,8 +128,9 @@ class Perturbation:
         # LiteRT's and onert's arithmetic clamps to the finite floats, and most ops are written with some.
         if self.saturates and self.sign < 0 and self.errs():
             y = saturated(y)
-        # No source says which sign a computed zero has.
-        return np.where(y == 0, y.dtype.type(self.sign * 0.0), y)
+        # No source says which sign a computed zero has. TensorFlow's ReLU gives both within one tensor.
+        signs = self.random.choice([-1, 1], y.shape) if self.is_partial and self.errs() else self.sign
+        return np.where(y == 0, np.asarray(signs * 0.0, y.dtype), y)
 
     def adds_large_constant(self, step: Step) -> bool:
         constants = [self.constants[name] for name in step.operands if name in self.constants]

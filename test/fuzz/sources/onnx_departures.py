@@ -48,14 +48,6 @@ def by_numpy_wrap(run, step, operands, opset):
     return [np.pad(x, pads.reshape(2, -1).T, "wrap")] if is_plain else run(step, operands, opset)
 
 
-def loses_minus_zero(step, _dtype, _opset):
-    return step.op == "Where"
-
-
-def by_numpy_where(_run, _step, operands, _opset):
-    return [np.where(*operands)]
-
-
 def shifts_by_zero(step, _dtype, _opset):
     """Behind an infinite term it takes 0 for the largest, and the exponentials of the others underflow."""
     return step.op == "ReduceLogSumExp"
@@ -99,7 +91,6 @@ DEPARTURES = [
     Departure(counts_overhang, by_newer_kernel),
     Departure(truncates_float16, by_float32_kernel),
     Departure(wraps_padding, by_numpy_wrap),
-    Departure(loses_minus_zero, by_numpy_where),
     Departure(shifts_by_zero, by_numpy_logaddexp),
     Departure(loses_wide_integers, by_numpy),
 ]
