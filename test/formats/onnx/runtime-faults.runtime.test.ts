@@ -124,6 +124,13 @@ const FAULTS: Record<string, Fault> = {
     nodes: `d = DequantizeLinear(x, scale, zero); r = Slice(d, last, before, axis, last);
       y = If(c) <then_branch = a () => (float[5] u) { u = Neg(r) }, else_branch = b () => (float[5] v) { v = Abs(r) }>`,
   },
+  "an average of levels far outside the next grid": {
+    inputs: "uint8[1,2,4,4] x, float[1] size",
+    constants: "float fine = {0.07}, uint8 zero = {120}",
+    nodes: `scale = Squeeze(size); d = DequantizeLinear(x, scale, zero); p = AveragePool<kernel_shape=[2,2]>(d);
+      q = QuantizeLinear(p, fine, zero); y = Cast<to=1>(q)`,
+    calls: [{ x: [250, 240], size: [1.5e7] }],
+  },
   "dequantised values that a branch reads, and that are rounded again": {
     inputs: "bool c, float[5] x",
     constants: "float coarse = {0.5}, float fine = {0.3}, uint8 zero = {3}",

@@ -1,5 +1,14 @@
 /** Which integers ONNX Runtime may get through a `DequantizeLinear`, and which are better turned into floats by arithmetic. */
-import { allNodes, type Graph, isControl, type Node, producedBy, type Uses, type Value } from "../../../graph/graph.js";
+import {
+  allNodes,
+  type Graph,
+  isControl,
+  type Node,
+  producedBy,
+  splatOf,
+  type Uses,
+  type Value,
+} from "../../../graph/graph.js";
 
 /** The ops past which ONNX Runtime copies a `DequantizeLinear`, to find more integer kernels. A reversal is a `Slice`. */
 const PASSED = ["reshape", "transpose", "squeeze", "unsqueeze", "slice", "reverse", "max_pool"] as const;
@@ -14,14 +23,16 @@ type Source = (x: Value) => Node<"dequantize"> | undefined;
 
 const isProduct = ({ op }: Node) => op === "matmul" || op === "linear";
 
-/** Whether a `quantize` reads the node's result, at once or behind what ONNX Runtime looks through. */
-function isRounded({ outputs }: Node, uses: Uses): boolean {
+/** The `quantize` nodes that read the node's result, at once or behind what ONNX Runtime looks through. */
+function roundingsOf({ outputs }: Node, uses: Uses): Node[] {
   const addsBias = (reader: Node) => reader.op === "add" && reader.inputs.some(({ constant }) => constant);
   const looksThrough = (reader: Node) => [...PASSED, "relu", "clip"].includes(reader.op) || addsBias(reader);
-  return outputs
-    .flatMap((y) => uses.readers(y))
-    .some((reader) => reader.op === "quantize" || (looksThrough(reader) && isRounded(reader, uses)));
+  const readers = outputs.flatMap((y) => uses.readers(y));
+  const further = readers.filter(looksThrough).flatMap((reader) => roundingsOf(reader, uses));
+  return [...readers.filter(({ op }) => op === "quantize"), ...further];
 }
+
+const isRounded = (node: Node, uses: Uses) => roundingsOf(node, uses).length > 0;
 
 /** The nodes that compute with a value, behind any that only pass it on. */
 function finalReaders(value: Value, uses: Uses): Node[] {
@@ -49,13 +60,24 @@ function hidesItsSource(x: Value, uses: Uses): boolean {
   return isQuantizedAgain(x, uses) || (!!passed && hidesItsSource(passed.inputs[0], uses));
 }
 
+/** So many times 256 levels still fit 32 bits. */
+const MOST_STEPS_IN_LEVEL = 2 ** 22;
+
+/** Whether the operand may lie 2³¹ steps from zero on the result's grid. An integer kernel takes that to the wrong end. */
+function mayBeFar(source: Node | undefined, reader: Node, uses: Uses): boolean {
+  if (!source) return false;
+  const scale = source.inputs[1];
+  const level = scale.constant ? (splatOf(scale) ?? 0) : Infinity;
+  return roundingsOf(reader, uses).some(({ inputs }) => level > MOST_STEPS_IN_LEVEL * (splatOf(inputs[1]) ?? Infinity));
+}
+
 /** The operands of a node that must not come from a `DequantizeLinear`. */
 function endangeredOperands(node: Node, sourceOf: Source, uses: Uses): readonly Value[] {
   // ONNX Runtime aborts when it follows one into a branch or a loop: through other ops, or the fence before a second rounding.
   if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED) || isQuantizedAgain(x, uses));
   // Between two roundings, it would round float weights to int8 too.
   if (hasFloatWeights(node, sourceOf)) return isRounded(node, uses) ? node.inputs.slice(0, 1) : [];
-  if (!isProduct(node) && node.op !== "conv") return [];
+  if (!isProduct(node) && node.op !== "conv") return node.inputs.filter((x) => mayBeFar(sourceOf(x), node, uses));
   const [x, weights] = node.inputs;
   const scale = sourceOf(x)?.inputs[1];
   // It would round a product's left operand to int8, which the source has not.
