@@ -2,7 +2,7 @@
 
 import numpy as np
 from program import Step
-from undefined import NEAR_OVERFLOW, SUMS_OF_PRODUCTS, floats, is_named
+from undefined import SUMS_OF_PRODUCTS, floats, is_named
 
 LARGEST_LOGIT = 2.0**88
 FARTHEST_STEP = 2.0**30
@@ -34,13 +34,6 @@ def squares_huge_value(step, operands):
     return is_named(step, "norm") and any((np.abs(x.astype(np.float64)) > LARGEST_ROOT).any() for x in floats(operands))
 
 
-def roots_huge_sum(step, operands):
-    """Other roots of such a value are left out, since an op gives it. This one is hidden inside the norm."""
-    if step.op != "LpNormalization" or step.attributes["p"] != 2:
-        return False
-    return (np.square(operands[0].astype(np.float64)).sum(step.attributes["axis"]) > NEAR_OVERFLOW).any()
-
-
 def overflows(step: Step, operands: list, results: list[np.ndarray]) -> bool:
     """An infinity that the model does not show, as it does with a mask, a pole or an exponential."""
     given = floats(operands)
@@ -58,8 +51,6 @@ def options_for(step: Step, operands: list, results: list[np.ndarray]) -> set[st
         needed.add("allowExtremes")
     if scales_infinity(step, operands):
         needed.add("allowExtremes in onnx")
-    if roots_huge_sum(step, operands):
-        needed.add("allowExtremes in tflite")
     if rounds_far_value(step, operands) or squares_huge_value(step, operands):
         needed.add("allowExtremes in micro")
     return needed

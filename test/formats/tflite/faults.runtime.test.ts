@@ -130,6 +130,22 @@ describe("LiteRT", () => {
     expect(ops).toMatchObject({ RSQRT: 1, SQRT: 1 });
   });
 
+  it("takes roots behind a layer, from the least normal float to the largest", async () => {
+    const model = buildModel({ x: "float32[n, 2]" }, (b, { x }) => {
+      const y = b.matmul(x, b.constant(Tensor.of("float32", [2, 2], [0, 1, 0.99, 0])));
+      const variance = b.add(b.mean(b.mul(y, 0.5), [1], true), 1e-5);
+      return { root: b.sqrt(y), deviation: b.sqrt(variance) };
+    });
+    const x = Tensor.of("float32", [4, 2], [1.3e-38, 0, 2, 2 ** 100, 1e31, 8e37, 1.3e38, 3.4e38]);
+    const { results } = await runFile(await written(model, "tflite"), [{ x }]);
+    for (const [name, expected] of Object.entries(interpretModel(model, { x }))) {
+      const ratios = results[0][name]
+        .numbers()
+        .map((root, i) => (root === expected.data[i] ? 1 : root / expected.data[i]));
+      for (const ratio of ratios) expect(ratio, name).toBeCloseTo(1, 5);
+    }
+  });
+
   it("slices an axis to nothing, beside a dynamic one", async () => {
     await runs("tflite", { x: "float32[n, 1, 2]" }, (b, { x }) => ({
       y: b.pad(b.slice(x, 1, 0, 0), [0, 2, 0], [0, 0, 0]),

@@ -98,3 +98,8 @@ DEPARTURES = [
 
 def departure_of(step: Step, dtype: str, opset: int) -> Departure | None:
     return next((departure for departure in DEPARTURES if departure.applies(step, dtype, opset)), None)
+
+
+def has_no_terms(step: Step, operands: list) -> bool:
+    """The kernel may leave such a product unwritten. As a `Departure`, it would spare all products the whole model's check."""
+    return step.op == "MatMul" and operands[0].shape[-1] == 0

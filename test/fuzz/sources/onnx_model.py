@@ -9,13 +9,15 @@ import onnxruntime
 from onnx import helper, numpy_helper
 from program import Body, Invalid, Program, Step, output_name
 
-from .onnx_departures import departure_of
+from .onnx_departures import departure_of, has_no_terms
 from .onnx_nodes import element_type, nodes_of
 
 
 def run_op(step: Step, operands: list, opset: int) -> list[np.ndarray]:
     # This also tells whether the step is valid.
     results = run_node(step, operands, opset)
+    if has_no_terms(step, operands):
+        return [np.zeros_like(results[0])]
     departure = departure_of(step, operands[0].dtype.name, opset)
     return departure.specified(run_node, step, operands, opset) if departure else results
 

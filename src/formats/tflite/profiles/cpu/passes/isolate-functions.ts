@@ -1,6 +1,6 @@
 /**
- * XNNPACK's SIN and COS give any number past 10⁷, and its SQRT is wrong past 2¹²⁶. What a layer with
- * weights gives is far from there, but a model's inputs can be anything, such as a timestamp. For values that come from
+ * XNNPACK's SIN and COS give any number past 10⁷, and its SQRT of a square is not exact. That does no harm behind a layer
+ * with weights, but a model's inputs can be anything, such as a timestamp or a count. For values that come from
  * those, LiteRT's own kernel runs, since XNNPACK takes no rank 7.
  *
  *   SIN(x)   →   RESHAPE(SIN(RESHAPE(x, [1, 1, 1, 1, 1, 1, -1])), SHAPE(x))
