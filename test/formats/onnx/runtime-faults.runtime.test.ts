@@ -17,6 +17,15 @@ const padded = (amount: number, nodes: string, inputs = "float[1,16,6,6] x"): Fa
   calls: [{ x: [-1, -2, -3, -5, -4] }],
 });
 
+/** The nodes get `x` rounded by channel as `c`, and to one scale as `d`. */
+const afterRounding = (nodes: string): Fault => ({
+  inputs: "float[3,2,6,2] x",
+  constants:
+    "float[2] scales = {0.02113, 0.05171}, uint8[2] zeros = {120, 100}, float scale = {0.01317}, uint8 zero = {120}",
+  nodes: `e = QuantizeLinear(x, scales, zeros); c = DequantizeLinear(e, scales, zeros);
+    f = QuantizeLinear(x, scale, zero); d = DequantizeLinear(f, scale, zero); ${nodes}`,
+});
+
 const FAULTS: Record<string, Fault> = {
   "zeros before a maximum": padded(1, "p = Pad(x, pads); y = MaxPool<kernel_shape=[3,3]>(p)"),
   "zeros before a cast and a maximum": padded(
@@ -169,6 +178,18 @@ const FAULTS: Record<string, Fault> = {
     nodes: `q = QuantizeLinear(x, scales, zeros); d = DequantizeLinear(q, scales, zeros);
       k = DequantizeLinear(w, scale); y = MatMul(d, k)`,
   },
+  "a sum of operands that are quantised by channel": afterRounding(
+    "s = Add(c, c); q = QuantizeLinear(s, scale, zero); y = Cast<to=1>(q)",
+  ),
+  "a pool whose result is quantised by channel": afterRounding(
+    "p = GlobalAveragePool(d); q = QuantizeLinear(p, scales, zeros); y = Cast<to=1>(q)",
+  ),
+  "a product whose right operand is quantised by matrix": afterRounding(
+    "t = Transpose<perm=[0,1,3,2]>(c); y = MatMul(d, t)",
+  ),
+  "a softmax on a grid that misses 1": afterRounding(
+    "s = Softmax(d); q = QuantizeLinear(s, scale, zero); y = Cast<to=1>(q)",
+  ),
   "a rounded value that meets both float and quantised weights": {
     inputs: "float[2,4,6] x, float[4,4,1] w1, int8[6,6] w2",
     constants: "float scale = {0.05}, uint8 zero = {0}, float fine = {0.002}",

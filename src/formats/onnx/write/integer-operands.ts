@@ -64,11 +64,34 @@ function hidesItsSource(x: Value, uses: Uses): boolean {
 const MOST_STEPS_IN_LEVEL = 2 ** 22;
 
 /** Whether the operand may lie 2³¹ steps from zero on the result's grid. An integer kernel takes that to the wrong end. */
-function mayBeFar(source: Node | undefined, reader: Node, uses: Uses): boolean {
-  if (!source) return false;
-  const scale = source.inputs[1];
-  const level = scale.constant ? (splatOf(scale) ?? 0) : Infinity;
+function mayBeFar(source: Node, reader: Node, uses: Uses): boolean {
+  const level = splatOf(source.inputs[1]) ?? Infinity;
   return roundingsOf(reader, uses).some(({ inputs }) => level > MOST_STEPS_IN_LEVEL * (splatOf(inputs[1]) ?? Infinity));
+}
+
+const hasOneScale = ({ inputs: [, scale] }: Node) => scale.shape.every((size) => size === 1);
+
+/** The share of a step that any integer kernel may be off by. */
+const KERNEL_ERROR = 1 / 16;
+
+/** The integer softmax takes the number of steps from 0 to 1 for a whole number, and rounds it down. */
+function losesSteps(softmax: Node, uses: Uses): boolean {
+  const stepsToOne = roundingsOf(softmax, uses).map(({ inputs }) => Math.fround(1 / (splatOf(inputs[1]) ?? NaN)));
+  return !stepsToOne.every((steps) => steps % 1 < KERNEL_ERROR);
+}
+
+function suitsNoKernel(source: Node | undefined, reader: Node, uses: Uses): boolean {
+  if (!source) return false;
+  if (reader.op === "softmax" && losesSteps(reader, uses)) return true;
+  return hasOneScale(source) ? mayBeFar(source, reader, uses) : isRounded(reader, uses);
+}
+
+/** Whether a product's right operand has one scale, or is one matrix with a scale for each column of the result. */
+function hasScalesByColumn(product: Node, source: Node<"dequantize"> | undefined): boolean {
+  if (!source || hasOneScale(source)) return true;
+  const [, weights] = product.inputs;
+  const columnAxis = "transposeB" in product.attrs && product.attrs.transposeB ? 0 : 1;
+  return weights === source.outputs[0] && weights.rank === 2 && source.attrs.axis === columnAxis;
 }
 
 /** The operands of a node that must not come from a `DequantizeLinear`. */
@@ -77,14 +100,16 @@ function endangeredOperands(node: Node, sourceOf: Source, uses: Uses): readonly 
   if (isControl(node)) return node.inputs.filter((x) => producedBy(x, ...PASSED) || isQuantizedAgain(x, uses));
   // Between two roundings, it would round float weights to int8 too.
   if (hasFloatWeights(node, sourceOf)) return isRounded(node, uses) ? node.inputs.slice(0, 1) : [];
-  if (!isProduct(node) && node.op !== "conv") return node.inputs.filter((x) => mayBeFar(sourceOf(x), node, uses));
+  // Its integer kernels fail unless the result has one scale, and so has each operand but a layer's weights.
+  if (!roundingsOf(node, uses).every(hasOneScale)) return node.inputs;
+  if (!isProduct(node) && node.op !== "conv") return node.inputs.filter((x) => suitsNoKernel(sourceOf(x), node, uses));
   const [x, weights] = node.inputs;
-  const scale = sourceOf(x)?.inputs[1];
+  const source = sourceOf(x);
   // It would round a product's left operand to int8, which the source has not.
-  if (!scale) return isProduct(node) ? [weights] : [];
-  // Its integer kernels fail unless the left operand has one scale.
-  if (scale.shape.some((size) => size !== 1)) return [x, weights];
-  return isProduct(node) && hidesItsSource(x, uses) ? [weights] : [];
+  if (!source) return isProduct(node) ? [weights] : [];
+  if (!hasOneScale(source)) return [x, weights];
+  if (!isProduct(node)) return [];
+  return hidesItsSource(x, uses) || !hasScalesByColumn(node, sourceOf(weights)) ? [weights] : [];
 }
 
 /**
