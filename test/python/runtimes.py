@@ -80,9 +80,9 @@ class Circle:
 
         describe_flatbuffer(self, schema_py_generated, path)
         self.session = session = infer.session(path)
-        # The wrapper sets every input's shape before the first run, which onert turns down for a scalar.
+        # The wrapper sets every input's shape before the first run, which onert turns down for a scalar and for uint8.
         session._update_inputs_tensorinfo = lambda infos: [
-            session.set_input_tensorinfo(i, info) for i, info in enumerate(infos) if info.rank
+            session.set_input_tensorinfo(i, info) for i, info in enumerate(infos) if info.rank and info.dtype != "uint8"
         ]
 
     def run(self, feed):

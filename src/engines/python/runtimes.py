@@ -315,9 +315,9 @@ class Circle:
         self.session._update_inputs_tensorinfo = self.set_shapes
 
     def set_shapes(self, infos: list["tensorinfo"]) -> None:
-        """onert's own method fails on a scalar input."""
+        """onert's own method fails on a scalar input, and on one of uint8."""
         for index, info in enumerate(infos):
-            if info.rank:
+            if info.rank and info.dtype != "uint8":
                 self.session.set_input_tensorinfo(index, info)
 
     def run(self, feed: Arrays) -> Arrays:

@@ -49,6 +49,7 @@ import { isolateZeros } from "./passes/isolate-zeros.js";
 import { overflowLogits, overflowRawLogits } from "./passes/overflow-logits.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
 import { broadcastsUnlessEmpty, pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
+import { pinLongChains } from "./passes/pin-long-chains.js";
 import { pinSquaredTransposes } from "./passes/pin-squared-transposes.js";
 
 type Guards = Pick<WriteOptions, "allowExtremes" | "allowEmpty">;
@@ -106,6 +107,7 @@ const inFloats = ({ allowExtremes, allowEmpty = false }: Guards): Profile => ({
     pinViews,
     pinBoundedWindows,
     pinSquaredTransposes,
+    pinLongChains,
   ],
   metadata: "all",
   closingPasses: [stateRuntime],

@@ -17,6 +17,8 @@ export const cpuKernels: IntegerKernels = {
   int8: [...MOVING, ...COMPUTING, "BATCH_MATMUL", "GELU", "HARD_SWISH", "PRELU", "RELU_N1_TO_1", "SUM"],
   uint8: [...except(MOVING, "DYNAMIC_UPDATE_SLICE", "FILL"), ...COMPUTING, "HARD_SWISH", "PRELU", "RELU_N1_TO_1"],
   int16: [...except(MOVING, "DEPTH_TO_SPACE", "SPACE_TO_DEPTH", "TILE"), ...except(COMPUTING, "ARG_MAX", "ARG_MIN")],
+  // XNNPACK takes the right operand's zero point for 0.
+  takesGrids: ({ name }, grids) => name !== "BATCH_MATMUL" || grids[1].zero === 0,
   requantizes: requantizesInLiteRt,
 };
 

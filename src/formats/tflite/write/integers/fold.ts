@@ -136,12 +136,14 @@ class Folder {
     const result = averages(operator) ? input : (fixedGrid(operator, input.dtype) ?? wanted);
     if (averages(operator) ? !sameGrid(result, wanted) : result.scale > COARSEST_DETOUR * wanted.scale) return;
 
-    const replaced = new Map<OperatorTensor | undefined, OperatorTensor>();
-    for (const x of operands) {
-      const grid = this.#gridOf(x) ?? gridOfScalar(x, input);
-      if (grid?.dtype !== input.dtype || (isSum(operator) && grid.scale > FINEST_SUM * result.scale)) return;
-      replaced.set(x, this.#inGrid(operator, x, grid));
-    }
+    const isUsable = (grid: Grid | undefined): grid is Grid =>
+      grid?.dtype === input.dtype && !(isSum(operator) && grid.scale > FINEST_SUM * result.scale);
+    const grids = operands.map((x) => this.#gridOf(x) ?? gridOfScalar(x, input));
+    if (!grids.every(isUsable) || this.kernels.takesGrids?.(operator, grids) === false) return;
+
+    const replaced = new Map<OperatorTensor | undefined, OperatorTensor>(
+      operands.map((x, i) => [x, this.#inGrid(operator, x, grids[i])]),
+    );
     if (weights) {
       const levels = this.#levels.get(weights);
       const bias = levels && integerBias(operator, levels, { input, result }, this.kernels);

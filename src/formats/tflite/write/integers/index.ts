@@ -13,7 +13,7 @@ import type { OpTable } from "../table.js";
 import { dropRelabels } from "./drop-relabels.js";
 import { foldIntegerKernels } from "./fold.js";
 import { fixedGrid, floatOperands, hasKernel, type IntegerKernels } from "./kernels.js";
-import { scalingOps, spellLoneRoundings } from "./scalings.js";
+import { spellLoneRoundings, withScalings } from "./scalings.js";
 
 export type IntegerTraits = Omit<IntegerScheme, "hasKernel" | "fixedGrid" | "sharesScale"> & {
   /** Kernels that are slower than floats. Only a source that is quantised already gets them. */
@@ -53,10 +53,7 @@ function schemeOf(ops: OpTable, kernels: IntegerKernels, traits: IntegerTraits):
 }
 
 export function withIntegers(profile: Profile, kernels: IntegerKernels, traits: IntegerTraits): Profile {
-  const { dequantize } = profile.ops;
-  const isAllowed = (node: Node<"dequantize">) =>
-    node.inputs[0].dtype === "float16" ? !!dequantize?.when?.(node) : scalingOps.dequantize.when(node);
-  const ops = { ...profile.ops, ...scalingOps, dequantize: { ...scalingOps.dequantize, when: isAllowed } };
+  const ops = withScalings(profile.ops, kernels);
   const sourcePasses = [closePairs, unifyLevels({ hasUnsigned: kernels.uint8.length > 0 })];
   return {
     ...profile,

@@ -17,6 +17,8 @@ export type LevelType = (typeof LEVEL_TYPES)[number];
 export type IntegerKernels = Readonly<Record<LevelType, readonly Builtin[]>> & {
   /** Any further condition on an operator, which is given in floats. */
   readonly when?: (operator: Operator, type: LevelType) => boolean;
+  /** Any condition on the grids of the operands of one that computes. */
+  takesGrids?(operator: Operator, grids: readonly Grid[]): boolean;
   /** Whether QUANTIZE takes integers of the one type to the other. */
   requantizes(from: DType, to: DType): boolean;
   /** The layers that take only one scale for all their weights. */

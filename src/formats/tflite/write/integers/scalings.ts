@@ -14,14 +14,9 @@ import type { Rule } from "../../../../passes/rewrite.js";
 import type { Selector } from "../selector.js";
 import type { OpTable } from "../table.js";
 import { dequantized, isStoredWeight } from "../weights.js";
-import { isUsable, onGrid } from "./kernels.js";
+import { type IntegerKernels, isUsable, onGrid } from "./kernels.js";
 
 type Scaling = Node<"quantize" | "dequantize">;
-
-function hasUsableGrid(node: Scaling): boolean {
-  const grid = gridOfCall(node);
-  return !!grid && isUsable(grid);
-}
 
 function quantizationOf(node: Scaling) {
   const grid = gridOfCall(node);
@@ -49,10 +44,22 @@ function dequantize(s: Selector, node: Node<"dequantize">): Value {
   return s.op("DEQUANTIZE", [labelled], node.outputs[0]);
 }
 
-export const scalingOps = {
-  quantize: { dtypes: ["float32"], when: hasUsableGrid, select: quantize },
-  dequantize: { when: (node) => isStoredWeight(node) || hasUsableGrid(node), select: dequantize },
-} satisfies OpTable;
+/** The ops of `floats`, with these two. A runtime that has no kernel of 16 bits cannot round to them either. */
+export function withScalings(floats: OpTable, kernels: IntegerKernels): OpTable {
+  function hasUsableGrid(node: Scaling): boolean {
+    const grid = gridOfCall(node);
+    return !!grid && isUsable(grid) && (grid.dtype !== "int16" || kernels.int16.length > 0);
+  }
+  const isRestorable = (node: Node<"dequantize">) =>
+    node.inputs[0].dtype === "float16"
+      ? !!floats.dequantize?.when?.(node)
+      : isStoredWeight(node) || hasUsableGrid(node);
+  return {
+    ...floats,
+    quantize: { dtypes: ["float32"], when: hasUsableGrid, select: quantize },
+    dequantize: { when: isRestorable, select: dequantize },
+  };
+}
 
 const spellOut: Rule = (b, call, node) =>
   requantizeInFloats(b, call, node) ?? definitionOf(call).decompose?.(b, call.inputs, call.attrs);

@@ -6,14 +6,14 @@
  *
  * An empty operand is as large as its empty result. XNNPACK decides anew only when some tensor grows past what it had, so
  * that does harm where another size can grow meanwhile. With one size it does so only from an empty first call to a size
- * of 1, which the file declares, and that is left to `allowEmpty`.
+ * of 1, which the file declares, and that is left to `allowEmpty`. The same holds for the levels that a DEQUANTIZE widens.
  */
 import * as D from "../../../../../graph/dim.js";
 import type { Node, OpName } from "../../../../../graph/graph.js";
 import { isStatic, repeated, type Shape, sameShape } from "../../../../../graph/shape.js";
 import { keysOf } from "../../../../../passes/empties/emptiness.js";
 import { subgraphPass } from "../../../operators/edit.js";
-import { type OperatorPass, operandsOf, type Subgraph } from "../../../operators/graph.js";
+import { isOneOf, type OperatorPass, operandsOf, type Subgraph } from "../../../operators/graph.js";
 import { pinner } from "../../../operators/pin.js";
 import { isFloatBinary } from "../broadcasts.js";
 
@@ -35,6 +35,7 @@ const ARITHMETIC = new Set<OpName>(["add", "sub", "mul", "div", "floor_div", "mo
 
 /** Whether an operand is as large as the result only when both are empty. */
 export function broadcastsUnlessEmpty({ op, inputs, outputs: [y] }: Node): boolean {
+  if (op === "dequantize") return !isStatic(y.shape);
   if (!ARITHMETIC.has(op) || y.dtype !== "float32") return false;
   const computed = inputs.filter(({ producer }) => producer);
   return computed.some(
@@ -51,5 +52,9 @@ export const pinBroadcastOperands = (allowEmpty: boolean): OperatorPass =>
         if (editor.producer(operand) && sometimesAsLarge(operand.shape, operator.outputs[0].shape, emptyCounts))
           pin(operand, operator);
       }
+    }
+    for (const operator of emptyCounts ? editor.operators.filter(isOneOf("DEQUANTIZE")) : []) {
+      const [levels] = operandsOf(operator);
+      if (editor.producer(levels) && !isStatic(levels.shape)) pin(levels, operator);
     }
   });
