@@ -4,13 +4,15 @@ from collections import Counter
 
 from builder import Builder
 from draws import Draws
-from families import FAMILIES, blocks
+from families import FAMILIES, between_roundings, blocks
 from program import Invalid, Program
 
 MOST_OUTPUTS = 4
 # A runtime's longer fusions need chains that a mix of single moves almost never gives.
 BLOCKS_EVERY = 13
 BLOCKS_WEIGHT = 400
+ROUNDED_EVERY = 17
+ROUNDED_WEIGHT = 400
 
 
 def generate(source: str, seed: int, attempt: int) -> tuple[Program, Counter]:
@@ -19,6 +21,8 @@ def generate(source: str, seed: int, attempt: int) -> tuple[Program, Counter]:
     families = FAMILIES[source]
     if seed % BLOCKS_EVERY == 0:
         families = families | {blocks: BLOCKS_WEIGHT}
+    if seed % ROUNDED_EVERY == 0 and source == "onnx":
+        families = families | {between_roundings: ROUNDED_WEIGHT}
     g = Builder(source, draw, draw_moves(families, draw))
     made = g.grow(draw.one_of(1, 2, 3, 3, 4, 5, 6, 8))
     read = set().union(*(step.reads() for step in g.steps))

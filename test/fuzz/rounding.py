@@ -10,17 +10,12 @@ import random
 import numpy as np
 from compare import saturated
 from error_scales import error_scale
+from integer_kernels import IntegerKernels
 from program import Step
 from undefined import REARRANGING, TESTS
 
 # 16 units in the last place of float32, which float64 is held to as well; 2 of float16, whose ops compute in float32.
 NOISE = {"float16": 2.0**-9, "float32": 2.0**-19, "float64": 2.0**-19}
-# An integer layer rounds its sum twice on the way to its result, which can move that by this share of a step.
-KERNEL_ROUNDING = 1 / 16
-# XNNPACK goes from one scale to another by a factor with 8 bits behind the point. Each level adds this error, in steps.
-REQUANTIZING = 1 / 512
-# LiteRT's own kernel for that rounds to half a step first.
-HALF_STEP_FIRST = 1 / 4
 # A constant past this is added for the sake of how it rounds or cancels, and may not be moved past other ops.
 LARGE_SHIFT = 1000
 # From this run on, each op errs or not by chance. Otherwise one large error can hide what smaller ones do.
@@ -34,7 +29,6 @@ NEVER_ROUND = REARRANGING | TESTS | {
     *("argmax", "argmin", "math.top_k", "one_hot", "searchsorted", "where", "image.extract_patches"),
 }  # fmt: skip
 SELECTING = {"Where", "linalg.band_part", "linalg.diag", "linalg.diag_part"}
-KEEPING_GRIDS = REARRANGING | {"MaxPool", "GlobalMaxPool", "ReduceMax", "Relu"}
 EQUALITIES = {"Equal", "not_equal"}
 SUMS = {"ReduceSum", "ReduceMean"}
 ARITHMETIC = {"Add", "Sub", "Mul", "Div"}
@@ -55,20 +49,15 @@ class Perturbation:
         self.sign = -1 if run % 2 else 1
         self.constants = constants
         self.saturates = saturates
-        self.is_first_pair = run < 2
         self.is_partial = run >= FIRST_PARTIAL_RUN
-        self.has_met_layer = False
-        # For each array that lies on a grid, by its id: the array, which keeps that id taken, and the scale.
-        self.grids = {}
+        self.kernels = IntegerKernels(self.random, self.sign, is_uniform=run < 2)
         # The values that an op has rounded on the way.
         self.rounded = set()
 
     def operands(self, step: Step, operands: list) -> list:
         """An op that sums has an error relative to its terms, which moving its data and weights gives."""
-        self.has_met_layer |= step.op in ("Conv", "MatMul")
-        if step.op == "QuantizeLinear" and operands[1].size == 1:
-            if self.has_met_layer or id(operands[0]) in self.grids:
-                return [self.as_integer_kernel(operands[0], operands[1].reshape(())), *operands[1:]]
+        if self.kernels.rounds(step, operands):
+            return [self.kernels.about_to_round(operands[0], operands[1].reshape(())), *operands[1:]]
         if step.op in EQUALITIES and is_float(operands[0]) and self.sign > 0:
             return self.merged(step, *operands)
         if step.op in NEVER_ROUND | FUNCTIONS | ARITHMETIC:
@@ -78,17 +67,6 @@ class Perturbation:
         # The other operands of a resize are its geometry.
         count = 1 if step.op in ("Resize", "Upsample") else len(operands)
         return [self.move(x, np.abs(x)) if is_float(x) else x for x in operands[:count]] + operands[count:]
-
-    def as_integer_kernel(self, x: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        """Moves a value that is about to be rounded by what an integer kernel may be off."""
-        _, earlier = self.grids.get(id(x), (x, None))
-        steps = KERNEL_ROUNDING if earlier is None else np.maximum(REQUANTIZING * np.abs(x / earlier), HALF_STEP_FIRST)
-        directions = 1 if self.is_first_pair else self.random.choice([-1, 1], x.shape)
-        if earlier is not None and not self.is_first_pair:
-            # A kernel that changes the scale errs alike on all elements of one level.
-            _, first, level = np.unique(np.rint(x / earlier), return_index=True, return_inverse=True)
-            directions = np.ravel(directions)[first][level].reshape(x.shape)
-        return (x + self.sign * directions * steps * scale).astype(x.dtype)
 
     def reordered(self, terms: np.ndarray, axes: list[int] | None) -> np.ndarray:
         """Which small terms are left when two huge ones cancel depends on the order, and noise on those hides that."""
@@ -111,16 +89,7 @@ class Perturbation:
         # ONNX Runtime's Where adds its two sides, and so loses the sign of a zero.
         computes = step.op not in REARRANGING or step.op in SELECTING
         moved = [self.result(step, operands, y) if is_float(y) and computes else y for y in results]
-        if (scale := self.scale_after(step, operands)) is not None:
-            self.grids |= {id(y): (y, scale) for y in moved}
-        return moved
-
-    def scale_after(self, step: Step, operands: list) -> np.ndarray | None:
-        """The scale of the grid that an op's results lie on, if they do."""
-        if step.op == "DequantizeLinear":
-            return operands[1].reshape(()) if operands[1].size == 1 else None
-        scales = [self.grids[id(x)][1] for x in operands if id(x) in self.grids]
-        return min(scales) if scales and step.op in KEEPING_GRIDS else None
+        return self.kernels.results(step, operands, moved)
 
     def result(self, step: Step, operands: list, y: np.ndarray) -> np.ndarray:
         if step.op not in NEVER_ROUND and not self.adds_large_constant(step):

@@ -101,5 +101,5 @@ def departure_of(step: Step, dtype: str, opset: int) -> Departure | None:
 
 
 def has_no_terms(step: Step, operands: list) -> bool:
-    """The kernel may leave such a product unwritten. As a `Departure`, it would spare all products the whole model's check."""
+    """The kernel may leave it unwritten. As a `Departure`, this would spare all products the whole-model check."""
     return step.op == "MatMul" and operands[0].shape[-1] == 0
