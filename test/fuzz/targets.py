@@ -24,6 +24,8 @@ class Target:
     out_of_range: str | None = None
     # What an element may be off by besides, as a share of its tensor's typical size.
     slack: float = 0
+    # The target whose file is the source of this one.
+    through: str | None = None
 
     def draw_options(self, seed: int) -> dict:
         draw = random.Random(seed)
@@ -41,6 +43,7 @@ TARGETS = {
     "onednn": Target("onednn", {"to": "savedmodel"}, UNROLL | EXTREMES, environment={"TF_ENABLE_ONEDNN_OPTS": "1"}),
     "tflite": Target("model.tflite", {"to": "tflite"}, UNROLL | EXTREMES, saturates=True),
     "circle": Target("model.circle", {"to": "circle"}, UNROLL | EXTREMES, takes_empty_inputs=False, saturates=True),
+    "reread": Target("reread.onnx", {"to": "onnx"}, EXTREMES, saturates=True, through="tflite"),
     "tensorrt": Target("tensorrt.onnx", {"device": "tensorrt"}, EXTREMES, runner="devices.run_for_tensorrt"),
     "micro": Target(
         "micro.tflite",

@@ -100,13 +100,23 @@ class Worker:
         except Died as error:
             raise Invalid(f"in the source, {error}") from None
 
+    def convert(self, case: Case, model: Path, target: str, options: dict) -> dict:
+        if earlier := TARGETS[target].through:
+            answer = self.convert(case, model, earlier, case.completed(earlier, options | TARGETS[earlier].options))
+            if "notes" not in answer:
+                return answer
+            model = self.folder / TARGETS[earlier].file
+        options = options | {"output": str(self.folder / TARGETS[target].file)}
+        answer = self.converter.convert(model, options)
+        # As a user would, whose tensors may be empty. Without that note, the file has to take them as it is.
+        if "allowEmpty" in case.needs and TARGETS[target].takes_empty_inputs and names_allow_empty(answer):
+            return self.converter.convert(model, options | {"allowEmpty": True})
+        return answer
+
     def judge(self, case: Case, target: str, options: dict) -> Verdict:
         path = str(self.folder / TARGETS[target].file)
         options = case.completed(target, options)
-        answer = self.converter.convert(case.model, options | {"output": path})
-        # As a user would, whose tensors may be empty. Without that note, the file has to take them as it is.
-        if "allowEmpty" in case.needs and TARGETS[target].takes_empty_inputs and names_allow_empty(answer):
-            answer = self.converter.convert(case.model, options | {"output": path, "allowEmpty": True})
+        answer = self.convert(case, case.model, target, options)
         if "refusal" in answer:
             return Verdict("refused", answer["refusal"])
         if "crash" in answer:

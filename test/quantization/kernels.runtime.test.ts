@@ -7,7 +7,7 @@ import { feedsFor, replay, type TextCase, writeText } from "../formats/onnx/read
 import { scratch } from "../harness/files.js";
 import { expectSameAnswers } from "../harness/runtimes.js";
 
-const constants = `float fine = {0.01317}, float coarse = {0.04719}, int8 zero = {0}, int8 shifted = {-90}, uint8 middle = {120},
+const constants = `float fine = {0.01317}, float coarse = {0.04719}, int8 zero = {0}, int8 near = {3}, int8 shifted = {-90}, uint8 middle = {120},
   int16 wide = {0}, int8[2, 2] levels = {50, -70, 20, 90}`;
 
 /** Nodes that round `x` and give it as `to`. */
@@ -24,7 +24,7 @@ const ofImage = (nodes: string[], more: Partial<TextCase>): TextCase => ({
 const layer = "k = DequantizeLinear(levels, fine, zero) \n m = MatMul(a, k)";
 const inLiteRt = { targets: ["tflite"], integerKernelsOn: "tflite" } as const;
 
-const chain = indices(12).map((i) => `c${i} = Add(a${i}, fine) \n ${rounded(`c${i}`, "fine, zero", `a${i + 1}`)}`);
+const chain = indices(12).map((i) => rounded(`a${i}`, i % 2 ? "fine, zero" : "fine, near", `a${i + 1}`));
 
 replay({
   "a product whose right operand has a zero point": ofImage(
@@ -37,7 +37,7 @@ replay({
     ],
     inLiteRt,
   ),
-  "a long chain of functions of 8 bits": ofImage(
+  "a long chain of roundings to 8 bits": ofImage(
     [rounded("x", "fine, zero", "a0"), ...chain, "a = Identity(a12)", layer, "y = QuantizeLinear(m, coarse, zero)"],
     inLiteRt,
   ),
