@@ -30,9 +30,10 @@ export interface Session {
 
 /**
  * Why a model is loaded. A `source` says what is right, so it runs with the runtime's optimiser off. A `converted` model
- * runs as an app would run it, and is wrong if its runtime turns it down. A model that runs `alone` only has to run.
+ * runs as an app would run it, and is wrong if its runtime turns it down. So is one `for a device`, but the faults of the
+ * runtime that stands in are not its own. A model that runs `alone` only has to run.
  */
-export type Role = "source" | "converted" | "alone";
+export type Role = "source" | "converted" | "for a device" | "alone";
 
 /** Loads a model. An engine that cannot gives undefined, or a sentence if the user would want to know why. */
 export type Engine = (file: ModelFile, role: Role) => Promise<Session | string | undefined>;

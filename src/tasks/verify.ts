@@ -1,4 +1,4 @@
-import type { Engine, Session, Tensors } from "../engines/engine.js";
+import type { Engine, Role, Session, Tensors } from "../engines/engine.js";
 import { INTERPRETER } from "../engines/interpreter.js";
 import type { WriteOptions } from "../formats/format.js";
 import type { ModelFile } from "../formats/model-file.js";
@@ -133,7 +133,8 @@ async function check(
   const given = data ? [pair ? inWholeChunks(pair, data) : data] : heldOut;
   const panel = new Panel(model, requestOf(options), partner && findWeights(model, partner));
 
-  return withSessions(sourceFile, convertedFile, engines, async (original, result, notes) => {
+  const role = device ? "for a device" : "converted";
+  return withSessions(sourceFile, convertedFile, role, engines, async (original, result, notes) => {
     const changed = changes.reduce(behind, original);
     const shaped = device ? inDeclaredShapes(result, fitted) : result;
     const hasIntegerPorts = options.integerIo || target?.capabilities({}).integers?.onlyIntegers;
@@ -200,12 +201,13 @@ function whereItDiffers({ wrongAt }: Trial, source: Model, converted: Model | un
 async function withSessions<Result>(
   sourceFile: ModelFile,
   convertedFile: ModelFile,
+  convertedRole: Role,
   engines: readonly Engine[],
   use: (source: Session, converted: Session, notes: readonly string[]) => Promise<Result>,
 ): Promise<Result> {
   const sides = [
     { file: sourceFile, role: "source" as const, notes: [] as string[] },
-    { file: convertedFile, role: "converted" as const, notes: [] as string[] },
+    { file: convertedFile, role: convertedRole, notes: [] as string[] },
   ];
   const opened = await Promise.allSettled(
     sides.map(({ file, role, notes }) => openSession(file, engines, role, notes)),

@@ -65,7 +65,7 @@ class IntegerKernels:
     def moved(self, x: np.ndarray, distance: np.ndarray | float, earlier: float | None = None) -> np.ndarray:
         directions = 1 if self.is_uniform else self.random.choice([-1, 1], x.shape)
         if earlier is not None and not self.is_uniform:
-            # A kernel that changes the scale errs alike on all elements of one level. A maximum may leave some between levels.
+            # A kernel that changes the scale errs alike on all elements of one level. A maximum may give others too.
             _, first, level = np.unique(np.round(x / earlier, 2), return_index=True, return_inverse=True)
             directions = np.ravel(directions)[first][level].reshape(x.shape)
         return np.asarray(x + self.sign * directions * distance, x.dtype)

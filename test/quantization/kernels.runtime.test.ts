@@ -2,9 +2,10 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { indices } from "../../src/graph/shape.js";
-import { convert } from "../../src/index.js";
+import { convert, verify } from "../../src/index.js";
 import { feedsFor, replay, type TextCase, writeText } from "../formats/onnx/read/text.js";
 import { scratch } from "../harness/files.js";
+import { PYTHON } from "../harness/python.js";
 import { expectSameAnswers } from "../harness/runtimes.js";
 
 const constants = `float fine = {0.01317}, float coarse = {0.04719}, int8 zero = {0}, int8 near = {3}, int8 shifted = {-90}, uint8 middle = {120},
@@ -26,21 +27,30 @@ const inLiteRt = { targets: ["tflite"], integerKernelsOn: "tflite" } as const;
 
 const chain = indices(12).map((i) => rounded(`a${i}`, i % 2 ? "fine, zero" : "fine, near", `a${i + 1}`));
 
+const shiftedProduct = [
+  rounded("x", "fine, middle", "a"),
+  rounded("x", "fine, shifted", "b"),
+  "t = Transpose<perm = [0, 1, 3, 2]>(b)",
+  "m = MatMul(a, t)",
+  "y = QuantizeLinear(m, coarse, zero)",
+];
+
 replay({
-  "a product whose right operand has a zero point": ofImage(
-    [
-      rounded("x", "fine, middle", "a"),
-      rounded("x", "fine, shifted", "b"),
-      "t = Transpose<perm = [0, 1, 3, 2]>(b)",
-      "m = MatMul(a, t)",
-      "y = QuantizeLinear(m, coarse, zero)",
-    ],
-    inLiteRt,
-  ),
+  "a product whose right operand has a zero point": ofImage(shiftedProduct, inLiteRt),
   "a long chain of roundings to 8 bits": ofImage(
     [rounded("x", "fine, zero", "a0"), ...chain, "a = Identity(a12)", layer, "y = QuantizeLinear(m, coarse, zero)"],
     inLiteRt,
   ),
+});
+
+test("verify keeps that product from XNNPACK in a source or a file for a device, and fails a file for the CPU", async () => {
+  const source = await writeText(ofImage(shiftedProduct, {}));
+  const output = join(scratch(), "micro.tflite");
+  await convert(source, { output, device: "micro" });
+  const options = { python: PYTHON };
+  expect(await verify(source, output, { ...options, device: "micro" })).toMatchObject({ ok: true });
+  expect(await verify(output, source, options)).toMatchObject({ ok: true });
+  expect(await verify(source, output, options)).toMatchObject({ ok: false });
 });
 
 test("LiteRT does not write floats over their levels after an empty call", async () => {

@@ -27,7 +27,7 @@ class Job:
     """A model to load. `inputs` and `outputs` are for the runtimes that go by position, or have to be told."""
 
     path: str
-    role: Literal["source", "converted", "alone"]
+    role: Literal["source", "converted", "for a device", "alone"]
     inputs: list[str]
     outputs: list[str]
     tag: str | None = None
@@ -258,12 +258,17 @@ class Tflite:
         needs_tensorflow = any(name.startswith("Flex") for name in job.operators or [])
         if needs_tensorflow or not find_spec("ai_edge_litert"):
             tf = tensorflow()
-            Interpreter = tf.lite.Interpreter
+            Interpreter, Resolver = tf.lite.Interpreter, tf.lite.experimental.OpResolverType
             self.engine = f"TensorFlow Lite {tf.__version__}"
         else:
-            Interpreter = import_module("ai_edge_litert.interpreter").Interpreter
+            litert = import_module("ai_edge_litert.interpreter")
+            Interpreter, Resolver = litert.Interpreter, litert.OpResolverType
             self.engine = f"LiteRT {metadata.version('ai-edge-litert')}"
         self.interpreter = Interpreter(model_path=job.path, num_threads=1)
+        if job.role in ("source", "for a device") and self.may_shift_product(job.operators or []):
+            kernels = Resolver.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+            self.interpreter = Interpreter(model_path=job.path, num_threads=1, experimental_op_resolver_type=kernels)
+            self.engine += " without XNNPACK"
         signatures = list(self.interpreter.get_signature_list())
         self.outputs = job.outputs
         self.runner: Callable[..., Arrays] = self.invoke
@@ -274,6 +279,12 @@ class Tflite:
             self.inputs = list(runner.get_input_details())
         else:
             self.inputs = job.inputs[: len(self.interpreter.get_input_details())]
+
+    def may_shift_product(self, operators: list[str]) -> bool:
+        """XNNPACK ignores the zero point of a product's right operand."""
+        if "BATCH_MATMUL" not in operators:
+            return False
+        return any(tensor["quantization"][1] for tensor in self.interpreter.get_tensor_details())
 
     def invoke(self, /, **feed: Array) -> Arrays:
         indices = [detail["index"] for detail in self.interpreter.get_input_details()]

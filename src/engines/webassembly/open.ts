@@ -32,7 +32,8 @@ export async function openInWebAssembly<Job>(
   } catch (error) {
     if (!(error instanceof Error)) throw error;
     const turnedDown = error instanceof EvaluationError && !(error instanceof RuntimeCrash);
-    if (role === "converted" && turnedDown && !limits.test(error.message)) throw error;
+    const isOnTrial = role === "converted" || role === "for a device";
+    if (isOnTrial && turnedDown && !limits.test(error.message)) throw error;
     return declined(error.message.replace(/\.$/, ""));
   }
 }
