@@ -2,6 +2,7 @@
 
 import numpy as np
 from program import Step
+from undefined import is_weighted_sum
 
 # The runtimes hold a sum with a term near 1 to two units in its last place, which is this share of the noise.
 NEAR_ONE = 1 / 8
@@ -83,7 +84,7 @@ OPS = {
     logarithm_of_sum: "LogSoftmax ReduceLogSumExp math.cumulative_logsumexp "
     "nn.sparse_softmax_cross_entropy_with_logits",
     gated: "Gelu HardSwish nn.gelu nn.silu",
-    underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid ReduceSumSquare",
+    underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid ReduceSumSquare ReduceSum CumSum",
     root_underflowing: "ReduceL2",
     gate_underflowing: "Mish",
     recurrent: "LSTM GRU RNN",
@@ -94,4 +95,6 @@ SCALES = {op: scale for scale, ops in OPS.items() for op in ops.split()}
 
 
 def error_scale(step: Step, operands: list, result: np.ndarray) -> np.ndarray:
-    return SCALES[step.op](step, operands, result) if step.op in SCALES else np.abs(result)
+    if step.op in SCALES:
+        return SCALES[step.op](step, operands, result)
+    return underflowing(step, operands, result) if is_weighted_sum(step) else np.abs(result)

@@ -54,11 +54,13 @@ def computes_with_nan(step, operands):
     return step.op not in REARRANGING | TESTS and any(np.isnan(x).any() for x in floats(operands))
 
 
+def is_weighted_sum(step: Step) -> bool:
+    words = ("conv", "mean", "average", "avg", "norm", "lrn", "sample", "resize")
+    return step.op in SUMS_OF_PRODUCTS or is_named(step, *words)
+
+
 def sums_infinities(step, operands):
-    sums = step.op in SUMS_OF_PRODUCTS or is_named(
-        step, "conv", "mean", "average", "avg", "norm", "lrn", "sample", "resize"
-    )
-    return sums and any(np.isinf(x).any() for x in floats(operands))
+    return is_weighted_sum(step) and any(np.isinf(x).any() for x in floats(operands))
 
 
 def divides_integer_badly(step, operands):
