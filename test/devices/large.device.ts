@@ -65,3 +65,10 @@ test.each(["strides", "dilations"])("TFLite Micro takes %s past 16 bits", (attri
   const build = (b, x) => conv(b, x, weights(b, [2, 1, 2, 2]), { [attribute]: [1, 33_000] });
   return expectAsInOnnx("micro", modelOf("float32[1, 1, 40000, 2]", build));
 });
+
+test("TFLite Micro keeps the digits of an image's mean", async () => {
+  const x = Tensor.generate("float32", [1, 100, 100, 2], () => 0.3);
+  const model = modelOf("float32[1, 100, 100, 2]", (b, image) => b.mean(image, [1, 2]));
+  const { results } = await runFile(await writtenFor("micro", model), [{ x }], await settingFor("micro"));
+  expectClose(results[0].y, Tensor.of("float32", results[0].y.shape, [0.3, 0.3]), "mean", 1e-6);
+});

@@ -313,13 +313,13 @@ test("an LSTM and a GRU take an empty batch in ONNX Runtime, and then a full one
   await expectSameAnswers(source, "onnx", [empty, full], { expected, options: { allowEmpty: true } });
 });
 
-test("a mean of a large image keeps its digits", async () => {
+test.each([100, 512])("a mean of an image of side %i keeps its digits", async (side) => {
   const source = await writeText({
-    inputs: "float[1, 2, 512, 512] x",
+    inputs: `float[1, 16, ${side}, ${side}] x`,
     nodes: "y1 = ReduceMean(x) \n y2 = GlobalAveragePool(x)",
   });
-  const x = Tensor.generate("float32", [1, 2, 512, 512], () => 0.3);
-  const [y1, y2] = [1, 2].map((channels) => Tensor.generate("float32", [1, channels, 1, 1], () => 0.3));
+  const x = Tensor.generate("float32", [1, 16, side, side], () => 0.3);
+  const [y1, y2] = [1, 16].map((channels) => Tensor.generate("float32", [1, channels, 1, 1], () => 0.3));
   await expectSameAnswers(source, "onnx", [{ x }], { expected: [{ y1, y2 }], tolerance: 2e-6 });
 });
 

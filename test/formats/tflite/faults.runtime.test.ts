@@ -355,6 +355,16 @@ it.each(PROFILES)("%s keeps the digits of a large image's statistics", async (pr
   expectOutputs(results, [interpretModel(model, feed)], profile, 1e-5);
 });
 
+it.each(PROFILES)("%s keeps the digits of a small image's mean, where most pixels are alike", async (profile) => {
+  const shape = [1, 30, 30, 16];
+  const model = buildModel({ x: `float32[${shape}]` }, (b, { x }) => ({
+    y: b.op("instance_norm", [x, weights(b, 16), weights(b, 16)], { layout: "channels_last", epsilon: 1e-5 }),
+  }));
+  const feed = { x: Tensor.generate("float32", shape, (i) => 3.174 + (i % 16) / 7 + (i % 17 === 0 ? 1 : 0)) };
+  const { results } = await runFile(await written(model, profile), [feed]);
+  expectOutputs(results, [interpretModel(model, feed)], profile, 1e-5);
+});
+
 it("onert pads rows by their own stride after a resize", async () => {
   const body = (b, { x }) => ({
     y: b.op("conv", [x, weights(b, 5, 4, 1, 3)], { ...window([3, 2], [2, 1], [2, 0, 2, 0]), groups: 1 }),

@@ -71,7 +71,8 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
       foldEmptyOperands,
       spellSigmoids,
       keepSignedZeros,
-      splitLongSums,
+      // An integer kernel sums exactly.
+      ...(options.quantize === "int8" ? [] : [splitLongSums]),
       ...featureSharing(options),
       ...(since(17, opset, [centerNorms]) ?? []),
     ],

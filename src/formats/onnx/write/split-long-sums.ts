@@ -6,23 +6,24 @@
  */
 
 import * as D from "../../../graph/dim.js";
-import type { Call, Value } from "../../../graph/graph.js";
+import { type Call, producedBy, type Value } from "../../../graph/graph.js";
 import type { Builder } from "../../../ops/builder/builder.js";
 import { rulePass } from "../../../passes/rewrite.js";
 import { isGlobalPool } from "./reductions.js";
 
 type Sum = Call<"reduce_sum"> | Call<"reduce_mean">;
 
-/** So many are off by about 1e-5 at most. */
-const MOST_TERMS = 2 ** 14;
+/** So many are off by less than 1e-5, even if they are alike and all round the same way. */
+const MOST_TERMS = 256;
 
 const summedAxes = ({ inputs: [x], attrs }: Sum) => attrs.axes.filter((axis) => x.shape[axis] !== 1);
 
 function isLongSum(call: Call): call is Sum {
   if (call.op !== "reduce_sum" && call.op !== "reduce_mean") return false;
-  const [{ dtype, shape }] = call.inputs;
-  const sizes = summedAxes(call).map((axis) => shape[axis]);
-  return dtype === "float32" && sizes.length > 1 && D.atMost(MOST_TERMS + 1, D.product(sizes));
+  const [x] = call.inputs;
+  if (x.dtype !== "float32" || producedBy(x, "dequantize")) return false;
+  const sizes = summedAxes(call).map((axis) => x.shape[axis]);
+  return sizes.length > 1 && D.atMost(MOST_TERMS + 1, D.product(sizes));
 }
 
 /** The means of an image's rows, by a pool, which lets ONNX Runtime stay in the blocked layout of its convolutions. */

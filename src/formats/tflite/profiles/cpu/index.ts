@@ -48,7 +48,7 @@ import { isolateSums } from "./passes/isolate-sums.js";
 import { isolateZeros } from "./passes/isolate-zeros.js";
 import { overflowLogits, overflowRawLogits } from "./passes/overflow-logits.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
-import { broadcastsUnlessEmpty, pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
+import { outgrowsOperandUnlessEmpty, pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
 import { pinLongChains } from "./passes/pin-long-chains.js";
 import { pinSquaredTransposes } from "./passes/pin-squared-transposes.js";
 
@@ -83,7 +83,7 @@ const inFloats = ({ allowExtremes, allowEmpty = false }: Guards): Profile => ({
   ],
   extremes: allowExtremes ? extremesInEither : extremesInXnnpack,
   fragile: fragileInLiteRt,
-  assumesElements: broadcastsUnlessEmpty,
+  assumesElements: outgrowsOperandUnlessEmpty,
   afterLowering: [activateImages, padEmpties],
   passes: [
     shareScales,

@@ -24,6 +24,7 @@ import { fuseActivations } from "../../write/passes/fuse-activations.js";
 import { pinViews } from "../../write/passes/pin-views.js";
 import { separateResults } from "../../write/passes/separate-results.js";
 import { shareScales } from "../../write/passes/share-scales.js";
+import { splitLongSums } from "../../write/passes/split-long-sums.js";
 import { stateRuntime } from "../../write/passes/state-runtime.js";
 import type { Profile } from "../../write/profile.js";
 import { skipRounding, spellRoundings } from "../device/half-floats.js";
@@ -79,6 +80,7 @@ const inFloats = (allowExtremes: boolean): Profile => ({
     narrowIntegers(runtime),
     sliceWideRows,
     shareScales,
+    splitLongSums,
     ...(allowExtremes ? [boundRoundings] : []),
     dropUnread,
     separateResults,

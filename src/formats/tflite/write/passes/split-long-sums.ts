@@ -1,6 +1,6 @@
 /**
- * `onert` and XNNPACK add the terms of each channel to one float, which loses digits once there are thousands, as in the
- * statistics of an image. One axis at a time, each sum is short.
+ * `onert`, XNNPACK and TFLite Micro add the terms of each channel to one float. That loses digits once there are hundreds, as in
+ * the statistics of an image. One axis at a time, each sum is short.
  *
  *   MEAN(x[n, h, w, c], [1, 2])   →   MEAN(MEAN(x, [2]), [1, 2])
  */
@@ -13,7 +13,7 @@ import { subgraphPass } from "../../operators/edit.js";
 import { isOneOf, type OperatorTensor } from "../../operators/graph.js";
 import { int32Vector, type OperatorList } from "../../operators/list.js";
 
-const MOST_TERMS = 1024;
+const MOST_TERMS = 256;
 const MOST_TERMS_IN_A_ROW = 4096;
 /** What a dynamic size counts as, so that two of them are long. */
 const LIKELY_SIZE = 64;

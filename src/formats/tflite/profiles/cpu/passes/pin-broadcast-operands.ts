@@ -33,8 +33,8 @@ function hasIndependentSizes({ tensors }: Subgraph): boolean {
 
 const ARITHMETIC = new Set<OpName>(["add", "sub", "mul", "div", "floor_div", "mod", "pow", "max", "min"]);
 
-/** Whether an operand is as large as the result only when both are empty. */
-export function broadcastsUnlessEmpty({ op, inputs, outputs: [y] }: Node): boolean {
+/** Whether an operand takes as many bytes as the result only when both are empty. */
+export function outgrowsOperandUnlessEmpty({ op, inputs, outputs: [y] }: Node): boolean {
   if (op === "dequantize") return !isStatic(y.shape);
   if (!ARITHMETIC.has(op) || y.dtype !== "float32") return false;
   const computed = inputs.filter(({ producer }) => producer);
