@@ -44,10 +44,23 @@ export const smallConstant = ({ constant }: Value): number[] | undefined =>
 export const isExtremeFactor = (factor: Value): boolean =>
   smallConstant(factor)?.some((n) => n !== 0 && !isModerateFactor(n, factor.dtype)) ?? false;
 
+/** The pipeline merges transposes and plain scales, so few are left in a row. */
+const LONGEST_CHAIN = 8;
+
+/** `x` and the values that it comes from by scales, transposes and casts. An optimiser takes those in one after another. */
+export function scaledChain(x: Value): Value[] {
+  const chain = [x];
+  for (const link of chain) {
+    const operands = producedBy(link, "mul", "div", "transpose", "cast")?.inputs.filter((y) => !smallConstant(y));
+    if (operands?.length === 1 && chain.length < LONGEST_CHAIN) chain.push(operands[0]);
+  }
+  return chain;
+}
+
 /** conv(x, w) · c → conv(x, w · c), which both optimisers do, also where the pipeline has found it unsafe. */
 export const scaleIntoConv: FenceRule = ({ op, inputs, outputs: [y] }, { isOnEdge }) => {
   if (op !== "mul" && op !== "div") return [];
   const factor = inputs.find((x) => smallConstant(x));
   const changesResult = factor && (isOnEdge(y) || (y.dtype !== "float16" && isExtremeFactor(factor)));
-  return changesResult ? inputs.filter((x) => producedBy(x, "conv")) : [];
+  return changesResult ? madeBy(inputs.flatMap(scaledChain), "conv") : [];
 };

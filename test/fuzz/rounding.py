@@ -6,6 +6,7 @@ cancellation or across a discontinuity. Inputs, constants and the ops that never
 
 import math
 import random
+from functools import reduce
 
 import numpy as np
 from compare import saturated
@@ -53,6 +54,8 @@ class Perturbation:
         self.kernels = IntegerKernels(self.random, self.sign, is_uniform=run < 2)
         # The values that an op has rounded on the way.
         self.rounded = set()
+        # By a value's name: what the error of its own op is proportional to.
+        self.error_scales = {}
 
     def operands(self, step: Step, operands: list) -> list:
         """An op that sums has an error relative to its terms, which moving its data and weights gives."""
@@ -80,7 +83,8 @@ class Perturbation:
         """Noise can part two equal numbers, but never lands one on another. A rounded one may, if it is that near."""
         if self.rounded.isdisjoint(step.operands):
             return [x, y]
-        is_near = np.abs(x - y) <= NOISE[x.dtype.name] * np.abs(np.where(np.isfinite(y), y, 0))
+        scale = reduce(np.maximum, (self.error_scales.get(name, 0) for name in step.operands), np.abs(y))
+        is_near = np.abs(x - y) <= NOISE[x.dtype.name] * np.where(np.isfinite(scale), scale, 0)
         return [np.where(is_near, y, x), y]
 
     def results(self, step: Step, operands: list, results: list[np.ndarray]) -> list[np.ndarray]:
@@ -93,7 +97,10 @@ class Perturbation:
 
     def result(self, step: Step, operands: list, y: np.ndarray) -> np.ndarray:
         if step.op not in NEVER_ROUND and not self.adds_large_constant(step):
-            y = self.move(y, error_scale(step, operands, y))
+            scale = error_scale(step, operands, y)
+            if len(step.results) == 1:
+                self.error_scales[step.results[0]] = scale
+            y = self.move(y, scale)
         # LiteRT's and onert's arithmetic clamps to the finite floats, and most ops are written with some.
         if self.saturates and self.sign < 0 and self.errs():
             y = saturated(y)

@@ -104,6 +104,30 @@ const FAULTS: Record<string, Fault> = {
     nodes: "s = Mul(x, k); y = MatMul(s, z)",
     calls: [{ x: [1e30], z: [1e30] }],
   },
+  "huge scales before a transpose and a product": {
+    inputs: "float[2,2,2] x, float[2,2,2] z",
+    constants: "float k = {1e20}",
+    nodes: "r = Mul(x, k); s = Mul(r, k); t = Transpose<perm=[0,2,1]>(s); y = MatMul(z, t)",
+    calls: [{ x: [1e-30], z: [2] }],
+  },
+  "a tiny scale before a plain one and a product": {
+    inputs: "float[2,2,2] x, float[2,2,2] z",
+    constants: "float k = {1e-30}, float c = {3}",
+    nodes: "r = Mul(x, k); s = Div(r, c); y = MatMul(s, z)",
+    calls: [{ x: [1e30], z: [1e30] }],
+  },
+  "huge scales after a product and a plain scale": {
+    inputs: "float[2,2,2] x, float[2,2,2] z",
+    constants: "float k = {1e20}, float c = {3}",
+    nodes: "p = MatMul(x, z); q = Div(p, c); r = Mul(q, k); y = Mul(r, k)",
+    calls: [{ x: [1e-30], z: [2] }],
+  },
+  "plain scales that overflow together": {
+    inputs: "float[2,2,2] x, float[2,2,2] z",
+    constants: "float k = {1e9}",
+    nodes: "a = Mul(x, k); b = Mul(a, k); c = Mul(b, k); d = Mul(c, k); e = Mul(d, k); y = MatMul(z, e)",
+    calls: [{ x: [1e-30], z: [2] }],
+  },
   "a scale that would overflow the weights": {
     inputs: "float[1,1,2,2] x",
     constants: "float[1,1,1,1] kernel = {1e30}, float k = {1e20}",

@@ -4,7 +4,7 @@ import { isFloat } from "../../../graph/dtype.js";
 import { contents, type Node, producedBy, splatOf, type Value } from "../../../graph/graph.js";
 import { isUnpadded } from "../../../ops/windows.js";
 import { isModestBias } from "../../../passes/rounding.js";
-import { type FenceRule, isExtremeFactor, scaleIntoConv, smallConstant } from "../../fences.js";
+import { type FenceRule, isExtremeFactor, madeBy, scaledChain, scaleIntoConv, smallConstant } from "../../fences.js";
 
 /** The padding with zeros that `x` comes from. The optimiser looks through casts, and moves transposes aside. */
 function zeroPadBehind(x: Value): Node<"pad"> | undefined {
@@ -77,13 +77,19 @@ function scaleOf(value: Value): Value | undefined {
   return producedBy(value, "mul", "div")?.inputs.find(({ constant }) => constant?.size === 1);
 }
 
-/** A scale before or after a product of matrices becomes a float32 factor of its sums, and a divisor its reciprocal. */
+/**
+ * A scale before or after a product of matrices becomes a float32 factor of its sums, and a divisor its reciprocal. Several in a
+ * row are multiplied, which may overflow.
+ */
 const matMulScaleFusion: FenceRule = ({ op, inputs, outputs: [y] }, { isOnEdge }) => {
-  const changesResult = (scale: Value | undefined) =>
-    scale !== undefined && isFloat(y.dtype) && (y.dtype === "float64" || isOnEdge(y) || isExtremeFactor(scale));
-  if (op === "matmul") return inputs.filter((operand) => changesResult(scaleOf(operand)));
-  if (op !== "mul" && op !== "div") return [];
-  return inputs.filter((operand) => producedBy(operand, "matmul") && changesResult(scaleOf(y)));
+  function changesResult(scaled: Value): boolean {
+    const scale = scaleOf(scaled);
+    if (!scale || !isFloat(y.dtype)) return false;
+    const followsScale = scaledChain(scaled).slice(1).some(scaleOf);
+    return followsScale || y.dtype === "float64" || isOnEdge(y) || isExtremeFactor(scale);
+  }
+  if (op === "matmul") return inputs.flatMap(scaledChain).filter(changesResult);
+  return y && changesResult(y) ? madeBy(inputs.flatMap(scaledChain), "matmul") : [];
 };
 
 /** The transpose that `x` comes from. A scale in between is folded away first. */
