@@ -69,6 +69,25 @@ test("LiteRT does not write floats over their levels after an empty call", async
   await expectSameAnswers(await writeText(model), "tflite", feedsFor(model), { options: { allowEmpty: true } });
 });
 
+test.each(["ReduceMean", "ReduceSum", "ReduceMax"])(
+  "LiteRT's %s of 8 bits takes a batch that grows back",
+  async (op) => {
+    const reduced = [rounded("x", "fine, zero", "a"), `r = ${op}(a, axes)`, rounded("r", "fine, zero", "y1")];
+    const beside = [rounded("z", "fine, zero", "b"), "k = DequantizeLinear(levels, fine, zero) \n m = MatMul(b, k)"];
+    const model = {
+      inputs: "float[N, 3, 17] x, float[H, 2] z",
+      constants: `${constants}, int64[1] axes = {1}`,
+      sizes: [
+        { N: 40, H: 1 },
+        { N: 1, H: 30 },
+        { N: 40, H: 1 },
+      ],
+      nodes: [...reduced, ...beside, rounded("m", "coarse, zero", "y2")].join("\n"),
+    };
+    await expectSameAnswers(await writeText(model), "tflite", feedsFor(model));
+  },
+);
+
 test("Circle rounds to 16 bits in floats, and refuses an output of them", async () => {
   const first = [rounded("x", "fine, wide", "a"), layer];
   const inner = ofImage([...first, rounded("m", "fine, wide", "y")], {});

@@ -44,6 +44,7 @@ import { deferBranches, markGrowingLoops } from "./passes/dynamic-subgraphs.js";
 import { halveBiases } from "./passes/halve-biases.js";
 import { isolateCopies } from "./passes/isolate-copies.js";
 import { isolateFunctions, isolateRawFunctions } from "./passes/isolate-functions.js";
+import { isolateReductions } from "./passes/isolate-reductions.js";
 import { isolateSums } from "./passes/isolate-sums.js";
 import { isolateZeros } from "./passes/isolate-zeros.js";
 import { overflowLogits, overflowRawLogits } from "./passes/overflow-logits.js";
@@ -98,6 +99,7 @@ const inFloats = ({ allowExtremes, allowEmpty = false }: Guards): Profile => ({
     markGrowingLoops,
     isolateZeros,
     isolateSums,
+    isolateReductions,
     allowExtremes ? isolateFunctions : isolateRawFunctions,
     allowExtremes ? overflowLogits : overflowRawLogits,
     pinBroadcastOperands(allowEmpty),

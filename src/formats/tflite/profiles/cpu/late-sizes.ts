@@ -1,5 +1,7 @@
 /** LiteRT plans its memory anew in the midst of a call where it learns a size only then, even one that never changes. */
+import * as D from "../../../../graph/dim.js";
 import { isStatic } from "../../../../graph/shape.js";
+import { keysOf } from "../../../../passes/empties/emptiness.js";
 import { isOneOf, type Operator, type OperatorTensor, operandsOf, type Subgraph } from "../../operators/graph.js";
 
 /** Their result's size follows from the values of the operands after the first. */
@@ -24,3 +26,10 @@ function isSizedLate(operator: Operator): boolean {
 }
 
 export const hasLateSizes = ({ operators }: Subgraph): boolean => operators.some(isSizedLate);
+
+/** Whether one size may grow while another shrinks. */
+export function hasIndependentSizes({ tensors }: Subgraph): boolean {
+  const sizes = tensors.flatMap(({ shape }) => shape);
+  const names = new Set(sizes.flatMap(keysOf));
+  return names.size > 1 || !sizes.every(D.isKnown);
+}

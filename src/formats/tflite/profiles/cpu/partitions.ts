@@ -11,6 +11,8 @@ const isNeverTaken = isOneOf(
   "TOPK_V2", "WHILE",
 );
 
+export const isReduction = isOneOf("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN");
+
 export const MOST_JOINED = 5;
 const MOST_SPLIT = 4;
 const MAX_RANK = 6;
@@ -23,6 +25,7 @@ const isComputedSize = ({ type, data }: OperatorTensor) => type === "INT32" && !
 export function runsInLiteRt(operator: Operator): boolean {
   if (isNeverTaken(operator) || !operator.outputs.every(isHeld) || operandsOf(operator).some(isComputedSize))
     return true;
+  if (isReduction(operator)) return operandsOf(operator)[1].shape.length > 1;
   if (operator.name === "RESHAPE") return operator.inputs[1]?.type === "INT64";
   if (operator.name === "CONCATENATION") return operator.inputs.length > MOST_JOINED;
   return operator.name === "SPLIT" && operator.outputs.length > MOST_SPLIT;

@@ -8,14 +8,13 @@
  * that does harm where another size can grow meanwhile. With one size it does so only from an empty first call to a size
  * of 1, which the file declares, and that is left to `allowEmpty`. The same holds for the levels that a DEQUANTIZE widens.
  */
-import * as D from "../../../../../graph/dim.js";
 import type { Node, OpName } from "../../../../../graph/graph.js";
 import { isStatic, repeated, type Shape, sameShape } from "../../../../../graph/shape.js";
-import { keysOf } from "../../../../../passes/empties/emptiness.js";
 import { subgraphPass } from "../../../operators/edit.js";
-import { isOneOf, type OperatorPass, operandsOf, type Subgraph } from "../../../operators/graph.js";
+import { isOneOf, type OperatorPass, operandsOf } from "../../../operators/graph.js";
 import { pinner } from "../../../operators/pin.js";
 import { isFloatBinary } from "../broadcasts.js";
+import { hasIndependentSizes } from "../late-sizes.js";
 
 /** Whether `operand` has as many elements as `result` at some sizes, and fewer at others. */
 function sometimesAsLarge(operand: Shape, result: Shape, emptyCounts: boolean): boolean {
@@ -23,12 +22,6 @@ function sometimesAsLarge(operand: Shape, result: Shape, emptyCounts: boolean): 
   if (sameShape(own, result)) return false;
   if (emptyCounts && !isStatic(own)) return true;
   return result.every((size, axis) => typeof size !== "number" || size === 1 || own[axis] !== 1);
-}
-
-function hasIndependentSizes({ tensors }: Subgraph): boolean {
-  const sizes = tensors.flatMap(({ shape }) => shape);
-  const names = new Set(sizes.flatMap(keysOf));
-  return names.size > 1 || !sizes.every(D.isKnown);
 }
 
 const ARITHMETIC = new Set<OpName>(["add", "sub", "mul", "div", "floor_div", "mod", "pow", "max", "min"]);
