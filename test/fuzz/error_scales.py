@@ -8,8 +8,6 @@ from undefined import is_weighted_sum
 NEAR_ONE = 1 / 8
 # The noise on this much reaches past the smallest normal float32. Below that, TensorFlow flushes the noise too.
 NEAR_UNDERFLOW = 2.0**-106
-# And on this much, past the root of that number.
-ROOT_NEAR_UNDERFLOW = 2.0**-43
 
 
 def is_whole(x: np.ndarray) -> np.ndarray:
@@ -47,9 +45,9 @@ def underflowing(_step, _operands, result):
     return np.abs(result.astype(np.float64)) + NEAR_UNDERFLOW
 
 
-def root_underflowing(_step, _operands, result):
-    """The same of the squares under a root."""
-    return np.abs(result.astype(np.float64)) + ROOT_NEAR_UNDERFLOW
+def root_underflowing(step, _operands, result):
+    """The same of the powers under a root. The noise, which is 2^-19 of the scale, reaches past the root of 2^-124."""
+    return np.abs(result.astype(np.float64)) + 2.0 ** (19 - 124 / (step.attributes.get("p") or 2))
 
 
 def gate_underflowing(_step, operands, result):
@@ -84,8 +82,8 @@ OPS = {
     logarithm_of_sum: "LogSoftmax ReduceLogSumExp math.cumulative_logsumexp "
     "nn.sparse_softmax_cross_entropy_with_logits",
     gated: "Gelu HardSwish nn.gelu nn.silu",
-    underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid ReduceSumSquare ReduceSum CumSum",
-    root_underflowing: "ReduceL2",
+    underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid ReduceSumSquare ReduceSum CumSum math.reduce_variance",
+    root_underflowing: "ReduceL2 LpPool GlobalLpPool norm math.reduce_std",
     gate_underflowing: "Mish",
     recurrent: "LSTM GRU RNN",
     instance_norm: "InstanceNormalization",
