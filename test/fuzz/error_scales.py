@@ -82,7 +82,8 @@ OPS = {
     logarithm_of_sum: "LogSoftmax ReduceLogSumExp math.cumulative_logsumexp "
     "nn.sparse_softmax_cross_entropy_with_logits",
     gated: "Gelu HardSwish nn.gelu nn.silu",
-    underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid ReduceSumSquare ReduceSum CumSum math.reduce_variance",
+    underflowing: "Exp Softmax Softplus math.erfc math.log_sigmoid ReduceSumSquare ReduceSum CumSum "
+    "math.reduce_variance",
     root_underflowing: "ReduceL2 LpPool GlobalLpPool norm math.reduce_std",
     gate_underflowing: "Mish",
     recurrent: "LSTM GRU RNN",
