@@ -1,6 +1,6 @@
 /** Which dynamic sizes may be 0 when a model runs, and so are worth the cost of a guard. */
 import * as D from "../../graph/dim.js";
-import type { Call, Node } from "../../graph/graph.js";
+import type { Call, Node, Value } from "../../graph/graph.js";
 import type { Shape } from "../../graph/shape.js";
 import { rolesOf } from "../../ops/axes/queries.js";
 
@@ -22,10 +22,14 @@ function neededSizes(call: Call): Shape {
 const batchSizes = ({ op, inputs }: Node): Shape =>
   op === "softmax" || IMAGE_OPS.has(op) ? inputs[0].shape.slice(0, 1) : [];
 
-/** The sizes that count what a node finds in the data. */
-function foundSizes({ op, inputs, outputs }: Node): Shape {
-  const countsData = op === "non_zero" || (op === "range" && !inputs[1].symbolic && !inputs[1].constant);
-  return countsData ? [outputs[0].shape[0]] : [];
+const comesFromData = (bound: Value) => !bound.constant && !bound.symbolic?.every(D.isKnown);
+
+/** The sizes that the data decide: how much a node finds, or where it cuts. */
+function foundSizes({ op, inputs, outputs: [y] }: Node): Shape {
+  const [x, ...bounds] = inputs;
+  if (op === "slice" && bounds.some(comesFromData)) return y.shape.filter((size, axis) => !D.same(size, x.shape[axis]));
+  const countsData = op === "non_zero" || (op === "range" && comesFromData(bounds[0]));
+  return countsData ? [y.shape[0]] : [];
 }
 
 /** What a graph tells of its sizes. */

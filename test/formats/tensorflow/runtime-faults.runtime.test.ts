@@ -165,6 +165,13 @@ const ONEDNN_FAULTS: Record<string, Fault> = {
     inputs: "float[1,16,1] x, float[1,16,1] w, float[1] wb",
     nodes: "c = Conv<pads=[1,2]>(x, w, wb); y = Relu(c)",
   },
+  "convolutions in a loop that takes no step": {
+    inputs: "int64 steps, float[3,1,2,4,4] x, float[1,5,2,2] start, float[3,2,2,2] w1, float[5,3,2,2] w2",
+    constants: "bool always = {1}",
+    nodes: `y = Loop(steps, always, start) <body = step (int64 i, bool on, float[1,5,2,2] h) => (bool more, float[1,5,2,2] sum) {
+      more = Identity(on); image = Gather(x, i); c = Conv(image, w1); d = Conv(c, w2); sum = Add(h, d) }>`,
+    calls: [{ steps: [0] }, { steps: [2] }],
+  },
   "a convolution of no images": {
     inputs: "bool[2] kept, float[2,2,4,4] x, float[3,2,2,2] w",
     nodes: "found = Compress<axis=0>(x, kept); y = Conv<strides=[2,2]>(found, w)",
