@@ -145,3 +145,14 @@ describe("without --allow-empty", () => {
     await expectSameAnswers(source, to, feeds);
   });
 });
+
+it("LiteRT resizes an image that an earlier resize has left no rows", async () => {
+  const source = await writeText({
+    inputs: "float[2, 3, H, W] x",
+    constants: "float[4] uneven = {1, 1, 0.5, 2.5}, float[4] twice = {1, 1, 2, 2}",
+    nodes: `r = Resize <coordinate_transformation_mode = "pytorch_half_pixel", nearest_mode = "floor"> (x, , uneven)
+      y = Resize(r, , twice)`,
+  });
+  const feeds = [3, 1].map((rows) => ({ x: rng.uniform([2, 3, rows, 2]) }));
+  await expectSameAnswers(source, "tflite", feeds);
+});

@@ -71,7 +71,10 @@ export function emitFilled(b: Builder, call: Call, strands: readonly number[]): 
     const least = map.operands[i]?.map((strand, axis) => (strands.includes(strand) ? leastSize(call, i, axis) : 0));
     return least ? filledTo(b, x, least) : x;
   });
-  if (call.op === "resize" && call.attrs.axes.some((axis) => strands.includes(axis))) inputs[1] = b.max(inputs[1], 1);
+  if (call.op === "resize") {
+    const least = call.attrs.axes.map((axis) => (strands.includes(axis) ? 1 : 0));
+    if (least.includes(1)) inputs[1] = b.max(inputs[1], b.dims(least));
+  }
   return b.emit({ ...call, inputs }).map((filled, i) => {
     const axes = indices(filled.rank).filter((axis) => strands.includes(strandsOfResult(map, i)[axis]));
     return axes.length === 0 ? filled : cutBack(b, filled, axes, wantedSizes(b, call, i, axes));

@@ -233,6 +233,12 @@ const ONEDNN_FAULTS: Record<string, Fault> = {
     inputs: "float[3,6] x, float[6,4] z, float[1,1,4] row",
     nodes: "p = MatMul(x, z); s = Add(p, row); y = Neg(s)",
   },
+  "nearly a GELU": {
+    inputs: "float[6,32] x, float[32,32] w, float[32] wb",
+    constants: "float root = {0.7}, float one = {1}, float half = {0.5}",
+    nodes:
+      "h = Gemm<transB=1>(x, w, wb); a = Mul(h, root); e = Erf(a); u = Add(e, one); g = Mul(u, half); y = Mul(g, h)",
+  },
   "the tail of Mish": ofVector("", "m = Mish(x); n = Neg(m); y = Log(n)", [-1, -12, -20]),
   "a softmax of six axes": { inputs: "float[2,1,n,2,2,3] x", nodes: "y = Softmax(x)" },
 };

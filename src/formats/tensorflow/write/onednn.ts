@@ -67,9 +67,28 @@ const mergePadWithConv: FenceRule = (node) => {
   return isNarrow && !isVolume ? madeBy([unpadded], "pad") : [x];
 };
 
+/** The constants of GELU, in both forms, and of a hard swish. */
+const ACTIVATION_CONSTANTS = [0.044715, Math.sqrt(2 / Math.PI), Math.SQRT1_2, 0.5, 1, 3, 1 / 6];
+/** How far off it lets such a constant be, and a little more. */
+const CONSTANT_SLACK = 0.011;
+/** A constant that is written with six digits is off by less than this. */
+const SAME_CONSTANT = 1e-6;
+
+function isNearlyKnown(operand: Value): boolean {
+  const distances = ACTIVATION_CONSTANTS.map((known) => Math.abs((splatOf(operand) ?? NaN) - known));
+  return distances.some((distance) => distance > SAME_CONSTANT && distance < CONSTANT_SLACK);
+}
+
+/** A formula that is nearly a known activation becomes that one. */
+const fuseSimilarActivation: FenceRule = ({ op, inputs, outputs }) => {
+  const hasPart = (op === "add" || op === "mul" || op === "pow") && inputs.some(isNearlyKnown);
+  return hasPart ? [...inputs.filter(({ constant }) => !constant), ...outputs] : [];
+};
+
 export const oneDnnFences: readonly FenceRule[] = [
   mulAndMaximumToLeakyRelu,
   fuseMish,
+  fuseSimilarActivation,
   fuseTransposedDense,
   addToTransposedProduct,
   addToSmallerProduct,
