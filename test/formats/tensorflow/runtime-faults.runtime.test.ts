@@ -50,6 +50,14 @@ const OPTIMIZER_FAULTS: Record<string, Fault> = {
   "a sum of three": ofTimes("u = Add(x, z); y = Add(v, u)"),
   "a sum with a negation": ofTimes("u = Add(x, z); g = Neg(v); y = Sub(u, g)"),
   "a sum and a constant": ofTimes("u = Add(x, z); y = Sub(u, k)"),
+  "a difference taken from a choice that is known": {
+    ...ofTimes("u = Sub(x, start); w = Where(always, k, v); y = Sub(w, u)"),
+    constants: "float k = {0.5}, float start = {1.7e9}, bool always = {1}",
+  },
+  "a difference taken from a power of 0": {
+    ...ofTimes("u = Sub(x, start); w = Pow(v, zero); y = Sub(w, u)"),
+    constants: "float zero = {0}, float start = {1.7e9}",
+  },
   "rounding by addition": ofVector("float k = {12582912}", "u = Add(x, k); y = Sub(u, k)", [0.2, 0.7, -1.4]),
   "two large factors": ofVector("float k = {1e30}", "u = Mul(x, k); y = Mul(u, k)", [1e-30, 1e-35]),
   "two large scalars": {

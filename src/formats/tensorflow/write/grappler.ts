@@ -19,11 +19,14 @@ const addOpsRewrite: FenceRule = ({ op, inputs }) => (op === "add" ? madeBy(inpu
 /** x - (-y) → x + y, which is exact, but makes a sum that is then reordered. */
 const removeNegation: FenceRule = ({ op, inputs }) => (op === "sub" ? madeBy(inputs.slice(1), "neg") : []);
 
-/** (x - y) + c → x - (y - c), and (x + c) - c → x. A bias counts as an addition. */
+/**
+ * (x - y) + c → x - (y - c), and (x + c) - c → x. Any term may be c, since Grappler makes constants of computed values too,
+ * such as z⁰. A bias counts as an addition only beside a plain constant, so that a layer still fuses with its shortcut.
+ */
 const pushDownTerm: FenceRule = ({ op, inputs }) => {
-  if ((op !== "add" && op !== "sub") || !isFloat(inputs[0].dtype) || !inputs.some((x) => x.constant)) return [];
+  if ((op !== "add" && op !== "sub") || !isFloat(inputs[0].dtype)) return [];
   const biased = inputs.filter((x) => producedBy(x, "linear", "conv", "conv_transpose")?.inputs.length === 3);
-  return [...madeBy(inputs, "add", "sub"), ...biased];
+  return [...madeBy(inputs, "add", "sub"), ...(inputs.some((x) => x.constant) ? biased : [])];
 };
 
 /**
