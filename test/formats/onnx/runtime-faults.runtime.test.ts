@@ -347,6 +347,14 @@ test.each([100, 512])("a mean of an image of side %i keeps its digits", async (s
   await expectSameAnswers(source, "onnx", [{ x }], { expected: [{ y1, y2 }], tolerance: 2e-6 });
 });
 
+test("a local response norm keeps the quiet channels behind a loud one", async () => {
+  const model = buildModel({ x: "float32[1, 8, 1, 1]" }, (b, { x }) => ({
+    y: b.op("lrn", [x], { layout: "channels_first", size: 3, alpha: 0.1, beta: 0.75, bias: 1 }),
+  }));
+  const x = Tensor.of("float32", [1, 8, 1, 1], [1e4, 1, 2, 3, 1, 2, 3, 1]);
+  await expectInterpreterAnswers(await writeModel(model, onnxTarget, "model.onnx"), model, [{ x }]);
+});
+
 test.each(["onnx", "tflite"])("pools pad a size with a long formula, in %s", async (to) => {
   const pooled = (op, x) => `${op}<kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1>(${x})`;
   const source = await writeText({

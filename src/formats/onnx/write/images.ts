@@ -143,16 +143,6 @@ export function imageOps(opset: number): Table {
       ...direct("InstanceNormalization", SINGLE, ({ epsilon }) => ({ epsilon: { float: epsilon } })),
       when: channelsFirst,
     },
-    lrn: {
-      ...direct("LRN", SINGLE, ({ size, alpha, beta, bias }) => ({
-        size,
-        alpha: { float: alpha * size },
-        beta: { float: beta },
-        bias: { float: bias },
-      })),
-      when: ({ inputs: [x], attrs }) =>
-        channelsFirst({ attrs }) && x.rank === 4 && attrs.size % 2 === 1 && attrs.alpha > 0 && attrs.beta > 0,
-    },
 
     resize: { dtypes: [...SINGLE, "int8", "uint8", "int32"], when: (node) => canResize(node, opset), write: resize },
     depth_to_space: blocks("DepthToSpace"),
