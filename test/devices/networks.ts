@@ -94,6 +94,11 @@ export const HAZARDS: Case[] = [
   graph("one term added many times", ["float32[24]", "float32[24]"], (b, x, y) =>
     Array.from({ length: 24 }).reduce((sum) => b.add(sum, y), x),
   ),
+  ...[24, 1].map((size) =>
+    graph(`a computed term of ${size} added many times`, ["float32[24]", `float32[${size}]`], (b, x, y) =>
+      Array.from({ length: 24 }).reduce((sum) => b.add(sum, b.mul(y, 3)), x),
+    ),
+  ),
   graph("an image made four times as large", ["float32[1, 5, 7, 4]"], (b, x) =>
     b.op("conv_transpose", [x, weights(b, [4, 8, 8, 4])], {
       ...window([2, 2, 2, 2], [4, 4]),

@@ -29,9 +29,9 @@ function readAlone(operator: Operator): Binding[] {
 export const breakChains = subgraphPass("break chains", (editor) => {
   /** For a result that may never be stored: what the kernel that computes it reads. */
   const behind = new Map<OperatorTensor, readonly Binding[]>();
-  const readFor = (operands: readonly OperatorTensor[]) => [
-    ...new Set([...new Set(operands)].flatMap((x) => behind.get(x) ?? newBinding())),
-  ];
+  const copies = new Map<OperatorTensor, OperatorTensor>();
+  const bindingsFor = (x: OperatorTensor) => behind.get(x) ?? [newBinding()];
+  const readFor = (operands: readonly OperatorTensor[]) => [...new Set([...new Set(operands)].flatMap(bindingsFor))];
 
   for (const operator of editor.operators) {
     const [y] = operator.outputs;
@@ -44,10 +44,17 @@ export const breakChains = subgraphPass("break chains", (editor) => {
     const longestFirst = operands.toSorted((p, q) => readFor([q]).length - readFor([p]).length);
     for (const x of longestFirst) {
       if (read().length <= MOST_READ) break;
-      const stored = editor.before(operator).op("TILE", [x, int32Vector(repeated(1, x.shape.length))], x);
+      const ones = int32Vector(repeated(1, x.shape.length));
+      const stored = copies.get(x) ?? editor.before(operator).op("TILE", [x, ones], x);
+      copies.set(x, stored);
       operands = operands.map((each) => (each === x ? stored : each));
       editor.update(operator, { inputs: operands });
     }
     if (editor.readers(y).every(isMerged)) behind.set(y, read());
+    // A result that is read again may be stored after all, and then its next reading is bound too.
+    for (const x of new Set(operands)) {
+      const bindings = behind.get(x);
+      if (bindings) behind.set(x, [...bindings, newBinding()]);
+    }
   }
 });
