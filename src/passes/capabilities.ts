@@ -61,6 +61,6 @@ export interface Capabilities {
   readonly fragile?: FragileKernels;
   /** Whether the writer itself guards this node against a size of 0, if it gets `allowEmpty`. */
   readonly assumesElements?: (node: Node) => boolean;
-  /** Run last. They have to leave only what `ops` allows. */
+  /** Run last. The builder may merge ops that they bring together, so their result is lowered once more. */
   readonly afterLowering?: readonly Pass[];
 }

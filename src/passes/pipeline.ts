@@ -119,14 +119,14 @@ function scopeOf({ allowExtremes, quantize }: PipelineOptions): Scope {
 /** Steers a lowered model around the kernels that are wrong for some values or sizes, and finishes it. */
 function guard(model: Model, capabilities: Capabilities, options: PipelineOptions): Model {
   const lowering = loweringFor(capabilities);
-  const { fragile } = capabilities;
+  const { fragile, afterLowering } = capabilities;
   const { allowEmpty = false } = options;
   const extremes = (allowEmpty && capabilities.extremes?.onceEmpty) || capabilities.extremes;
   const scope = scopeOf(options);
   const passes = [
     ...(extremes ? [guardExtremes(extremes, scope), lowering] : []),
     ...(fragile ? [guardEmpties(fragile, allowEmpty), lowering] : []),
-    ...(capabilities.afterLowering ?? []),
+    ...(afterLowering ? [...afterLowering, lowering] : []),
     ...(options.weights ? [compressWeights(options.weights)] : []),
   ];
   const noted = extremes ? noteUnguardedExtremes(model, extremes, scope) : model;

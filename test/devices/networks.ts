@@ -99,6 +99,9 @@ export const HAZARDS: Case[] = [
       Array.from({ length: 24 }).reduce((sum) => b.add(sum, b.mul(y, 3)), x),
     ),
   ),
+  graph("a ReLU and a clip, with a reshape between them", ["float32[6, 8]"], (b, x) =>
+    b.clip(b.unsqueeze(b.relu(x), [0]), -1, 1),
+  ),
   graph("an image made four times as large", ["float32[1, 5, 7, 4]"], (b, x) =>
     b.op("conv_transpose", [x, weights(b, [4, 8, 8, 4])], {
       ...window([2, 2, 2, 2], [4, 4]),

@@ -56,6 +56,13 @@ describe("LiteRT", () => {
     });
   });
 
+  it("keeps both a ReLU and a clip where the reshapes between them cancel", async () => {
+    await runs("tflite", { x: "float32[1, 1, 6, 2]" }, (b, { x }) => {
+      const image = b.op("conv", [x, weights(b, 4, 1, 1, 2)], { ...window([1, 1], [1, 1], [0, 0, 0, 0]), groups: 1 });
+      return { y: b.clip(b.unsqueeze(b.relu(b.squeeze(image, [1])), [1]), -1, 1) };
+    });
+  });
+
   it("takes the sine and the root of huge inputs", async () => {
     const model = buildModel({ x: "float32[n]" }, (b, { x }) => ({ sine: b.op("sin", [x]), root: b.sqrt(x) }));
     await expectRuns(model, "tflite", [{ x: Tensor.of("float32", [3], [1.7e9, 3e38, 4]) }]);
