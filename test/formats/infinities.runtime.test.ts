@@ -134,6 +134,13 @@ describe.each(Object.keys(RUNTIMES))("with the flag, in %s", (runtime) => {
   const { y } = feeds[0];
   test("a test finds infinities", () => expectSourcesAnswers(testing, runtime, true));
   test("outputs keep them", () => expectSourcesAnswers(giving, runtime, true));
+  test("a norm whose squares overflow gives zeros to the next layer", async () => {
+    const model = modelOf((b, { x }) => {
+      const normalized = b.mul(x, b.op("rsqrt", [b.add(b.mean(b.mul(x, x), [1], true), 1e-5)]));
+      return { dense: b.matmul(normalized, weights(b, [4, 3])) };
+    });
+    await expectSourcesAnswers(model, runtime, true, [{ x: matrix([1e20, 1, 2, 3, 4, 1, 2, 3]), y }]);
+  });
   test("an infinite input passes", () =>
     expectSourcesAnswers(unbounded, runtime, true, [{ x: matrix([Infinity, 1, 2, -Infinity, 4, 1, 2, 3]), y }]));
   test("a NaN in an input passes", () =>

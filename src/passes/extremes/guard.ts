@@ -71,6 +71,12 @@ function staysFinite({ op, inputs }: Node): boolean {
 
 const endsOf = (graph: Graph) => [...valuesReadBy(graph, ({ op }) => TELLING_APART.has(op)), ...graph.outputs];
 
+/** A norm whose squares overflow gives 0. With the largest float in their place, it gives an ordinary value. */
+function divisorsOf({ op, inputs }: Node): readonly Value[] {
+  if (op === "rsqrt") return inputs;
+  return op === "div" ? inputs.slice(1) : [];
+}
+
 /** Those of the nodes whose results lead to one of the ends. */
 function leading(graph: Graph, nodes: readonly Node[], ends: readonly Value[], through: ReadonlySet<OpName>): Node[] {
   if (nodes.length === 0 || ends.length === 0) return [];
@@ -120,9 +126,11 @@ function guardsFor(graph: Graph, kernels: ExtremeKernels, scope: Scope, given: r
   const faulty = faultyNodes(graph, kernels);
   const tested = showingAt(graph, faulty, valuesReadBy(graph, isTest));
   if (scope === "tested") return tested;
-  const visible = showingAt(graph, faulty, endsOf(graph));
-  if (scope === "all") return { ...visible, nan: faulty.nan.filter(({ inputs }) => inputs.some(mayHoldNaN)) };
-  const made = exposed(graph, visible, given);
+  if (scope === "all") {
+    const { infinity } = showingAt(graph, faulty, [...endsOf(graph), ...allNodes(graph).flatMap(divisorsOf)]);
+    return { infinity, nan: faulty.nan.filter(({ inputs }) => inputs.some(mayHoldNaN)) };
+  }
+  const made = exposed(graph, showingAt(graph, faulty, endsOf(graph)), given);
   return { infinity: [...tested.infinity, ...made.infinity], nan: [...tested.nan, ...made.nan] };
 }
 
