@@ -99,6 +99,10 @@ export const HAZARDS: Case[] = [
       Array.from({ length: 24 }).reduce((sum) => b.add(sum, b.mul(y, 3)), x),
     ),
   ),
+  graph("a condition of many terms", Array(4).fill("float32[24]"), (b, ...xs) => {
+    const below = xs.flatMap((x) => xs.filter((y) => y !== x).map((y) => b.less(x, y)));
+    return below.reduce((odd, each) => b.op("xor", [odd, each]));
+  }),
   graph("a ReLU and a clip, with a reshape between them", ["float32[6, 8]"], (b, x) =>
     b.clip(b.unsqueeze(b.relu(x), [0]), -1, 1),
   ),

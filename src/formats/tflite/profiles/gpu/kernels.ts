@@ -155,6 +155,8 @@ function objectionToForm(operator: Operator): string | undefined {
       return options.shrinkAxisMask || options.newAxisMask || options.ellipsisMask
         ? "it adds and drops no axes"
         : undefined;
+    case "TILE":
+      return x?.type === "BOOL" ? "it takes no bool" : undefined;
     case "MIRROR_PAD":
       return options.mode === "SYMMETRIC" ? "it only reflects" : undefined;
     case "BATCH_MATMUL":

@@ -8,7 +8,7 @@
 import { repeated } from "../../../../../graph/shape.js";
 import { subgraphPass } from "../../../operators/edit.js";
 import { type Operator, type OperatorTensor, operandsOf } from "../../../operators/graph.js";
-import { int32Vector } from "../../../operators/list.js";
+import { int32Vector, type OperatorList } from "../../../operators/list.js";
 import { isMerged, MOST_READ } from "../kernels.js";
 
 /** What a kernel of its own reads at most: an image, weights and a bias, or the parts that are joined in one go. */
@@ -24,6 +24,12 @@ const newBinding = (): Binding => Symbol();
 function readAlone(operator: Operator): Binding[] {
   const tensors = operandsOf(operator).filter((x) => (x.data ? x.type !== "INT32" : true));
   return tensors.slice(0, READ_BY_ONE).map(newBinding);
+}
+
+/** The accelerator's TILE takes no booleans. */
+function storedCopy(list: OperatorList, x: OperatorTensor): OperatorTensor {
+  if (x.type === "BOOL") return list.cast(storedCopy(list, list.cast(x, "FLOAT32")), "BOOL");
+  return list.op("TILE", [x, int32Vector(repeated(1, x.shape.length))], x);
 }
 
 export const breakChains = subgraphPass("break chains", (editor) => {
@@ -44,8 +50,7 @@ export const breakChains = subgraphPass("break chains", (editor) => {
     const longestFirst = operands.toSorted((p, q) => readFor([q]).length - readFor([p]).length);
     for (const x of longestFirst) {
       if (read().length <= MOST_READ) break;
-      const ones = int32Vector(repeated(1, x.shape.length));
-      const stored = copies.get(x) ?? editor.before(operator).op("TILE", [x, ones], x);
+      const stored = copies.get(x) ?? storedCopy(editor.before(operator), x);
       copies.set(x, stored);
       operands = operands.map((each) => (each === x ? stored : each));
       editor.update(operator, { inputs: operands });
