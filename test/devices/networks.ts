@@ -103,6 +103,14 @@ export const HAZARDS: Case[] = [
     const below = xs.flatMap((x) => xs.filter((y) => y !== x).map((y) => b.less(x, y)));
     return below.reduce((odd, each) => b.op("xor", [odd, each]));
   }),
+  graph("a large shift that rounds a layer's result", ["float32[1, 6, 6, 16]"], (b, x) =>
+    [conv(b, x, 8), conv(b, x, 16, 3, 16), dense(b, x, 8)].map((y) => b.sub(b.add(y, 12582912), 12582912)),
+  ),
+  graph(
+    "a large shift that centres a layer's input",
+    [Tensor.generate("float32", [1, 2, 2, 4], (i) => 1e7 + i)],
+    (b, x) => conv(b, b.add(x, -1e7), 8, 1),
+  ),
   graph("a ReLU and a clip, with a reshape between them", ["float32[6, 8]"], (b, x) =>
     b.clip(b.unsqueeze(b.relu(x), [0]), -1, 1),
   ),

@@ -5,7 +5,9 @@
  *   AVERAGE_POOL_2D(PAD(x))    →   AVERAGE_POOL_2D(CAST(PAD(x))), or the zeros would become the pool's own padding
  *   PAD(PADV2(x))              →   PAD(CAST(PADV2(x))), or a convolution that takes in one would take both for zeros
  *   REDUCE_MAX(ADD(x, y))      →   REDUCE_MAX(CAST(ADD(x, y))), or the maximum would start from an element of one term
+ *   CONV_2D(ADD(x, -1e7))      →   CONV_2D(CAST(ADD(x, -1e7))), or the shift would go into the bias; likewise behind a layer
  */
+import { isModerateFactor, isSmallShift } from "../../../../../passes/rounding.js";
 import { type Editor, subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, isZeros, type Operator, operandsOf } from "../../../operators/graph.js";
 import { repeatsOperand } from "../kernels.js";
@@ -22,8 +24,27 @@ function padsWithZeros(operator: Operator | undefined): boolean {
   return operandsOf(operator).some(isZeros);
 }
 
+/** The constant of an ADD or MUL, if it is one number or one for each channel. A layer on either side would take that in. */
+function channelConstant(operator: Operator | undefined): number[] | undefined {
+  if (operator?.name !== "ADD" && operator?.name !== "MUL") return undefined;
+  const data = operandsOf(operator).find((x) => x.data && x.type === "FLOAT32")?.data;
+  return data?.size === (data?.shape.at(-1) ?? 1) ? data?.numbers() : undefined;
+}
+
+/** Whether it shifts or scales so far that a layer which took it in would lose digits or overflow. */
+function movesFar(operator: Operator | undefined): boolean {
+  const isNear = operator?.name === "ADD" ? isSmallShift : isModerateFactor;
+  return channelConstant(operator)?.some((n) => n !== 0 && !isNear(n, "float32")) ?? false;
+}
+
+/** A nearer shift or scale may itself become a part of a layer. */
+const mayBeLayer = (operator: Operator | undefined) =>
+  isConvolution(operator) || operator?.name === "TRANSPOSE_CONV" || !!channelConstant(operator);
+
 function mergesWrongly(editor: Editor, operator: Operator, slot: number): boolean {
   const producer = editor.producer(operator.inputs[slot]);
+  if (movesFar(operator) && mayBeLayer(producer)) return true;
+  if (movesFar(producer) && mayBeLayer(operator)) return true;
   if (isExtremum(operator)) return producer?.name === "ADD";
   if (padsWithOthers(producer)) return isConvolution(operator) || isPoolOrSum(operator) || padsWithZeros(operator);
   return padsWithZeros(producer) && isPoolOrSum(operator);
