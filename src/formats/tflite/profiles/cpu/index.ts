@@ -6,6 +6,7 @@ import { activateImages } from "../../../../passes/lowerings/activate-images.js"
 import { gatherAsSlice } from "../../../../passes/lowerings/constant-indices.js";
 import { lowerDivision } from "../../../../passes/lowerings/division.js";
 import { foldEmptyOperands } from "../../../../passes/lowerings/empty.js";
+import { guardUnsuitedLoops } from "../../../../passes/lowerings/guard-loop.js";
 import { padMaximaWithZeros } from "../../../../passes/lowerings/pad-maxima.js";
 import { lowerRank } from "../../../../passes/lowerings/ranks.js";
 import { requantizeInFloats } from "../../../../passes/lowerings/requantize.js";
@@ -85,7 +86,7 @@ const inFloats = ({ allowExtremes, allowEmpty = false }: Guards): Profile => ({
   extremes: allowExtremes ? extremesInEither : extremesInXnnpack,
   fragile: fragileInLiteRt,
   assumesElements: outgrowsOperandUnlessEmpty,
-  afterLowering: [activateImages, padEmpties],
+  afterLowering: [activateImages, padEmpties, guardUnsuitedLoops],
   passes: [
     shareScales,
     splitLongSums,
