@@ -57,6 +57,8 @@ export interface Capabilities {
   readonly beforeLowering?: readonly Pass[];
   /** The kernels that are wrong for infinities or NaN. */
   readonly extremes?: ExtremeKernels;
+  /** Its sums add term after term, and so lose digits when they are long. */
+  readonly addsInTurn?: boolean;
   /** The kernels that fail on operands without elements. */
   readonly fragile?: FragileKernels;
   /** Whether the writer itself guards this node against a size of 0, if it gets `allowEmpty`. */

@@ -3,7 +3,8 @@ import type { Capabilities, Pass } from "./capabilities.js";
 import { compressWeights } from "./compress-weights.js";
 import { removeDeadCode } from "./dead-code.js";
 import { guardEmpties, noteUnguarded } from "./empties/guard.js";
-import { guardExtremes, noteUnguardedExtremes, type Scope } from "./extremes/guard.js";
+import { guardExtremes, type Scope } from "./extremes/guard.js";
+import { noteUnguardedExtremes } from "./extremes/notes.js";
 import { featurePasses } from "./features/index.js";
 import { foldFills } from "./fold-fills.js";
 import { foldInputScaling } from "./fold-input-scaling.js";
@@ -13,6 +14,7 @@ import { fuseWeights } from "./fuse-weights.js";
 import { absorbTransposes } from "./layout/absorb-transposes.js";
 import { moveTransposes } from "./layout/move-transposes.js";
 import { setLayout } from "./layout/set-layout.js";
+import { guardLongSums } from "./long-sums.js";
 import { hoistInvariants } from "./loops/hoist-invariants.js";
 import { hoistMasks, hoistProducts } from "./loops/hoist-steps.js";
 import { takeLastRows } from "./loops/last-rows.js";
@@ -123,8 +125,11 @@ function guard(model: Model, capabilities: Capabilities, options: PipelineOption
   const { allowEmpty = false } = options;
   const extremes = (allowEmpty && capabilities.extremes?.onceEmpty) || capabilities.extremes;
   const scope = scopeOf(options);
+  // An integer kernel sums exactly.
+  const splitsSums = capabilities.addsInTurn && scope !== "tested";
   const passes = [
     ...(extremes ? [guardExtremes(extremes, scope), lowering] : []),
+    ...(splitsSums ? [guardLongSums(scope === "all"), lowering] : []),
     ...(fragile ? [guardEmpties(fragile, allowEmpty), lowering] : []),
     ...(afterLowering ? [...afterLowering, lowering] : []),
     ...(options.weights ? [compressWeights(options.weights)] : []),

@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { onnxTarget } from "../../src/formats/onnx/write/index.js";
 import { Tensor } from "../../src/graph/tensor.js";
+import { roundTo } from "../../src/passes/quantization/grid.js";
 import { writeModel } from "../harness/files.js";
 import { buildModel, randomFeed } from "../harness/models.js";
 import { runFile } from "../harness/runtimes.js";
@@ -71,4 +72,11 @@ test("TFLite Micro keeps the digits of an image's mean", async () => {
   const model = modelOf("float32[1, 100, 100, 2]", (b, image) => b.mean(image, [1, 2]));
   const { results } = await runFile(await writtenFor("micro", model), [{ x }], await settingFor("micro"));
   expectClose(results[0].y, Tensor.of("float32", results[0].y.shape, [0.3, 0.3]), "mean", 1e-6);
+});
+
+test("TFLite Micro rounds a far value to the near end of its grid", async () => {
+  const model = modelOf("float32[1, 4]", (b, x) => roundTo(b, x, { dtype: "int8", scale: 2 ** -8, zero: -128 }));
+  const feeds = [{ x: Tensor.of("float32", [1, 4], [1e30, -1e30, 2e7, 0.5]) }];
+  const { results } = await runFile(await writtenFor("micro", model), feeds, await settingFor("micro"));
+  expect(results[0].y.numbers()).toEqual([255 / 256, 0, 255 / 256, 0.5]);
 });

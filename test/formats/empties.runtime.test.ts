@@ -54,6 +54,11 @@ const MODELS = {
     nodes: "n = Shape <start = 1, end = 2> (x) sizes = Concat <axis = 0> (lead, n, tail) y = Reshape(x, sizes)",
     shapes: (n) => ({ x: [2, n, 2, 6] }),
   },
+  "a hardmax of no positions": {
+    inputs: "float[2, N] x, float[N, 3] z",
+    nodes: "y0 = Hardmax(x) y1 = Hardmax <axis = 0> (z) y2 = Hardmax(z)",
+    shapes: (n) => ({ x: [2, n], z: [n, 3] }),
+  },
   "samples of an image without pixels": {
     inputs: "float[1, 2, N, 3] x, float[1, 2, 2, 2] grid",
     nodes: "y = GridSample(x, grid)",
@@ -90,6 +95,11 @@ it("an operand that is broadcast needs the flag, for a size of 1 after an empty 
   await expectSameAnswers(source, "tflite", feeds, { options: { allowEmpty: true } });
 });
 
+it.each(TARGETS)("a hardmax along a fixed size of 0 converts to %s", async (to) => {
+  const source = await writeText({ inputs: "float[2, 0] x", nodes: "y = Hardmax(x)" });
+  await expectSameAnswers(source, to, [{ x: rng.uniform([2, 0]) }]);
+});
+
 describe("without --allow-empty", () => {
   const images = MODELS["convolutions and a pool of no images"];
 
@@ -98,14 +108,14 @@ describe("without --allow-empty", () => {
     expect(notes.join()).toMatch(NOTE);
   });
 
-  it("fixed sizes give no note, and the same file", async () => {
+  it("fixed sizes give no such note, and the same file", async () => {
     const source = await writeText(images);
     const [plain, guarded] = await Promise.all(
       [false, true].map((allowEmpty) =>
         convert(source, { output: join(scratch(), "m.tflite"), dims: { N: 2 }, allowEmpty }),
       ),
     );
-    expect(plain.notes).toEqual([]);
+    expect(plain.notes.join()).not.toMatch(NOTE);
     expect(readFileSync(plain.output)).toEqual(readFileSync(guarded.output));
   });
 

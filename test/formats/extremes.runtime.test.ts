@@ -48,6 +48,17 @@ test("a device that it cannot guard refuses it", async () => {
   await expect(targetFor({ device: "gpu", allowExtremes: true })).rejects.toThrow(/--allow-extremes.*--device gpu/);
 });
 
+const gated = buildModel({ x: "float32[n, 4]" }, (b, { x }) => {
+  const logits = b.matmul(x, b.constant(DOUBLING));
+  const [input, forget, cell, output] = b.split(logits, 1, 4);
+  const state = b.add(b.sigmoid(forget), b.mul(b.sigmoid(input), b.tanh(cell)));
+  return { hidden: b.mul(b.sigmoid(output), b.tanh(state)), chances: b.sigmoid(logits) };
+});
+
+const markers = [1, 3].map((n) => ({ x: rows(n, [1e30, -1e37, -1e30, 1e27]) }));
+
+test.each(RUNTIME_TARGETS)("huge gates need no flag, on %s", (target) => expectRunsOn(target, gated, markers));
+
 /** A maximum of nothing but masked elements is -∞, which a model may test for. */
 const masked = buildModel({ x: "float32[n, 32, 4, 4]", kept: "bool[4, 4]" }, (b, { x, kept }) => ({
   replaced: b.op("max_pool", [b.select(kept, x, -Infinity)], POOL),

@@ -17,11 +17,8 @@ ILL_CONDITIONED = 1e-3
 class Expectation:
     """The outputs of one call, and how far each element may be from them."""
 
-    def __init__(
-        self, outputs: list[np.ndarray], saturates: bool, perturbed: Callable[[range], list] | None = None, spreads=None
-    ):
+    def __init__(self, outputs: list[np.ndarray], perturbed: Callable[[range], list] | None = None, spreads=None):
         self.outputs = outputs
-        self.saturates = saturates
         self.spreads = spreads or [np.zeros(x.shape) for x in outputs]
         self.perturbed = perturbed
         self.stages = list(STAGES) if perturbed else []
@@ -48,21 +45,11 @@ class Expectation:
             return None
         if got.shape != want.shape:
             return f"shape {got.shape}, expected {want.shape}"
-        wrong = self.distance(got, want) > tolerance(want) + slack * scale(want) + MARGIN * self.spreads[index]
+        wrong = distance(got, want) > tolerance(want) + slack * scale(want) + MARGIN * self.spreads[index]
         if not wrong.any():
             return None
         first = tuple(np.argwhere(wrong)[0].tolist())
         return f"{got[first]!s} at {list(first)}, expected {want[first]!s} ({wrong.sum()} of {want.size} differ)"
-
-    def distance(self, got: np.ndarray, want: np.ndarray) -> np.ndarray:
-        """In a runtime that saturates, infinity lies next to the largest finite float."""
-        if got.dtype.kind != "f":
-            return (got != want).astype(np.float64)
-        if self.saturates:
-            got, want = saturated(got), saturated(want)
-        same = (got == want) | (np.isnan(got) & np.isnan(want))
-        apart = np.abs(got.astype(np.float64) - want)
-        return np.where(same, 0, np.where(np.isnan(apart), np.inf, apart))
 
     def widen_fully(self) -> None:
         while self.stages:
@@ -74,7 +61,7 @@ class Expectation:
                 if run is None or run[index].shape != want.shape:
                     self.undecided.add(index)
                     continue
-                moved = self.distance(run[index], want)
+                moved = distance(run[index], want)
                 # Rounding alone leaves no digit of such an element, as beside a pole. It may be anything.
                 lost = moved > scale(want) / 2
                 self.spreads[index] = np.maximum(self.spreads[index], np.where(lost, np.inf, moved))
@@ -83,9 +70,16 @@ class Expectation:
         want = self.outputs[index]
         if index in self.undecided or want.size == 0:
             return Counter({"ill-conditioned": want.size})
-        finite = int((np.isinf(want) & np.isfinite(got)).sum())
-        far = int((self.distance(got, want) > ILL_CONDITIONED * scale(want)).sum())
-        return Counter({"agreed": want.size - far - finite, "ill-conditioned": far, "finite for infinite": finite})
+        far = int((distance(got, want) > ILL_CONDITIONED * scale(want)).sum())
+        return Counter({"agreed": want.size - far, "ill-conditioned": far})
+
+
+def distance(got: np.ndarray, want: np.ndarray) -> np.ndarray:
+    if got.dtype.kind != "f":
+        return (got != want).astype(np.float64)
+    same = (got == want) | (np.isnan(got) & np.isnan(want))
+    apart = np.abs(got.astype(np.float64) - want)
+    return np.where(same, 0, np.where(np.isnan(apart), np.inf, apart))
 
 
 def scale(want: np.ndarray) -> np.ndarray | int:
@@ -94,7 +88,7 @@ def scale(want: np.ndarray) -> np.ndarray | int:
         return 0
     if not want.any():
         return 1
-    sizes = np.abs(saturated(want).astype(np.float64))
+    sizes = np.minimum(np.abs(want.astype(np.float64)), np.finfo(want.dtype).max)
     return np.maximum(sizes, np.median(sizes[sizes != 0]))
 
 
@@ -103,8 +97,3 @@ def tolerance(want: np.ndarray) -> np.ndarray | int:
         return 0
     size = np.abs(np.where(np.isfinite(want), want, 0).astype(np.float64))
     return RELATIVE_TOLERANCE * size + float(np.finfo(np.float32).tiny)
-
-
-def saturated(x: np.ndarray) -> np.ndarray:
-    largest = np.finfo(x.dtype).max
-    return np.asarray(np.clip(x, -largest, largest))

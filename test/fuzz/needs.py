@@ -1,21 +1,21 @@
-"""The values for which a user has to pass a flag, by the library's name for it and any one target that needs it."""
+"""The values for which a user has to pass a flag, by the library's name for it and the targets that need it."""
 
 import numpy as np
 from program import Step
-from undefined import SUMS_OF_PRODUCTS, floats, is_named
+from undefined import floats, is_named
+
+EXTREMES_IF_SATURATING = "allowExtremes where a runtime saturates"
 
 LARGEST_LOGIT = 2.0**88
-FARTHEST_STEP = 2.0**30
 LARGEST_ROOT = 2.0**63
 POLES = {"Div", "Reciprocal", "Log", "math.rsqrt", "ReduceLogSum"}
 
 
 def squashes_huge_logit(step, operands):
-    """A recurrent layer's weights may make its operands larger."""
-    if step.op not in ("Sigmoid", "nn.silu", "LSTM", "GRU", "RNN"):
+    """One step cannot tell whether a sigmoid is that of a swish."""
+    if step.op not in ("Sigmoid", "nn.silu"):
         return False
-    limit = LARGEST_LOGIT / 256 if step.op in SUMS_OF_PRODUCTS else LARGEST_LOGIT
-    return any((np.isfinite(x) & (np.abs(x) > limit)).any() for x in floats(operands) if x.dtype != np.float16)
+    return any((np.isfinite(x) & (np.abs(x) > LARGEST_LOGIT)).any() for x in floats(operands) if x.dtype != np.float16)
 
 
 def pools_negative_infinity(step, operands):
@@ -24,10 +24,6 @@ def pools_negative_infinity(step, operands):
 
 def scales_infinity(step, operands):
     return step.op == "PRelu" and np.isinf(operands[0]).any()
-
-
-def rounds_far_value(step, operands):
-    return step.op == "QuantizeLinear" and (np.abs(operands[0]) >= FARTHEST_STEP * float(operands[1].min())).any()
 
 
 def squares_huge_value(step, operands):
@@ -47,10 +43,10 @@ def options_for(step: Step, operands: list, results: list[np.ndarray]) -> set[st
     needed = set()
     if any(x.size == 0 for x in [*operands, *results] if x is not None):
         needed.add("allowEmpty")
-    if squashes_huge_logit(step, operands) or pools_negative_infinity(step, operands):
+    if pools_negative_infinity(step, operands):
         needed.add("allowExtremes")
     if scales_infinity(step, operands):
         needed.add("allowExtremes in onnx")
-    if rounds_far_value(step, operands) or squares_huge_value(step, operands):
-        needed.add("allowExtremes in micro")
+    if squashes_huge_logit(step, operands) or squares_huge_value(step, operands) or overflows(step, operands, results):
+        needed.add(EXTREMES_IF_SATURATING)
     return needed

@@ -15,14 +15,14 @@ def plain_kernel(source: str, opset: int) -> Kernel:
     def kernel(step, operands):
         undefined.check_operands(step, operands)
         results = SOURCES[source].run_op(step, operands, opset)
-        undefined.check_results(step, results)
+        undefined.check_results(step, operands, results)
         return results
 
     return kernel
 
 
-def perturbed_kernel(program: Program, run: int, saturates: bool) -> Kernel:
-    perturbation = Perturbation(run, program.constants, saturates)
+def perturbed_kernel(program: Program, run: int) -> Kernel:
+    perturbation = Perturbation(run, program.constants)
 
     def kernel(step, operands):
         if undefined.divides_integer_badly(step, operands):
@@ -60,35 +60,33 @@ class Call(NamedTuple):
     outputs: list[np.ndarray]
     # The options that the values on the way call for.
     needs: set[str]
-    # It is given an infinity, or overflows. Only `allowExtremes` keeps such infinities.
-    overflows: bool
 
 
 def watched_call(program: Program, feed: dict) -> Call:
     kernel = plain_kernel(program.source, program.opset)
     needed = {"allowEmpty"} if program.has_empty_input() else set()
-    overflowing = [np.isinf(x).any() for x in undefined.floats(feed.values())]
+    if any(np.isinf(x).any() for x in undefined.floats(feed.values())):
+        needed.add(needs.EXTREMES_IF_SATURATING)
 
     def watching(step, operands):
         results = kernel(step, operands)
         needed.update(needs.options_for(step, operands, results))
-        overflowing.append(needs.overflows(step, operands, results))
         return results
 
     values = Evaluator(watching, program.types).values(program.main, program.constants | feed)
-    return Call([values[name] for name in program.main.results], needed, any(overflowing))
+    return Call([values[name] for name in program.main.results], needed)
 
 
 def calls(program: Program) -> list[Call]:
     return [watched_call(program, feed) for feed in program.feeds]
 
 
-def perturbed_outputs(program: Program, sample: int, saturates: bool, runs: range) -> list[list[np.ndarray] | None]:
+def perturbed_outputs(program: Program, sample: int, runs: range) -> list[list[np.ndarray] | None]:
     """None stands for a run that rounding alone made fail."""
     inputs = [program.feeds[sample][name] for name in program.main.parameters]
 
     def attempt(run):
-        evaluator = Evaluator(perturbed_kernel(program, run, saturates), program.types)
+        evaluator = Evaluator(perturbed_kernel(program, run), program.types)
         try:
             return evaluator.call(program.main, inputs, program.constants)
         except Invalid:

@@ -9,7 +9,6 @@ import random
 from functools import reduce
 
 import numpy as np
-from compare import saturated
 from error_scales import error_scale
 from integer_kernels import IntegerKernels
 from program import Step
@@ -44,12 +43,11 @@ FUNCTIONS = {
 class Perturbation:
     """Runs 2n and 2n + 1 move in opposite directions, so that one of them crosses a discontinuity that lies near."""
 
-    def __init__(self, run: int, constants: dict[str, np.ndarray], saturates: bool):
+    def __init__(self, run: int, constants: dict[str, np.ndarray]):
         self.random = np.random.default_rng(run // 2)
         self.coin = random.Random(run)
         self.sign = -1 if run % 2 else 1
         self.constants = constants
-        self.saturates = saturates
         self.is_partial = run >= FIRST_PARTIAL_RUN
         self.kernels = IntegerKernels(self.random, self.sign, is_uniform=run < 2)
         # The values that an op has rounded on the way.
@@ -101,9 +99,6 @@ class Perturbation:
             if len(step.results) == 1:
                 self.error_scales[step.results[0]] = scale
             y = self.move(y, scale)
-        # LiteRT's and onert's arithmetic clamps to the finite floats, and most ops are written with some.
-        if self.saturates and self.sign < 0 and self.errs():
-            y = saturated(y)
         # No source says which sign a computed zero has. TensorFlow's ReLU gives both within one tensor.
         signs = self.random.choice([-1, 1], y.shape) if self.is_partial and self.errs() else self.sign
         return np.where(y == 0, np.asarray(signs * 0.0, y.dtype), y)

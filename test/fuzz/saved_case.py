@@ -1,7 +1,6 @@
 """A failure as a folder: the model, `case.json`, and a `sample-N.npz` for each call.
 
 A sample holds inputs (`in:NAME`), the oracle's outputs (`out:NAME`), and how far rounding moves them (`spread:NAME`).
-With `saturates`, the largest float passes for infinity.
 """
 
 import json
@@ -19,14 +18,14 @@ def save(folder: Path, case: Case, target: str, options: dict, about: str, listi
     folder.mkdir(parents=True)
     model = case.model.name.removeprefix("source-")
     shutil.move(case.model, folder / model)
-    for index, (feed, expectation) in enumerate(zip(case.feeds, case.expected_of(target, options), strict=True)):
+    for index, (feed, expectation) in enumerate(zip(case.feeds, case.expectations, strict=True)):
         expectation.widen_fully()
-        arrays = {f"in:{name}": x for name, x in feed.items()} | {"saturates": expectation.saturates}
+        arrays = {f"in:{name}": x for name, x in feed.items()}
         for name, output, spread in zip(case.outputs, expectation.outputs, expectation.spreads, strict=True):
             arrays |= {f"out:{name}": output, f"spread:{name}": spread}
         np.savez_compressed(folder / f"sample-{index}.npz", **arrays)
     description = {"about": about, "model": model, "targets": [target], "flags": flags(options), "options": options}
-    description["needs"] = sorted(case.needs)
+    description["needs"] = [sorted(needs) for needs in case.needs]
     (folder / "case.json").write_text(json.dumps(description, indent=2) + "\n")
     (folder / "program.txt").write_text(listing + "\n")
 
@@ -45,16 +44,18 @@ def load(folder: Path) -> tuple[Case, str, dict]:
     description = json.loads((folder / "case.json").read_text())
     samples = [dict(np.load(path)) for path in sorted(folder.glob("sample-*.npz"))]
     target = description["targets"][0]
-    expectations = dict.fromkeys((False, True), [expectation_of(sample) for sample in samples])
+    expectations = [expectation_of(sample) for sample in samples]
     feeds = [part(sample, "in:") for sample in samples]
     outputs = list(part(samples[0], "out:"))
-    case = Case(folder / description["model"], feeds, outputs, expectations, set(description["needs"]))
+    case = Case(
+        folder / description["model"], feeds, outputs, expectations, [set(needs) for needs in description["needs"]]
+    )
     return case, target, description["options"]
 
 
 def expectation_of(sample: dict) -> Expectation:
     outputs, spreads = (list(part(sample, prefix).values()) for prefix in ("out:", "spread:"))
-    return Expectation(outputs, bool(sample["saturates"]), spreads=spreads)
+    return Expectation(outputs, spreads=spreads)
 
 
 def part(sample: dict, prefix: str) -> dict[str, np.ndarray]:

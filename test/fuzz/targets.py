@@ -58,7 +58,6 @@ TARGETS = {
         "gpu.tflite",
         {"device": "gpu"},
         runner="devices.run_on_gpu",
-        saturates=True,
         narrows=True,
         out_of_range="oracle.needs_int64_or_infinity",
         # What Vulkan allows a sine.

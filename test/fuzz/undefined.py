@@ -94,15 +94,17 @@ def casts_float_out_of_range(step, operands):
     return not ((x >= limits.min) & (x < limits.max)).all()
 
 
-def reduces_nothing(step, operands):
+def reduces_nothing(step, operands, results):
     """Only a sum and a product of no elements have a value that every runtime agrees on."""
-    chooses = is_named(step, "reduce", "argm", "hardmax", "pool", "norm", "softmax")
-    return chooses and step.op not in ("ReduceSum", "ReduceProd") and operands[0].size == 0
+    chooses = is_named(step, "reduce", "argm", "pool") and step.op not in ("ReduceSum", "ReduceProd")
+    return chooses and operands[0].size == 0 and results[0].size > 0
 
 
 def reduces_empty_from_the_end(step, operands):
     """ONNX Runtime then ignores the negative axes."""
-    return is_named(step, "reduce") and operands[0].size == 0 and min(step.attributes.get("axes", [0])) < 0
+    if not is_named(step, "reduce", "argm") or operands[0].size > 0:
+        return False
+    return min(step.attributes.get("axes", [step.attributes.get("axis", 0)])) < 0
 
 
 def gathers_from_other_batch(step, operands):
@@ -176,7 +178,6 @@ RULES_FOR_OPERANDS = {
     "SAME windows of a volume, far apart, in TensorFlow": shifts_volume_windows,
     "a local response norm of large values": swamps_running_sum,
     "a division by a norm whose powers are subnormal": divides_by_subnormal_norm,
-    "a choice or a mean among no elements": reduces_nothing,
 }
 
 
@@ -190,7 +191,9 @@ def is_near_overflow(x: np.ndarray) -> bool:
     return x.dtype == np.float32 and ((np.abs(x) > NEAR_OVERFLOW) & np.isfinite(x)).any()
 
 
-def check_results(step: Step, results: list[np.ndarray]) -> None:
+def check_results(step: Step, operands: list, results: list[np.ndarray]) -> None:
+    if reduces_nothing(step, operands, results):
+        raise Invalid("a choice or a mean among no elements")
     if any(x.size > MOST_ELEMENTS for x in results):
         raise Invalid("a large tensor")
     if step.op not in REARRANGING and any(is_near_overflow(x) for x in results):

@@ -10,6 +10,7 @@ from pathlib import Path
 from compare import Expectation
 from converter import Converter
 from devices import LARGEST_ARENA
+from needs import EXTREMES_IF_SATURATING
 from program import Invalid, Program, output_name
 from sandbox import Died, Failed, Sandbox
 from targets import TARGETS
@@ -23,20 +24,17 @@ class Case:
     model: Path
     feeds: list[dict]
     outputs: list[str]
-    # One for each feed, by whether the runtime saturates.
-    expectations: dict[bool, list[Expectation]]
-    # The options that its values call for.
-    needs: set[str]
+    # One for each feed.
+    expectations: list[Expectation]
+    # For each feed, the options that its values call for.
+    needs: list[set[str]]
 
-    def completed(self, target: str, options: dict) -> dict:
-        """The options, with the flag that extreme values call for."""
-        is_needed = not self.needs.isdisjoint({"allowExtremes", f"allowExtremes in {target}"})
-        adds_flag = is_needed and "allowExtremes" in TARGETS[target].variations
-        return options | {"allowExtremes": True} if adds_flag else options
-
-    def expected_of(self, target: str, options: dict) -> list[Expectation]:
-        is_guarded = "allowExtremes" in self.completed(target, options)
-        return self.expectations[TARGETS[target].saturates and not is_guarded]
+    def ordinary_calls(self, target: str) -> list[int]:
+        """Those that need no `allowExtremes`."""
+        reasons = {"allowExtremes", f"allowExtremes in {target}"}
+        if TARGETS[target].saturates:
+            reasons.add(EXTREMES_IF_SATURATING)
+        return [call for call, needs in enumerate(self.needs) if reasons.isdisjoint(needs)]
 
 
 @dataclass
@@ -52,8 +50,8 @@ class Verdict:
         return self.kind in FAILURES
 
 
-def names_allow_empty(answer: dict) -> bool:
-    return any("--allow-empty" in note for note in answer.get("notes", []))
+def says(answer: dict, words: str) -> bool:
+    return any(words in note for note in answer.get("notes", []))
 
 
 class Worker:
@@ -75,24 +73,16 @@ class Worker:
         """Writes the program's model, in place of the one before."""
         model = self.folder / f"source-{MODEL_FILES[program.source]}"
         calls = self.ask_oracle("oracle.calls", program)
-        needs = set().union(*(call.needs for call in calls))
-
-        def expectation_of(sample: int, saturates: bool) -> Expectation:
-            perturbed = partial(self.perturbed_outputs, program, sample, saturates)
-            return Expectation(calls[sample].outputs, saturates, perturbed)
-
-        exact = [expectation_of(sample, False) for sample in range(len(calls))]
-        lenient = [expectation_of(i, True) if call.overflows else exact[i] for i, call in enumerate(calls)]
-        expectations = {False: exact, True: lenient}
+        expectations = [
+            Expectation(call.outputs, partial(self.ask_oracle, "oracle.perturbed_outputs", program, sample))
+            for sample, call in enumerate(calls)
+        ]
         whole = self.ask_oracle("oracle.write", program, str(model))
-        for expectation, results in zip(exact, whole or [], strict=False):
+        for expectation, results in zip(expectations, whole or [], strict=False):
             if expectation.problem(results, Counter()):
                 raise Invalid("the source's runtime disagrees with its own kernels")
         names = [output_name(index) for index in range(len(program.main.results))]
-        return Case(model, list(program.feeds), names, expectations, needs)
-
-    def perturbed_outputs(self, program: Program, sample: int, saturates: bool, runs: range) -> list:
-        return self.ask_oracle("oracle.perturbed_outputs", program, sample, saturates, runs)
+        return Case(model, list(program.feeds), names, expectations, [call.needs for call in calls])
 
     def ask_oracle(self, function: str, *arguments):
         try:
@@ -102,20 +92,24 @@ class Worker:
 
     def convert(self, case: Case, model: Path, target: str, options: dict) -> dict:
         if earlier := TARGETS[target].through:
-            answer = self.convert(case, model, earlier, case.completed(earlier, options | TARGETS[earlier].options))
-            if "notes" not in answer:
-                return answer
-            model = self.folder / TARGETS[earlier].file
+            first = self.convert(case, model, earlier, options | TARGETS[earlier].options)
+            if "notes" not in first:
+                return first
+            answer = self.convert_directly(case, self.folder / TARGETS[earlier].file, target, options)
+            return answer | {"notes": first["notes"] + answer.get("notes", [])}
+        return self.convert_directly(case, model, target, options)
+
+    def convert_directly(self, case: Case, model: Path, target: str, options: dict) -> dict:
         options = options | {"output": str(self.folder / TARGETS[target].file)}
         answer = self.converter.convert(model, options)
         # As a user would, whose tensors may be empty. Without that note, the file has to take them as it is.
-        if "allowEmpty" in case.needs and TARGETS[target].takes_empty_inputs and names_allow_empty(answer):
+        has_empties = any("allowEmpty" in needs for needs in case.needs)
+        if has_empties and TARGETS[target].takes_empty_inputs and says(answer, "--allow-empty"):
             return self.converter.convert(model, options | {"allowEmpty": True})
         return answer
 
     def judge(self, case: Case, target: str, options: dict) -> Verdict:
-        path = str(self.folder / TARGETS[target].file)
-        options = case.completed(target, options)
+        """A file has to be right in every call, unless its summary says that it is not made for infinity."""
         answer = self.convert(case, case.model, target, options)
         if "refusal" in answer:
             return Verdict("refused", answer["refusal"])
@@ -123,18 +117,23 @@ class Worker:
             return Verdict("crash", answer["crash"])
         if answer.get("arenaBytes", 0) > LARGEST_ARENA:
             return Verdict("out of range")
-        verdict = self.run(case, target, options, path)
+        every = list(range(len(case.feeds)))
+        calls = case.ordinary_calls(target) if says(answer, "not made for infinity") else every
+        verdict = self.run(case, target, calls)
         if verdict.failed:
             # The next file is not to be blamed for what this one did to the process.
             self.runtimes[target].stop()
-        return verdict
+            return verdict
+        return verdict if calls == every else self.judge(case, target, options | {"allowExtremes": True})
 
-    def run(self, case: Case, target: str, options: dict, path: str) -> Verdict:
-        expectations = case.expected_of(target, options)
+    def run(self, case: Case, target: str, wanted: list[int]) -> Verdict:
+        path = str(self.folder / TARGETS[target].file)
+        expectations = case.expectations
         calls = [
             index
-            for index, feed in enumerate(case.feeds)
-            if TARGETS[target].takes_empty_inputs or all(x.size for x in [*feed.values(), *expectations[index].outputs])
+            for index in wanted
+            if TARGETS[target].takes_empty_inputs
+            or all(x.size for x in [*case.feeds[index].values(), *expectations[index].outputs])
         ]
         feeds = [case.feeds[index] for index in calls]
         try:
@@ -151,4 +150,4 @@ class Worker:
                 outputs = [got.astype(want.dtype) for got, want in zip(outputs, expectation.outputs, strict=True)]
             if problem := expectation.problem(outputs, elements, TARGETS[target].slack):
                 return Verdict("wrong", f"call {call}, {problem}")
-        return Verdict("pass", elements=elements, calls_left_out=len(case.feeds) - len(calls))
+        return Verdict("pass", elements=elements, calls_left_out=len(wanted) - len(calls))

@@ -1,6 +1,7 @@
 /** Where the guards for infinities and NaN stand, and when the summary names the flag. */
 import { expect, it } from "vitest";
 import { circleTarget } from "../../src/formats/circle/index.js";
+import { tfliteTarget } from "../../src/formats/tflite/write/index.js";
 import { Tensor } from "../../src/graph/tensor.js";
 import { prepare } from "../../src/passes/pipeline.js";
 import { buildModel, countOps } from "../harness/models.js";
@@ -35,9 +36,20 @@ it.each([
 
 it("leaves a model that is to be quantised unguarded", () => expect(isGuarded(norm, { quantize: "int8" })).toBe(false));
 
-it("names the flag where an input reaches an output through a kernel without a guard", () => {
+it("names the flag wherever it would guard more, also behind a layer", () => {
   const tripled = (b, x) => b.mul(x, 3);
-  expect(lowered(tripled).notes).toEqual([expect.stringContaining("--allow-extremes")]);
-  expect(lowered(tripled, { allowExtremes: true }).notes).toEqual([]);
-  expect(lowered((b, x) => dense(b, tripled(b, x))).notes).toEqual([]);
+  for (const build of [tripled, dense]) {
+    expect(lowered(build).notes).toEqual([expect.stringContaining("--allow-extremes")]);
+    expect(lowered(build, { allowExtremes: true }).notes).toEqual([]);
+  }
+  expect(lowered((b, x) => b.tanh(x)).notes).toEqual([]);
+});
+
+it("names the flag for a swish in LiteRT, and not for a gate", () => {
+  const notesOf = (build) => {
+    const model = buildModel({ x: "float32[2, 4]" }, (b, { x }) => ({ y: build(b, dense(b, x)) }));
+    return prepare(model, tfliteTarget.capabilities({})).notes;
+  };
+  expect(notesOf((b, x) => b.mul(x, b.sigmoid(x)))).toEqual([expect.stringContaining("--allow-extremes")]);
+  expect(notesOf((b, x) => b.sigmoid(x))).toEqual([]);
 });

@@ -86,7 +86,11 @@ def run_for_tensorrt(path, feeds, check=False):
     """TensorRT needs a GPU, so its parser's rules stand in for it, and ONNX Runtime gives the values."""
     if found := tensorrt_parser.breaches(path):
         raise ValueError(f"TensorRT's parser would turn down: {'; '.join(found)}")
-    return runtimes.run(path, feeds, check)
+    if check:
+        runtimes.check_onnx(path)
+    # By default ONNX Runtime rounds to int8 the floats that it multiplies by int8 weights, which the file does not ask for.
+    model = runtimes.Onnx(path, {"session.qdq_matmulnbits_accuracy_level": "1"})
+    return runtimes.run_twice(model, feeds)
 
 
 def least_arena(path):

@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Onnx:
-    def __init__(self, path):
+    def __init__(self, path, settings=None):
         import onnx
         import onnxruntime
 
@@ -20,6 +20,8 @@ class Onnx:
         self.ops = Counter(node.op_type for node in every)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
+        for key, value in (settings or {}).items():
+            options.add_session_config_entry(key, value)
         if any(node.domain == "ai.onnx.contrib" for node in every):
             import onnxruntime_extensions
 
@@ -94,11 +96,15 @@ def load(path):
     return {".onnx": Onnx, ".tflite": Tflite, ".circle": Circle}.get(Path(path).suffix, SavedModel)(path)
 
 
+def check_onnx(path):
+    import onnx
+
+    onnx.checker.check_model(path, full_check=True)
+
+
 def run(path, feeds, check=False):
     if check and path.endswith(".onnx"):
-        import onnx
-
-        onnx.checker.check_model(path, full_check=True)
+        check_onnx(path)
     return run_twice(load(path), feeds)
 
 

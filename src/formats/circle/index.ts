@@ -73,6 +73,7 @@ const inFloats: Profile = {
     splitGroups,
   ],
   extremes,
+  addsInTurn: true,
   afterLowering: [requireHeldInterface],
   passes: [
     shareScales,

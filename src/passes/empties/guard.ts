@@ -22,6 +22,12 @@ export type FragileKernels = (node: Node) => Fragility | undefined;
 export const passedStrands = (node: Node): number[] =>
   axisMapOf(node)?.roles.flatMap((role, strand) => (role === "through" ? [strand] : [])) ?? [];
 
+/** The axis along which a maximum is looked for. A hardmax has a result where that is empty, and its search has none. */
+export const emptySearch = (node: Node<"arg_max">): Fragility => ({
+  strands: axisMapOf(node)?.operands[0]?.slice(node.attrs.axis, node.attrs.axis + 1),
+  isCostly: true,
+});
+
 /** The strands to fill, for each node that has any. */
 function guardsFor(graph: Graph, fragile: FragileKernels, allowEmpty: boolean): Map<Node, number[]> {
   const nodes = allNodes(graph);

@@ -3,17 +3,7 @@
  * could show, and by default only where the model makes such a value itself or tests for one.
  */
 import { isFloat } from "../../graph/dtype.js";
-import {
-  allNodes,
-  type Graph,
-  type Model,
-  type Node,
-  type OpName,
-  producedBy,
-  splatOf,
-  type Value,
-} from "../../graph/graph.js";
-import { ASSUMES_ELEMENTS } from "../../graph/limits.js";
+import { allNodes, type Graph, type Node, type OpName, producedBy, splatOf, type Value } from "../../graph/graph.js";
 import { definitionOf } from "../../ops/index.js";
 import type { Pass } from "../capabilities.js";
 import { ALL_OPS, isLayer, valuesFollowing, valuesLeadingTo, valuesReadBy } from "../leading-to.js";
@@ -28,6 +18,8 @@ export interface ExtremeKernels {
   losesInfinity(node: Node): boolean;
   /** It may give a number in place of NaN. */
   losesNaN(node: Node): boolean;
+  /** The writer itself guards it, if it gets `allowExtremes`. */
+  assumesOrdinary?(node: Node): boolean;
   /** The kernels that run once a dynamic size has been 0, if those are others. */
   readonly onceEmpty?: ExtremeKernels;
 }
@@ -84,17 +76,17 @@ function leading(graph: Graph, nodes: readonly Node[], ends: readonly Value[], t
   return nodes.filter(({ outputs }) => outputs.some((y) => seen.has(y)));
 }
 
-/** The values on the way to the nodes that may be infinite, and those that may be NaN. The `given` ones may be both. */
-function extremesBefore(graph: Graph, nodes: readonly Node[], given: readonly Value[]) {
+/** The values on the way to the nodes that may be infinite, and those that may be NaN. */
+function extremesBefore(graph: Graph, nodes: readonly Node[]) {
   const ends = nodes.flatMap(({ inputs, outputs }) => [...inputs, ...outputs]);
   const before = [...valuesLeadingTo(graph, ends, BETWEEN_LAYERS)];
-  const infinite = valuesFollowing(graph, [...given, ...before.filter(isInfiniteSource)], PASSING_INFINITY);
+  const infinite = valuesFollowing(graph, before.filter(isInfiniteSource), PASSING_INFINITY);
   const nanSources = before.filter((value) => isNaNSource(value, infinite));
-  return { infinite, nan: valuesFollowing(graph, [...given, ...nanSources], BETWEEN_LAYERS) };
+  return { infinite, nan: valuesFollowing(graph, nanSources, BETWEEN_LAYERS) };
 }
 
 /** The nodes to guard for each kind of value. */
-interface Guards {
+export interface Guards {
   readonly infinity: readonly Node[];
   readonly nan: readonly Node[];
 }
@@ -112,17 +104,17 @@ const showingAt = (graph: Graph, faulty: Guards, ends: readonly Value[]): Guards
   nan: leading(graph, faulty.nan, ends, BETWEEN_LAYERS),
 });
 
-/** Those that get such a value from the model itself, or from the `given` values. */
-function exposed(graph: Graph, guards: Guards, given: readonly Value[]): Guards {
+/** Those that get such a value from the model itself. */
+function exposed(graph: Graph, guards: Guards): Guards {
   if (countOf(guards) === 0) return guards;
-  const { infinite, nan } = extremesBefore(graph, [...guards.infinity, ...guards.nan], given);
+  const { infinite, nan } = extremesBefore(graph, [...guards.infinity, ...guards.nan]);
   return {
     infinity: guards.infinity.filter(({ outputs: [y] }) => infinite.has(y)),
     nan: guards.nan.filter(({ inputs }) => inputs.some((x) => nan.has(x))),
   };
 }
 
-function guardsFor(graph: Graph, kernels: ExtremeKernels, scope: Scope, given: readonly Value[] = []): Guards {
+export function guardsFor(graph: Graph, kernels: ExtremeKernels, scope: Scope): Guards {
   const faulty = faultyNodes(graph, kernels);
   const tested = showingAt(graph, faulty, valuesReadBy(graph, isTest));
   if (scope === "tested") return tested;
@@ -130,7 +122,7 @@ function guardsFor(graph: Graph, kernels: ExtremeKernels, scope: Scope, given: r
     const { infinity } = showingAt(graph, faulty, [...endsOf(graph), ...allNodes(graph).flatMap(divisorsOf)]);
     return { infinity, nan: faulty.nan.filter(({ inputs }) => inputs.some(mayHoldNaN)) };
   }
-  const made = exposed(graph, showingAt(graph, faulty, endsOf(graph)), given);
+  const made = exposed(graph, showingAt(graph, faulty, endsOf(graph)));
   return { infinity: [...tested.infinity, ...made.infinity], nan: [...tested.nan, ...made.nan] };
 }
 
@@ -153,15 +145,3 @@ export const guardExtremes = (kernels: ExtremeKernels, scope: Scope): Pass => ({
     });
   },
 });
-
-const ASSUMES_FINITE = "The file is not made for an input of infinity or NaN. Add --allow-extremes if it may get one.";
-
-/** Tells the user which flags would have guarded more. An input counts where its loss would show with no layer on the way. */
-export function noteUnguardedExtremes(model: Model, kernels: ExtremeKernels, scope: Scope): Model {
-  const { graph } = model;
-  const guarded = countOf(guardsFor(graph, kernels, scope));
-  const notes = new Set(model.notes);
-  if (kernels.onceEmpty && countOf(guardsFor(graph, kernels.onceEmpty, scope)) > guarded) notes.add(ASSUMES_ELEMENTS);
-  if (scope === "made" && countOf(guardsFor(graph, kernels, scope, graph.inputs)) > guarded) notes.add(ASSUMES_FINITE);
-  return { ...model, notes: [...notes] };
-}

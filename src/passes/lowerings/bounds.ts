@@ -30,7 +30,7 @@ const CHOOSING = new Set<OpName>(["select", "reduce_max", "reduce_min", "max_poo
 const hull = (intervals: readonly Interval[]): Interval =>
   intervals.reduce(([low, high], [least, greatest]) => [Math.min(low, least), Math.max(high, greatest)]);
 
-const isSwish = ({ op, inputs }: Node) =>
+export const isSwish = ({ op, inputs }: Node) =>
   op === "mul" && inputs.some(({ producer }, i) => producer?.op === "sigmoid" && producer.inputs[0] === inputs[1 - i]);
 
 /** A NaN has no place in the order, and is left out. */

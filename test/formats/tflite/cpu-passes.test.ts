@@ -8,7 +8,7 @@ import { isolateCopies } from "../../../src/formats/tflite/profiles/cpu/passes/i
 import { isolateRawFunctions } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-functions.js";
 import { isolateSums } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-sums.js";
 import { isolateZeros } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-zeros.js";
-import { overflowRawLogits } from "../../../src/formats/tflite/profiles/cpu/passes/overflow-logits.js";
+import { overflowLogitsOfGates } from "../../../src/formats/tflite/profiles/cpu/passes/overflow-logits.js";
 import { pinBoundedWindows } from "../../../src/formats/tflite/profiles/cpu/passes/pin-bounded-windows.js";
 import { pinBroadcastOperands } from "../../../src/formats/tflite/profiles/cpu/passes/pin-broadcast-operands.js";
 import { pinSquaredTransposes } from "../../../src/formats/tflite/profiles/cpu/passes/pin-squared-transposes.js";
@@ -151,16 +151,35 @@ it("keeps XNNPACK from a sine of an input, and only bounds the angles of one beh
   );
 });
 
-it("makes huge logits overflow where they are inputs or masked, and leaves those of a layer alone", () => {
-  const gate = (before, shift) =>
+it("makes huge logits overflow, except in a swish behind a layer that nothing masks", () => {
+  const gate = (before, shift, isSwish) =>
     subgraph({ x: "FLOAT32[1, 2]" }, (list, { x }) => {
       const product = list.op(before, [x, filled("float32", [2, 2])], x);
-      return [list.op("LOGISTIC", [list.op("ADD", [product, filled("float32", [2], shift)], x)], x)];
+      const logits = list.op("ADD", [product, filled("float32", [2], shift)], x);
+      return [list.op("MUL", [list.op("LOGISTIC", [logits], x), isSwish ? logits : x], x)];
     });
   const scaled = /%2 = MUL\(%1, const\); %3 = MUL\(%2, const\); %4 = LOGISTIC\(%3\)/;
-  expect(applied(overflowRawLogits, gate("MUL", 1))).toMatch(scaled);
-  expect(applied(overflowRawLogits, gate("FULLY_CONNECTED", -1e30))).toMatch(scaled);
-  expect(applied(overflowRawLogits, gate("FULLY_CONNECTED", 1))).toBe("unchanged");
+  expect(applied(overflowLogitsOfGates, gate("MUL", 1, true))).toMatch(scaled);
+  expect(applied(overflowLogitsOfGates, gate("FULLY_CONNECTED", -1e30, true))).toMatch(scaled);
+  expect(applied(overflowLogitsOfGates, gate("FULLY_CONNECTED", 1, false))).toMatch(scaled);
+  expect(applied(overflowLogitsOfGates, gate("FULLY_CONNECTED", 1, true))).toBe("unchanged");
+});
+
+it("guards a cell's gates before their split, unless something else reads a part", () => {
+  const cell = (last) =>
+    subgraph({ x: "FLOAT32[1, 3]" }, (list, { x }) => {
+      const gate = { type: x.type, shape: [1, 1] };
+      const parts = list.ops("SPLIT", [list.int32(1), x], [gate, gate, gate], { numSplits: 3 });
+      return ["LOGISTIC", "LOGISTIC", last].map((name, i) => list.op(name, [parts[i]], gate));
+    });
+  expect(applied(overflowLogitsOfGates, cell("TANH")).match(/MUL|SPLIT/g)).toEqual(["MUL", "MUL", "SPLIT"]);
+  expect(applied(overflowLogitsOfGates, cell("NEG")).match(/MUL|SPLIT/g)).toEqual([
+    "SPLIT",
+    "MUL",
+    "MUL",
+    "MUL",
+    "MUL",
+  ]);
 });
 
 it("pins a view of an output that would be written over", () => {

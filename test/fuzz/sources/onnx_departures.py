@@ -83,7 +83,9 @@ def loses_wide_integers(step, dtype, _opset):
     return step.op in INT64_KERNELS and dtype in ("int64", "uint64")
 
 
-def by_numpy(_run, step, operands, _opset):
+def by_numpy(run, step, operands, opset):
+    if operands[0].size == 0:
+        return run(step, operands, opset)
     return [np.asarray(INT64_KERNELS[step.op](*operands, **step.attributes))]
 
 

@@ -1,7 +1,7 @@
 /** The kernels of ONNX Runtime that fail on operands without elements, or are wrong for infinities or NaN. */
 import { axisMapOf } from "../../../ops/axes/queries.js";
 import { spatialAxes } from "../../../ops/windows.js";
-import { type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
+import { emptySearch, type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
 import type { ExtremeKernels } from "../../../passes/extremes/guard.js";
 import { broadcastsToBatch } from "./lowerings.js";
 
@@ -12,6 +12,8 @@ export const fragileInOnnxRuntime: FragileKernels = (node) => {
       return { strands: axisMapOf(node)?.operands[0]?.slice(1, 2), isCostly: true };
     case "top_k":
       return { strands: passedStrands(node) };
+    case "arg_max":
+      return emptySearch(node);
     case "conv":
     case "conv_transpose":
     case "max_pool":

@@ -64,6 +64,7 @@ function stockCapabilities(options: WriteOptions, graph?: Graph): OnnxCapabiliti
     },
     integers: onnxIntegers,
     extremes: extremesInOnnxRuntime,
+    addsInTurn: true,
     fragile: fragileInOnnxRuntime,
     assumesElements: (node) => misreadsZero(node, opset),
     beforeSimplifying: [pairFakeRoundings],

@@ -6,23 +6,15 @@
  */
 
 import * as D from "../../../graph/dim.js";
-import { type Call, producedBy, type Value } from "../../../graph/graph.js";
+import type { Call, Value } from "../../../graph/graph.js";
 import type { Builder } from "../../../ops/builder/builder.js";
+import { isFloatSum, MOST_TERMS, type Sum, summedAxes } from "../../../passes/long-sums.js";
 import { rulePass } from "../../../passes/rewrite.js";
 import { isGlobalPool } from "./reductions.js";
 
-type Sum = Call<"reduce_sum"> | Call<"reduce_mean">;
-
-/** So many are off by less than 1e-5, even if they are alike and all round the same way. */
-const MOST_TERMS = 256;
-
-const summedAxes = ({ inputs: [x], attrs }: Sum) => attrs.axes.filter((axis) => x.shape[axis] !== 1);
-
 function isLongSum(call: Call): call is Sum {
-  if (call.op !== "reduce_sum" && call.op !== "reduce_mean") return false;
-  const [x] = call.inputs;
-  if (x.dtype !== "float32" || producedBy(x, "dequantize")) return false;
-  const sizes = summedAxes(call).map((axis) => x.shape[axis]);
+  if (!isFloatSum(call)) return false;
+  const sizes = summedAxes(call).map((axis) => call.inputs[0].shape[axis]);
   return sizes.length > 1 && D.atMost(MOST_TERMS + 1, D.product(sizes));
 }
 

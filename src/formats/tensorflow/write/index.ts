@@ -1,6 +1,6 @@
 import { type Node, type OpName, producedBy } from "../../../graph/graph.js";
 import type { Capabilities, Lowering } from "../../../passes/capabilities.js";
-import { type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
+import { emptySearch, type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
 import type { ExtremeKernels } from "../../../passes/extremes/guard.js";
 import { foldEmptyOperands } from "../../../passes/lowerings/empty.js";
 import { padMaximaByMirror, padMaximaWithZeros } from "../../../passes/lowerings/pad-maxima.js";
@@ -43,6 +43,7 @@ const geluAsKerasHasIt: Lowering = (b, call) => {
  */
 const fragile: FragileKernels = (node) => {
   if (node.op === "scatter_nd") return { strands: passedStrands(node) };
+  if (node.op === "arg_max") return emptySearch(node);
   if (node.op === "conv") return { isCostly: true };
   return node.op === "resize" ? { strands: [1, 2, 3], isCostly: true } : undefined;
 };
@@ -62,6 +63,7 @@ const capabilities: Capabilities = {
   ops,
   fragile,
   extremes,
+  addsInTurn: true,
   beforeLowering: [foldEmptyOperands],
   lowerings: [
     lookupByHash,

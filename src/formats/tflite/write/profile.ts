@@ -3,8 +3,9 @@
  *
  *   lowered graph ─ select ─ operator graph ─ the profile's passes ─ finishing passes ─ encode
  */
-import type { Annotation, Model } from "../../../graph/graph.js";
+import { type Annotation, allNodes, type Model } from "../../../graph/graph.js";
 import type { Capabilities } from "../../../passes/capabilities.js";
+import { isLegal } from "../../../passes/lower.js";
 import { runPass } from "../../../passes/runner.js";
 import type { Chunk, FirmwareNeeds, Target } from "../../format.js";
 import { isText } from "../../metadata.js";
@@ -42,6 +43,15 @@ export interface Profile extends Omit<Capabilities, "layout"> {
 /** These fill in what follows from the operators, and so come after every pass that changes any. */
 const finishingPasses = [sizePlaceholders, limitSizes, setVersions, nameTensors];
 
+const capabilitiesOf = (profile: Profile): Capabilities => ({ ...profile, layout: "channels_last" });
+
+/** An entry of the table trusts its own conditions, and would write any other node wrongly. */
+function ensureLowered({ graph }: Model, profile: Profile): void {
+  const capabilities = capabilitiesOf(profile);
+  const left = allNodes(graph).find((node) => !isLegal(node, capabilities));
+  if (left) throw new Error(`Lowering left a ${left.op} node that ${profile.name} does not take`);
+}
+
 export function selectOperators(model: Model, { header, ops }: Profile): OperatorGraph {
   const ports = (names: readonly string[]) => names.map((name, position) => ({ name, position }));
   const graph = {
@@ -72,9 +82,10 @@ const bytesIn = (chunks: readonly Chunk[]) => chunks.reduce((sum, { byteLength }
 export function targetOf(profile: Profile): Target {
   return {
     fitInterface: profile.fitInterface,
-    capabilities: () => ({ ...profile, layout: "channels_last" }),
+    capabilities: () => capabilitiesOf(profile),
     holds: (annotation) => holds(profile, annotation),
     async write(model, path) {
+      ensureLowered(model, profile);
       const graph = operatorGraphOf(model, profile);
       const { metadata = [] } = model;
       const files = metadata.filter(({ kind }) => kind === "file" && profile.metadata === "all");

@@ -52,6 +52,7 @@ export function alongAxis(
     return b.reshape(alongAxis(b, flatten(b, x, axis), 1, opset, op), x.shape);
   }
   if (op !== "hardmax") return b.op(op, [x], { axis });
+  if (x.shape[axis] === 0) return x;
   return b.cast(b.equal(positionsAlong(b, x, axis), b.unsqueeze(b.op("arg_max", [x], { axis }), [axis])), x.dtype);
 }
 

@@ -2,6 +2,7 @@
 import type { Node } from "../../../../graph/graph.js";
 import { isStatic } from "../../../../graph/shape.js";
 import type { ExtremeKernels } from "../../../../passes/extremes/guard.js";
+import { isSwish } from "../../../../passes/lowerings/bounds.js";
 import { builtinExtremes } from "../../write/extremes.js";
 
 /** XNNPACK's arithmetic keeps infinities. */
@@ -16,12 +17,17 @@ const losesNaN = (node: Node) =>
 /** XNNPACK leaves to LiteRT an operator whose first call is empty. */
 const mayFallBack = ({ outputs: [y] }: Node) => !isStatic(y.shape);
 
+/** See `overflowLogits` and `isolateFunctions`. */
+const assumesOrdinary = (node: Node) => isSwish(node) || ["exp", "sin", "cos"].includes(node.op);
+
 export const extremesInXnnpack: ExtremeKernels = {
   losesInfinity: (node) => builtinExtremes.losesInfinity(node) && clampsWithXnnpack(node),
   losesNaN,
+  assumesOrdinary,
   onceEmpty: {
     losesInfinity: (node) => builtinExtremes.losesInfinity(node) && (clampsWithXnnpack(node) || mayFallBack(node)),
     losesNaN,
+    assumesOrdinary,
   },
 };
 

@@ -17,7 +17,7 @@ import { withIntegers } from "../../write/integers/index.js";
 import { matmulAsLinear } from "../../write/lowerings/matmul-as-linear.js";
 import { refuseFeatures } from "../../write/lowerings/refuse-features.js";
 import { resizeChannelsLast } from "../../write/lowerings/resize-channels-last.js";
-import { boundFirstRoundings, boundRoundings } from "../../write/passes/bound-roundings.js";
+import { boundBuiltinRoundings, boundRoundings } from "../../write/passes/bound-roundings.js";
 import { dropUnread } from "../../write/passes/drop-unread.js";
 import { fuseActivations } from "../../write/passes/fuse-activations.js";
 import { pinViews } from "../../write/passes/pin-views.js";
@@ -48,7 +48,7 @@ import { isolateFunctions, isolateRawFunctions } from "./passes/isolate-function
 import { isolateReductions } from "./passes/isolate-reductions.js";
 import { isolateSums } from "./passes/isolate-sums.js";
 import { isolateZeros } from "./passes/isolate-zeros.js";
-import { overflowLogits, overflowRawLogits } from "./passes/overflow-logits.js";
+import { overflowLogits, overflowLogitsOfGates } from "./passes/overflow-logits.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
 import { outgrowsOperandUnlessEmpty, pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
 import { pinLongChains } from "./passes/pin-long-chains.js";
@@ -84,13 +84,14 @@ const inFloats = ({ allowExtremes, allowEmpty = false }: Guards): Profile => ({
     resizeChannelsLast,
   ],
   extremes: allowExtremes ? extremesInEither : extremesInXnnpack,
+  addsInTurn: true,
   fragile: fragileInLiteRt,
   assumesElements: outgrowsOperandUnlessEmpty,
   afterLowering: [activateImages, padEmpties, guardUnsuitedLoops],
   passes: [
     shareScales,
     splitLongSums,
-    allowExtremes ? boundRoundings : boundFirstRoundings,
+    allowExtremes || allowEmpty ? boundRoundings : boundBuiltinRoundings,
     dropUnread,
     separateResults,
     copyLateOutputs,
@@ -102,7 +103,7 @@ const inFloats = ({ allowExtremes, allowEmpty = false }: Guards): Profile => ({
     isolateSums,
     isolateReductions,
     allowExtremes ? isolateFunctions : isolateRawFunctions,
-    allowExtremes ? overflowLogits : overflowRawLogits,
+    allowExtremes ? overflowLogits : overflowLogitsOfGates,
     pinBroadcastOperands(allowEmpty),
     alignRanks,
     isolateCopies,

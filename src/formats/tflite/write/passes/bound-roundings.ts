@@ -1,5 +1,5 @@
 /**
- * The QUANTIZE of `onert`, and LiteRT's own, cast to int32 before they saturate. So a float that is far outside the grid comes
+ * The QUANTIZE of `onert` and TFLite Micro, and LiteRT's own, cast to int32 before they saturate. So a float that is far outside the grid comes
  * out at the wrong end.
  *
  *   QUANTIZE(x)   →   QUANTIZE(MAXIMUM(MINIMUM(x, high), low))
@@ -27,17 +27,22 @@ export const boundRoundings = subgraphPass("bound roundings", (editor) => {
 
 const isScaling = isOneOf("QUANTIZE", "DEQUANTIZE");
 
-/**
- * XNNPACK saturates rightly, but leaves to LiteRT 16 bits, and an operator whose first call is empty. Only what no
- * rounding has bounded yet can be so far out.
- */
-export const boundFirstRoundings = subgraphPass("bound first roundings", (editor, index) => {
-  if (index > 0) return;
-  const unbounded = new Set<OperatorTensor | undefined>(editor.subgraph.inputs);
-  for (const operator of editor.operators) {
-    if (!operator.inputs.some((x) => unbounded.has(x))) continue;
-    if (!isScaling(operator)) for (const result of operator.outputs) unbounded.add(result);
-    const [y] = operator.outputs;
-    if (isRounding(operator) && (y.type === "INT16" || !isStatic(y.shape))) bound(editor, operator);
+/** The inputs, and what is computed from one that no rounding has bounded yet. */
+function unrounded({ subgraph, operators }: Editor): Set<OperatorTensor | undefined> {
+  const found = new Set<OperatorTensor | undefined>(subgraph.inputs);
+  for (const operator of operators) {
+    if (!isScaling(operator) && operator.inputs.some((x) => found.has(x)))
+      for (const y of operator.outputs) found.add(y);
+  }
+  return found;
+}
+
+/** XNNPACK saturates rightly, but leaves to LiteRT 16 bits, and an operator whose first call is empty. */
+export const boundBuiltinRoundings = subgraphPass("bound builtin roundings", (editor, index) => {
+  const raw = index === 0 ? unrounded(editor) : undefined;
+  for (const rounding of editor.operators.filter(isRounding)) {
+    const [y] = rounding.outputs;
+    const mayBeEmpty = !isStatic(y.shape) && raw?.has(rounding.inputs[0]);
+    if (y.type === "INT16" || mayBeEmpty) bound(editor, rounding);
   }
 });

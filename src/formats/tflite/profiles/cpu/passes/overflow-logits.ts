@@ -37,12 +37,26 @@ function behindMasks(operators: readonly Operator[]): Set<OperatorTensor | undef
   return masked;
 }
 
-function overflow(editor: Editor, sigmoid: Operator): void {
-  const list = editor.before(sigmoid);
-  const [logits] = operandsOf(sigmoid);
+function overflow(editor: Editor, reader: Operator, logits: OperatorTensor): void {
+  const list = editor.before(reader);
   const times = (x: OperatorTensor, factor: number) =>
     list.op("MUL", [x, constantTensor(Tensor.scalar("float32", factor))], logits);
-  editor.update(sigmoid, { inputs: [times(times(logits, FACTOR), 1 / FACTOR)] });
+  const overflown = times(times(logits, FACTOR), 1 / FACTOR);
+  editor.update(reader, { inputs: reader.inputs.map((x) => (x === logits ? overflown : x)) });
+}
+
+const saturates = isOneOf("LOGISTIC", "TANH");
+
+/** The SPLIT of a cell's gates, whose parts nothing but sigmoids and tanh read. One guard before it serves them all. */
+function splitOfGates(editor: Editor, logits: OperatorTensor): Operator | undefined {
+  const split = editor.producer(logits);
+  const isGate = (part: OperatorTensor) => editor.readers(part).filter(saturates).length === editor.uses(part);
+  return split?.name === "SPLIT" && split.outputs.every(isGate) ? split : undefined;
+}
+
+function overflowAll(editor: Editor, sigmoids: readonly Operator[]): void {
+  const readers = sigmoids.map((sigmoid) => splitOfGates(editor, operandsOf(sigmoid)[0]) ?? sigmoid);
+  for (const reader of new Set(readers)) overflow(editor, reader, operandsOf(reader)[reader.name === "SPLIT" ? 1 : 0]);
 }
 
 function sigmoidsOf({ operators }: Editor): Operator[] {
@@ -51,18 +65,25 @@ function sigmoidsOf({ operators }: Editor): Operator[] {
   );
 }
 
-export const overflowLogits = subgraphPass("overflow logits", (editor) => {
-  for (const sigmoid of sigmoidsOf(editor)) overflow(editor, sigmoid);
-});
+export const overflowLogits = subgraphPass("overflow logits", (editor) => overflowAll(editor, sigmoidsOf(editor)));
 
-/** Only those that come from an input or a mask, since a layer gives no such number for ordinary inputs. */
-export const overflowRawLogits = subgraphPass("overflow raw logits", (editor) => {
+/** In x · sigmoid(x). */
+function isInSwish(editor: Editor, { inputs: [x], outputs: [y] }: Operator): boolean {
+  return editor.readers(y).some(({ name, inputs }) => name === "MUL" && inputs.includes(x));
+}
+
+/** All but that of a swish behind a layer, where the guard would cost an image model a tenth of its speed. */
+export const overflowLogitsOfGates = subgraphPass("overflow logits of gates", (editor) => {
   const sigmoids = sigmoidsOf(editor);
   if (sigmoids.length === 0) return;
   const layered = behindLayers(editor.operators);
   const masked = behindMasks(editor.operators);
-  for (const sigmoid of sigmoids) {
+  const isActivation = (sigmoid: Operator) => {
     const [logits] = sigmoid.inputs;
-    if (!layered.has(logits) || masked.has(logits)) overflow(editor, sigmoid);
-  }
+    return layered.has(logits) && !masked.has(logits) && isInSwish(editor, sigmoid);
+  };
+  overflowAll(
+    editor,
+    sigmoids.filter((sigmoid) => !isActivation(sigmoid)),
+  );
 });
