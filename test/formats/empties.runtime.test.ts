@@ -54,6 +54,12 @@ const MODELS = {
     nodes: "n = Shape <start = 1, end = 2> (x) sizes = Concat <axis = 0> (lead, n, tail) y = Reshape(x, sizes)",
     shapes: (n) => ({ x: [2, n, 2, 6] }),
   },
+  "the means of no channels": {
+    inputs: "float[2, N, 3, 4] x",
+    constants: "int64[2] axes = {2, 3}",
+    nodes: "y = ReduceMean(x, axes)",
+    shapes: (n) => ({ x: [2, n, 3, 4] }),
+  },
   "a hardmax of no positions": {
     inputs: "float[2, N] x, float[N, 3] z",
     nodes: "y0 = Hardmax(x) y1 = Hardmax <axis = 0> (z) y2 = Hardmax(z)",

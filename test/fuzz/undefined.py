@@ -104,7 +104,7 @@ def reduces_empty_from_the_end(step, operands):
     """ONNX Runtime then ignores the negative axes."""
     if not is_named(step, "reduce", "argm") or operands[0].size > 0:
         return False
-    return min(step.attributes.get("axes", [step.attributes.get("axis", 0)])) < 0
+    return np.min(step.attributes.get("axes", step.attributes.get("axis")) or 0) < 0
 
 
 def gathers_from_other_batch(step, operands):

@@ -1,4 +1,5 @@
 /** Reductions, rankings and matrix products. */
+import * as D from "../../../graph/dim.js";
 import type { DType } from "../../../graph/dtype.js";
 import { type Call, type Node, splatOf, type Value } from "../../../graph/graph.js";
 import { Tensor } from "../../../graph/tensor.js";
@@ -24,8 +25,11 @@ function isShare(limit: Value): boolean {
 
 const ordersRightly = ({ inputs: [x] }: Node) => x.dtype !== "int64" || fitsInt32(x);
 
-export const isGlobalPool = ({ inputs: [x], attrs: { axes } }: Call<"reduce_mean">) =>
-  x.rank === 4 && x.dtype !== "float64" && axes.length === 2 && axes.every((axis) => axis > 1);
+/** A pool fails on an image without channels. */
+export function isGlobalPool({ inputs: [x], attrs: { axes } }: Call<"reduce_mean">): boolean {
+  const isImage = x.rank === 4 && x.dtype !== "float64" && D.atMost(1, x.shape[1]);
+  return isImage && axes.length === 2 && axes.every((axis) => axis > 1);
+}
 
 /** Unlike `ReduceMean`, this lets ONNX Runtime stay in the blocked layout of its convolutions. */
 function globalPool(w: GraphWriter, { inputs: [x], outputs: [y], attrs }: Node<"reduce_mean">): void {
