@@ -65,8 +65,10 @@ function blockShapes(whole: Shape, axis: number, block: number): readonly [Shape
   return constantTarget(whole, blocks) && constantTarget(shorter, shorter) ? [blocks, shorter] : undefined;
 }
 
-function inBlocks(b: Builder, sum: Sum, axis: number): Value | undefined {
+function inBlocks(b: Builder, sum: Sum): Value | undefined {
   const [x] = sum.inputs;
+  const axis = longFixedAxis(sum);
+  if (axis === undefined) return undefined;
   const length = Number(x.shape[axis]);
   const block = blockSize(length);
   const padded = Math.ceil(length / block) * block;
@@ -97,23 +99,24 @@ function byLeadingParts(b: Builder, sum: Sum): Value {
   return b.select(b.and(fits, isCounted), b.div(exact, count), plain);
 }
 
-function guarded(b: Builder, sum: Sum, mayBeLong: boolean): Value | undefined {
-  if (mayBeLong && hasDynamicAxis(sum)) return byLeadingParts(b, sum);
-  const axis = longFixedAxis(sum);
-  if (axis === undefined) return undefined;
-  const isVeryLong = Number(sum.inputs[0].shape[axis]) > MOST_TERMS_IN_A_ROW;
-  return inBlocks(b, sum, axis) ?? (isVeryLong ? byLeadingParts(b, sum) : undefined);
-}
-
-/** Cutting the terms takes many more passes over them. So a dynamic axis, which is seldom long, needs `mayBeLong`. */
-export function guardLongSums(mayBeLong: boolean): Pass {
-  const applies = (call: Call): call is Sum =>
-    isFloatSum(call) && ((mayBeLong && hasDynamicAxis(call)) || longFixedAxis(call) !== undefined);
-  return rulePass("guard long sums", applies, (graph) => {
+/** A pass over the chosen sums, except those whose digits a rounding drops. */
+function sumsPass(name: string, isChosen: (sum: Sum) => boolean, replace: (b: Builder, sum: Sum) => Value | undefined) {
+  const applies = (call: Call): call is Sum => isFloatSum(call) && isChosen(call);
+  return rulePass(name, applies, (graph) => {
     const rounded = new Set(valuesReadBy(graph, ({ op }) => op === "quantize"));
-    return (b, call, { outputs: [y] }) => (applies(call) && !rounded.has(y) ? guarded(b, call, mayBeLong) : undefined);
+    return (b, call, { outputs: [y] }) => (applies(call) && !rounded.has(y) ? replace(b, call) : undefined);
   });
 }
+
+export const sumInBlocks = sumsPass("sum in blocks", (sum) => longFixedAxis(sum) !== undefined, inBlocks);
+
+/** Such an axis is left between dynamic ones, where no reshape to constant sizes makes blocks. */
+const hasVeryLongAxis = ({ inputs: [x], attrs }: Sum) =>
+  attrs.axes.some((axis) => D.atMost(MOST_TERMS_IN_A_ROW + 1, x.shape[axis]));
+
+/** That takes many more passes over the terms. So a dynamic axis, which is seldom long, needs `mayBeLong`. */
+export const sumByLeadingParts = (mayBeLong: boolean): Pass =>
+  sumsPass("sum by leading parts", (sum) => hasVeryLongAxis(sum) || (mayBeLong && hasDynamicAxis(sum)), byLeadingParts);
 
 export const hasDynamicSum = (graph: Graph): boolean =>
   allNodes(graph).some((node) => isFloatSum(node) && hasDynamicAxis(node));

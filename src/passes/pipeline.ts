@@ -14,7 +14,7 @@ import { fuseWeights } from "./fuse-weights.js";
 import { absorbTransposes } from "./layout/absorb-transposes.js";
 import { moveTransposes } from "./layout/move-transposes.js";
 import { setLayout } from "./layout/set-layout.js";
-import { guardLongSums } from "./long-sums.js";
+import { sumByLeadingParts, sumInBlocks } from "./long-sums.js";
 import { hoistInvariants } from "./loops/hoist-invariants.js";
 import { hoistMasks, hoistProducts } from "./loops/hoist-steps.js";
 import { takeLastRows } from "./loops/last-rows.js";
@@ -118,6 +118,10 @@ function scopeOf({ allowExtremes, quantize }: PipelineOptions): Scope {
   return quantize && quantize !== "dynamic" ? "tested" : "made";
 }
 
+/** An integer kernel sums exactly. */
+const splitsSums = ({ addsInTurn }: Capabilities, options: PipelineOptions) =>
+  !!addsInTurn && scopeOf(options) !== "tested";
+
 /** Steers a lowered model around the kernels that are wrong for some values or sizes, and finishes it. */
 function guard(model: Model, capabilities: Capabilities, options: PipelineOptions): Model {
   const lowering = loweringFor(capabilities);
@@ -125,11 +129,10 @@ function guard(model: Model, capabilities: Capabilities, options: PipelineOption
   const { allowEmpty = false } = options;
   const extremes = (allowEmpty && capabilities.extremes?.onceEmpty) || capabilities.extremes;
   const scope = scopeOf(options);
-  // An integer kernel sums exactly.
-  const splitsSums = capabilities.addsInTurn && scope !== "tested";
   const passes = [
     ...(extremes ? [guardExtremes(extremes, scope), lowering] : []),
-    ...(splitsSums ? [guardLongSums(scope === "all"), lowering] : []),
+    // It falls back on the plain sum for extremes, and so needs no guards.
+    ...(splitsSums(capabilities, options) ? [sumByLeadingParts(scope === "all"), lowering] : []),
     ...(fragile ? [guardEmpties(fragile, allowEmpty), lowering] : []),
     ...(afterLowering ? [...afterLowering, lowering] : []),
     ...(options.weights ? [compressWeights(options.weights)] : []),
@@ -157,6 +160,7 @@ export function prepare(model: Model, capabilities: Capabilities, options: Pipel
     // Decompositions leave results that nothing reads, and products of their own.
     removeDeadCode,
     formLinear(capabilities),
+    ...(splitsSums(capabilities, options) ? [sumInBlocks] : []),
     lowering,
   ];
   const all = [...(capabilities.beforeSimplifying ?? []), ...simplifyingPasses, ...passes];

@@ -2,7 +2,9 @@
 import { expect, test } from "vitest";
 import { targetFor } from "../../src/formats/tflite/write/index.js";
 import { Tensor } from "../../src/graph/tensor.js";
+import { writeModel } from "../harness/files.js";
 import { buildModel, randomFeed } from "../harness/models.js";
+import { runFile } from "../harness/runtimes.js";
 import { expectRunsOn, RUNTIME_TARGETS } from "../passes/on-targets.js";
 
 const POOL = {
@@ -58,6 +60,12 @@ const gated = buildModel({ x: "float32[n, 4]" }, (b, { x }) => {
 const markers = [1, 3].map((n) => ({ x: rows(n, [1e30, -1e37, -1e30, 1e27]) }));
 
 test.each(RUNTIME_TARGETS)("huge gates need no flag, on %s", (target) => expectRunsOn(target, gated, markers));
+
+test.each(["runtimes.run", "runtimes.run_without_delegate"])("their bounds keep a NaN, in %s", async (runner) => {
+  const path = await writeModel(gated, await targetFor({}), "model.tflite");
+  const { results } = await runFile(path, [{ x: rows(3, new Array(4).fill(Number.NaN)) }], { runner });
+  for (const y of Object.values(results[0])) expect(y.numbers().every(Number.isNaN)).toBe(true);
+});
 
 /** A maximum of nothing but masked elements is -∞, which a model may test for. */
 const masked = buildModel({ x: "float32[n, 32, 4, 4]", kept: "bool[4, 4]" }, (b, { x, kept }) => ({

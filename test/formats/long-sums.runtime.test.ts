@@ -47,7 +47,13 @@ describe.each(Object.keys(TARGETS))("on %s", (target) => {
     return expectDigits(target, "2, length, 3", sizes, { allowExtremes: true });
   });
 
-  it("that sum keeps infinities, NaN, huge terms and a lone term", async () => {
+  it("a mean along a prime axis keeps an infinity with the flag", async () => {
+    const x = Tensor.generate("float32", [1, PRIME], (i) => (i === 5 ? Infinity : 1));
+    const [{ mean }] = await resultsOf(target, `1, ${PRIME}`, [x], { allowExtremes: true });
+    expect(mean.numbers()).toEqual([Infinity]);
+  });
+
+  it("a dynamic sum with the flag keeps infinities, NaN, huge terms and a lone term", async () => {
     const rows = [Infinity, Number.NaN, 2 ** 127, 1];
     const x = Tensor.generate("float32", [4, 1000], (i) => (i % 1000 === 0 ? rows[i / 1000] : 0));
     const [{ sum }] = await resultsOf(target, "4, length", [x], { allowExtremes: true });

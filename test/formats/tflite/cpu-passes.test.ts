@@ -1,6 +1,7 @@
 /** The operator passes for LiteRT's CPU, each with a near miss. */
 import { expect, it } from "vitest";
 import { alignRanks } from "../../../src/formats/tflite/profiles/cpu/passes/align-ranks.js";
+import { boundLogitsOfGates } from "../../../src/formats/tflite/profiles/cpu/passes/bound-logits.js";
 import { copyLateOutputs } from "../../../src/formats/tflite/profiles/cpu/passes/copy-late-outputs.js";
 import { deferBranches } from "../../../src/formats/tflite/profiles/cpu/passes/dynamic-subgraphs.js";
 import { halveBiases } from "../../../src/formats/tflite/profiles/cpu/passes/halve-biases.js";
@@ -8,7 +9,6 @@ import { isolateCopies } from "../../../src/formats/tflite/profiles/cpu/passes/i
 import { isolateRawFunctions } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-functions.js";
 import { isolateSums } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-sums.js";
 import { isolateZeros } from "../../../src/formats/tflite/profiles/cpu/passes/isolate-zeros.js";
-import { overflowLogitsOfGates } from "../../../src/formats/tflite/profiles/cpu/passes/overflow-logits.js";
 import { pinBoundedWindows } from "../../../src/formats/tflite/profiles/cpu/passes/pin-bounded-windows.js";
 import { pinBroadcastOperands } from "../../../src/formats/tflite/profiles/cpu/passes/pin-broadcast-operands.js";
 import { pinSquaredTransposes } from "../../../src/formats/tflite/profiles/cpu/passes/pin-squared-transposes.js";
@@ -147,22 +147,22 @@ it("keeps XNNPACK from a sine of an input, and only bounds the angles of one beh
     ]);
   expect(applied(isolateRawFunctions, sine("MUL"))).toMatch(/RESHAPE\(%0, const\); %2 = SIN\(%1\); %3 = RESHAPE/);
   expect(applied(isolateRawFunctions, sine("FULLY_CONNECTED"))).toMatch(
-    /MINIMUM\(%0, const\); %2 = MAXIMUM\(%1, const\); %3 = SIN\(%2\); return/,
+    /MINIMUM\(const, %0\); %2 = MAXIMUM\(const, %1\); %3 = SIN\(%2\); return/,
   );
 });
 
-it("makes huge logits overflow, except in a swish behind a layer that nothing masks", () => {
+it("bounds logits, except in a swish behind a layer that nothing masks", () => {
   const gate = (before, shift, isSwish) =>
     subgraph({ x: "FLOAT32[1, 2]" }, (list, { x }) => {
       const product = list.op(before, [x, filled("float32", [2, 2])], x);
       const logits = list.op("ADD", [product, filled("float32", [2], shift)], x);
       return [list.op("MUL", [list.op("LOGISTIC", [logits], x), isSwish ? logits : x], x)];
     });
-  const scaled = /%2 = MUL\(%1, const\); %3 = MUL\(%2, const\); %4 = LOGISTIC\(%3\)/;
-  expect(applied(overflowLogitsOfGates, gate("MUL", 1, true))).toMatch(scaled);
-  expect(applied(overflowLogitsOfGates, gate("FULLY_CONNECTED", -1e30, true))).toMatch(scaled);
-  expect(applied(overflowLogitsOfGates, gate("FULLY_CONNECTED", 1, false))).toMatch(scaled);
-  expect(applied(overflowLogitsOfGates, gate("FULLY_CONNECTED", 1, true))).toBe("unchanged");
+  const bounded = /%2 = MINIMUM\(const, %1\); %3 = MAXIMUM\(const, %2\); %4 = LOGISTIC\(%3\)/;
+  expect(applied(boundLogitsOfGates, gate("MUL", 1, true))).toMatch(bounded);
+  expect(applied(boundLogitsOfGates, gate("FULLY_CONNECTED", -1e30, true))).toMatch(bounded);
+  expect(applied(boundLogitsOfGates, gate("FULLY_CONNECTED", 1, false))).toMatch(bounded);
+  expect(applied(boundLogitsOfGates, gate("FULLY_CONNECTED", 1, true))).toBe("unchanged");
 });
 
 it("guards a cell's gates before their split, unless something else reads a part", () => {
@@ -172,14 +172,9 @@ it("guards a cell's gates before their split, unless something else reads a part
       const parts = list.ops("SPLIT", [list.int32(1), x], [gate, gate, gate], { numSplits: 3 });
       return ["LOGISTIC", "LOGISTIC", last].map((name, i) => list.op(name, [parts[i]], gate));
     });
-  expect(applied(overflowLogitsOfGates, cell("TANH")).match(/MUL|SPLIT/g)).toEqual(["MUL", "MUL", "SPLIT"]);
-  expect(applied(overflowLogitsOfGates, cell("NEG")).match(/MUL|SPLIT/g)).toEqual([
-    "SPLIT",
-    "MUL",
-    "MUL",
-    "MUL",
-    "MUL",
-  ]);
+  const order = (last) => applied(boundLogitsOfGates, cell(last)).match(/MINIMUM|SPLIT/g);
+  expect(order("TANH")).toEqual(["MINIMUM", "SPLIT"]);
+  expect(order("NEG")).toEqual(["SPLIT", "MINIMUM", "MINIMUM"]);
 });
 
 it("pins a view of an output that would be written over", () => {

@@ -76,7 +76,7 @@ export class OperatorList {
     return x.type === "UINT64" || x.type === "UNKNOWN" ? this.op("BITCAST", [x], x) : this.cast(x, x.type);
   }
 
-  /** Floats, held between `-limit` and `limit`. */
+  /** Floats, held between `-limit` and `limit`. The builtin kernels keep a NaN only in their second operand. */
   bounded(x: OperatorTensor, limit: number): OperatorTensor {
     if (x.shape.length > MAX_BOUNDED_RANK) {
       const flat = this.op("RESHAPE", [x, int32Vector([-1])], { type: x.type, shape: [product(x.shape)] });
@@ -84,7 +84,7 @@ export class OperatorList {
       return this.op("RESHAPE", [this.bounded(flat, limit), sizes], x);
     }
     const [high, low] = [limit, -limit].map((end) => constantTensor(Tensor.scalar("float32", end)));
-    return this.op("MAXIMUM", [this.op("MINIMUM", [x, high], x), low], x);
+    return this.op("MAXIMUM", [low, this.op("MINIMUM", [high, x], x)], x);
   }
 
   /** The sizes of `x`, as int32. */

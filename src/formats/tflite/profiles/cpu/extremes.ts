@@ -17,7 +17,7 @@ const losesNaN = (node: Node) =>
 /** XNNPACK leaves to LiteRT an operator whose first call is empty. */
 const mayFallBack = ({ outputs: [y] }: Node) => !isStatic(y.shape);
 
-/** See `overflowLogits` and `isolateFunctions`. */
+/** See `boundLogits` and `isolateFunctions`. */
 const assumesOrdinary = (node: Node) => isSwish(node) || ["exp", "sin", "cos"].includes(node.op);
 
 export const extremesInXnnpack: ExtremeKernels = {

@@ -40,6 +40,7 @@ import { suppressByRank } from "./lowerings/suppress.js";
 import { lowerUint64 } from "./lowerings/unsigned.js";
 import { cpuOps } from "./ops.js";
 import { alignRanks } from "./passes/align-ranks.js";
+import { boundLogits, boundLogitsOfGates } from "./passes/bound-logits.js";
 import { copyLateOutputs } from "./passes/copy-late-outputs.js";
 import { deferBranches, markGrowingLoops } from "./passes/dynamic-subgraphs.js";
 import { halveBiases } from "./passes/halve-biases.js";
@@ -48,7 +49,6 @@ import { isolateFunctions, isolateRawFunctions } from "./passes/isolate-function
 import { isolateReductions } from "./passes/isolate-reductions.js";
 import { isolateSums } from "./passes/isolate-sums.js";
 import { isolateZeros } from "./passes/isolate-zeros.js";
-import { overflowLogits, overflowLogitsOfGates } from "./passes/overflow-logits.js";
 import { pinBoundedWindows } from "./passes/pin-bounded-windows.js";
 import { outgrowsOperandUnlessEmpty, pinBroadcastOperands } from "./passes/pin-broadcast-operands.js";
 import { pinLongChains } from "./passes/pin-long-chains.js";
@@ -99,11 +99,11 @@ const inFloats = ({ allowExtremes, allowEmpty = false }: Guards): Profile => ({
     halveBiases,
     deferBranches,
     markGrowingLoops,
-    isolateZeros,
     isolateSums,
     isolateReductions,
     allowExtremes ? isolateFunctions : isolateRawFunctions,
-    allowExtremes ? overflowLogits : overflowLogitsOfGates,
+    allowExtremes ? boundLogits : boundLogitsOfGates,
+    isolateZeros,
     pinBroadcastOperands(allowEmpty),
     alignRanks,
     isolateCopies,

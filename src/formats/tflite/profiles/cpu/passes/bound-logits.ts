@@ -1,16 +1,15 @@
 /**
- * With AVX-512, XNNPACK's LOGISTIC gives NaN for finite numbers past 2⁸⁸, and is right for infinities. Those are made to
- * overflow, which changes no other number and keeps NaN.
+ * With AVX-512, XNNPACK's LOGISTIC gives NaN for finite numbers past 2⁸⁸. So they are bounded first, which XNNPACK fuses into
+ * the operator before. The bound fits float16, in which a delegate may run the file.
  *
- *   LOGISTIC(x)   →   LOGISTIC(MUL(MUL(x, 2⁶⁴), 2⁻⁶⁴))
+ *   LOGISTIC(x)   →   LOGISTIC(MAXIMUM(-1024, MINIMUM(1024, x)))
  */
-import { Tensor } from "../../../../../graph/tensor.js";
 import { type Editor, subgraphPass } from "../../../operators/edit.js";
 import { isOneOf, type Operator, type OperatorTensor, operandsOf } from "../../../operators/graph.js";
-import { constantTensor } from "../../../operators/list.js";
 import { behindLayers, isLayer } from "../layers.js";
 
-const FACTOR = 2 ** 64;
+/** A sigmoid and a tanh are at their ends long before. */
+const BOUND = 1024;
 const LARGEST_LOGIT = 2 ** 88;
 /** XNNPACK takes no more axes. */
 const MAX_RANK = 6;
@@ -37,26 +36,24 @@ function behindMasks(operators: readonly Operator[]): Set<OperatorTensor | undef
   return masked;
 }
 
-function overflow(editor: Editor, reader: Operator, logits: OperatorTensor): void {
-  const list = editor.before(reader);
-  const times = (x: OperatorTensor, factor: number) =>
-    list.op("MUL", [x, constantTensor(Tensor.scalar("float32", factor))], logits);
-  const overflown = times(times(logits, FACTOR), 1 / FACTOR);
-  editor.update(reader, { inputs: reader.inputs.map((x) => (x === logits ? overflown : x)) });
+function bound(editor: Editor, reader: Operator): void {
+  const slot = reader.name === "SPLIT" ? 1 : 0;
+  const logits = editor.before(reader).bounded(operandsOf(reader)[slot], BOUND);
+  editor.update(reader, { inputs: reader.inputs.with(slot, logits) });
 }
 
 const saturates = isOneOf("LOGISTIC", "TANH");
 
-/** The SPLIT of a cell's gates, whose parts nothing but sigmoids and tanh read. One guard before it serves them all. */
+/** The SPLIT of a cell's gates, whose parts nothing but sigmoids and tanh read. One bound before it serves them all. */
 function splitOfGates(editor: Editor, logits: OperatorTensor): Operator | undefined {
   const split = editor.producer(logits);
   const isGate = (part: OperatorTensor) => editor.readers(part).filter(saturates).length === editor.uses(part);
   return split?.name === "SPLIT" && split.outputs.every(isGate) ? split : undefined;
 }
 
-function overflowAll(editor: Editor, sigmoids: readonly Operator[]): void {
+function boundAll(editor: Editor, sigmoids: readonly Operator[]): void {
   const readers = sigmoids.map((sigmoid) => splitOfGates(editor, operandsOf(sigmoid)[0]) ?? sigmoid);
-  for (const reader of new Set(readers)) overflow(editor, reader, operandsOf(reader)[reader.name === "SPLIT" ? 1 : 0]);
+  for (const reader of new Set(readers)) bound(editor, reader);
 }
 
 function sigmoidsOf({ operators }: Editor): Operator[] {
@@ -65,15 +62,15 @@ function sigmoidsOf({ operators }: Editor): Operator[] {
   );
 }
 
-export const overflowLogits = subgraphPass("overflow logits", (editor) => overflowAll(editor, sigmoidsOf(editor)));
+export const boundLogits = subgraphPass("bound logits", (editor) => boundAll(editor, sigmoidsOf(editor)));
 
 /** In x · sigmoid(x). */
 function isInSwish(editor: Editor, { inputs: [x], outputs: [y] }: Operator): boolean {
   return editor.readers(y).some(({ name, inputs }) => name === "MUL" && inputs.includes(x));
 }
 
-/** All but that of a swish behind a layer, where the guard would cost an image model a tenth of its speed. */
-export const overflowLogitsOfGates = subgraphPass("overflow logits of gates", (editor) => {
+/** All but that of a swish behind a layer, where the bound would cost an image model 6% of its speed. */
+export const boundLogitsOfGates = subgraphPass("bound logits of gates", (editor) => {
   const sigmoids = sigmoidsOf(editor);
   if (sigmoids.length === 0) return;
   const layered = behindLayers(editor.operators);
@@ -82,7 +79,7 @@ export const overflowLogitsOfGates = subgraphPass("overflow logits of gates", (e
     const [logits] = sigmoid.inputs;
     return layered.has(logits) && !masked.has(logits) && isInSwish(editor, sigmoid);
   };
-  overflowAll(
+  boundAll(
     editor,
     sigmoids.filter((sigmoid) => !isActivation(sigmoid)),
   );
