@@ -133,6 +133,7 @@ export const HAZARDS: Case[] = [
   graph("a depthwise convolution that multiplies", ["float32[5, 1, 1, 5]"], (b, x) => conv(b, x, 20, 1, 5)),
   graph("groups of 1 × 1 over few pixels", ["float32[1, 2, 4, 16]"], (b, x) => conv(b, x, 16, 1, 4)),
   graph("a remainder beside a multiple", [Tensor.of("float32", [4], [1, -1, 0.3, 7.7])], (b, x) => b.mod(x, 0.1)),
+  graph("a remainder just below zero", [Tensor.of("float32", [3], [-1e-8, -1e-30, 1e-8])], (b, x) => b.mod(x, 0.57)),
   graph("a remainder of large numbers", [Tensor.of("float32", [4], [2 ** 24, -65504, 3e30, -1e12])], (b, x) => [
     b.mod(x, 0.7),
     b.mod(x, b.vector([3, -0.001, 1e20, 6.28], "float32")),

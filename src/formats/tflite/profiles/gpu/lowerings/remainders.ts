@@ -22,10 +22,11 @@ function leadingBits(value: number): number {
   return Math.trunc(value / unit) * unit;
 }
 
-function lessMultiple(b: Builder, x: Value, divisor: Tensor, rounding: "floor" | "round"): Value {
+/** Less the nearest multiple, which leaves a number that a float holds exactly. */
+function lessMultiple(b: Builder, x: Value, divisor: Tensor): Value {
   const y = b.constant(divisor);
   const high = b.constant(Tensor.of("float32", divisor.shape, divisor.numbers().map(leadingBits)));
-  const quotient = b.op(rounding, [b.div(x, y)]);
+  const quotient = b.op("round", [b.div(x, y)]);
   return b.sub(b.sub(x, b.mul(quotient, high)), b.mul(quotient, b.sub(y, high)));
 }
 
@@ -38,7 +39,7 @@ function broughtDown(b: Builder, x: Value, divisor: Tensor): Value {
   let rest = x;
   for (let shift = TOP_EXPONENT - exponentOf(least); shift > 0; shift -= BITS) {
     const multiples = divisors.map((y) => y * 2 ** Math.max(0, Math.min(shift, TOP_EXPONENT - exponentOf(y))));
-    rest = lessMultiple(b, rest, Tensor.of("float32", divisor.shape, multiples), "round");
+    rest = lessMultiple(b, rest, Tensor.of("float32", divisor.shape, multiples));
   }
   // In float16, a phone's default, the multiples are infinite and `rest` is NaN.
   return b.select(b.less(b.abs(x), reach), x, rest);
@@ -49,8 +50,7 @@ export const exactRemainder: Lowering = (b, { op, inputs: [x, y] }, _, { name })
   if (!y.constant?.numbers().every((divisor) => divisor !== 0 && Number.isFinite(divisor))) {
     return refuse(`${name} has an exact remainder of floats only for a constant divisor`);
   }
-  const rest = lessMultiple(b, broughtDown(b, x, y.constant), y.constant, "floor");
-  // The quotient may have been rounded to the next whole number, either way.
-  const signed = b.mul(rest, b.op("sign", [y]));
-  return b.select(b.less(signed, 0), b.add(rest, y), b.select(b.less(signed, b.abs(y)), rest, b.sub(rest, y)));
+  const rest = lessMultiple(b, broughtDown(b, x, y.constant), y.constant);
+  const hasOtherSign = b.less(b.mul(rest, b.op("sign", [y])), 0);
+  return b.select(hasOtherSign, b.add(rest, y), rest);
 };
