@@ -96,8 +96,13 @@ def casts_float_out_of_range(step, operands):
 
 def reduces_nothing(step, operands, results):
     """Only a sum and a product of no elements have a value that every runtime agrees on."""
-    chooses = is_named(step, "reduce", "argm") and step.op not in ("ReduceSum", "ReduceProd")
+    chooses = is_named(step, "reduce") and step.op not in ("ReduceSum", "ReduceProd")
     return chooses and operands[0].size == 0 and results[0].size > 0
+
+
+def searches_empty_axis(step, operands):
+    """ONNX Runtime lets that pass where the result is empty too. NumPy and TensorFlow do not."""
+    return step.op in ("ArgMax", "ArgMin") and operands[0].shape[step.attributes.get("axis", 0)] == 0
 
 
 def pools_no_pixels(step, operands):
@@ -175,6 +180,7 @@ RULES_FOR_OPERANDS = {
     "signed overflow": overflows_signed_integer,
     "a float cast to an integer that cannot hold it": casts_float_out_of_range,
     "a negative axis in a reduction of an empty tensor": reduces_empty_from_the_end,
+    "the position of an extreme along an empty axis": searches_empty_axis,
     "a pool of an image without pixels": pools_no_pixels,
     "indices for a batch of another size": gathers_from_other_batch,
     "the position of an infinite maximum": locates_infinite_maximum,
