@@ -36,7 +36,20 @@ export function isFloatSum(call: Call): call is Sum {
   return x.dtype === "float32" && !producedBy(x, "dequantize");
 }
 
-export const summedAxes = ({ inputs: [x], attrs }: Sum): number[] => attrs.axes.filter((axis) => x.shape[axis] !== 1);
+const summedAxes = ({ inputs: [x], attrs }: Sum): number[] => attrs.axes.filter((axis) => x.shape[axis] !== 1);
+
+/** Whether it has more terms than that, along more than one axis. */
+export function spansAxes(sum: Sum, most: number): boolean {
+  const sizes = summedAxes(sum).map((axis) => sum.inputs[0].shape[axis]);
+  return sizes.length > 1 && D.atMost(most + 1, D.product(sizes));
+}
+
+/** mean(x, [2, 3])   →   mean(mean(x, [3]), [2, 3]) */
+export function byAxes(b: Builder, sum: Sum): Value {
+  const [, ...inner] = summedAxes(sum);
+  const along = (terms: Value, axis: number) => b.op(sum.op, [terms], { axes: [axis], keepDims: true });
+  return b.op(sum.op, [inner.reduceRight(along, sum.inputs[0])], sum.attrs);
+}
 
 /** A sum along several axes is already taken one axis at a time, and the last of those sums stands alone. */
 function longFixedAxis(sum: Sum): number | undefined {
@@ -107,6 +120,9 @@ function sumsPass(name: string, isChosen: (sum: Sum) => boolean, replace: (b: Bu
     return (b, call, { outputs: [y] }) => (applies(call) && !rounded.has(y) ? replace(b, call) : undefined);
   });
 }
+
+/** For a runtime whose sums over a small image keep their digits. */
+export const sumLargeImagesByAxes = sumsPass("sum by axes", (sum) => spansAxes(sum, MOST_TERMS_IN_A_ROW), byAxes);
 
 export const sumInBlocks = sumsPass("sum in blocks", (sum) => longFixedAxis(sum) !== undefined, inBlocks);
 

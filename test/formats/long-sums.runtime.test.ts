@@ -42,6 +42,13 @@ describe.each(Object.keys(TARGETS))("on %s", (target) => {
     ["a fixed axis between dynamic ones", "n, 48000, m", [2, 48000, 3]],
   ])("a sum along %s keeps its digits", (_, shape, size) => expectDigits(target, shape, [size]));
 
+  it("the mean of a large image keeps its digits", async () => {
+    const model = buildModel({ x: "float32[1, 600, 600, 4]" }, (b, { x }) => ({ y: b.mean(x, [1, 2]) }));
+    const path = await writeModel(model, TARGETS[target], FILE_NAMES[target]);
+    const { results } = await runFile(path, [{ x: Tensor.generate("float32", [1, 600, 600, 4], () => TERM) }]);
+    for (const y of results[0].y.numbers()) expect(Math.abs(y / TERM - 1)).toBeLessThan(2e-5);
+  });
+
   it("a sum along a dynamic axis keeps its digits with the flag", () => {
     const sizes = [PRIME, 1, 7].map((length) => [2, length, 3]);
     return expectDigits(target, "2, length, 3", sizes, { allowExtremes: true });

@@ -5,18 +5,13 @@
  *     mean(x, [2, 3])   →   mean(mean(x, [3]), [2, 3])
  */
 
-import * as D from "../../../graph/dim.js";
 import type { Call, Value } from "../../../graph/graph.js";
 import type { Builder } from "../../../ops/builder/builder.js";
-import { isFloatSum, MOST_TERMS, type Sum, summedAxes } from "../../../passes/long-sums.js";
+import { byAxes, isFloatSum, MOST_TERMS, type Sum, spansAxes } from "../../../passes/long-sums.js";
 import { rulePass } from "../../../passes/rewrite.js";
 import { isGlobalPool } from "./reductions.js";
 
-function isLongSum(call: Call): call is Sum {
-  if (!isFloatSum(call)) return false;
-  const sizes = summedAxes(call).map((axis) => call.inputs[0].shape[axis]);
-  return sizes.length > 1 && D.atMost(MOST_TERMS + 1, D.product(sizes));
-}
+const isLongSum = (call: Call): call is Sum => isFloatSum(call) && spansAxes(call, MOST_TERMS);
 
 /** The means of an image's rows, by a pool, which lets ONNX Runtime stay in the blocked layout of its convolutions. */
 function pooledRows(b: Builder, x: Value): Value {
@@ -27,8 +22,6 @@ function pooledRows(b: Builder, x: Value): Value {
 export const splitLongSums = rulePass("split long sums", isLongSum, () => (b, call) => {
   if (!isLongSum(call)) return undefined;
   const [x] = call.inputs;
-  const [, ...inner] = summedAxes(call);
-  const along = (terms: Value, axis: number) => b.op(call.op, [terms], { axes: [axis], keepDims: true });
   const isImage = call.op === "reduce_mean" && isGlobalPool(call) && typeof x.shape[3] === "number";
-  return b.op(call.op, [isImage ? pooledRows(b, x) : inner.reduceRight(along, x)], call.attrs);
+  return isImage ? b.op(call.op, [pooledRows(b, x)], call.attrs) : byAxes(b, call);
 });

@@ -2,6 +2,7 @@ import { type Node, type OpName, producedBy } from "../../../graph/graph.js";
 import type { Capabilities, Lowering } from "../../../passes/capabilities.js";
 import { emptySearch, type FragileKernels, passedStrands } from "../../../passes/empties/guard.js";
 import type { ExtremeKernels } from "../../../passes/extremes/guard.js";
+import { sumLargeImagesByAxes } from "../../../passes/long-sums.js";
 import { foldEmptyOperands } from "../../../passes/lowerings/empty.js";
 import { padMaximaByMirror, padMaximaWithZeros } from "../../../passes/lowerings/pad-maxima.js";
 import { lowerRank } from "../../../passes/lowerings/ranks.js";
@@ -64,7 +65,7 @@ const capabilities: Capabilities = {
   fragile,
   extremes,
   addsInTurn: true,
-  beforeLowering: [foldEmptyOperands],
+  beforeLowering: [foldEmptyOperands, sumLargeImagesByAxes],
   lowerings: [
     lookupByHash,
     splitAtSpaces,
