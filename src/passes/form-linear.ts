@@ -15,7 +15,7 @@ import { type PatternPass, patternPass, rule } from "./match/rule.js";
 import { isModestBias } from "./rounding.js";
 
 const byMatrix = op("matmul", [value("x"), value("weights")], ({ attrs }) => !attrs.transposeA)
-  .where(({ weights }) => weights.rank === 2)
+  .where(({ weights }) => weights.rank === 2 && !weights.shape.includes(0))
   .call("product")
   .as("y");
 

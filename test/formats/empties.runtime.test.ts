@@ -54,6 +54,12 @@ const MODELS = {
     nodes: "n = Shape <start = 1, end = 2> (x) sizes = Concat <axis = 0> (lead, n, tail) y = Reshape(x, sizes)",
     shapes: (n) => ({ x: [2, n, 2, 6] }),
   },
+  "a product of no terms, with a bias": {
+    inputs: "float[3, N] x, float[N, 2] v",
+    constants: "float[2] bias = {1.5, -2}",
+    nodes: "p = MatMul(x, v) y = Add(p, bias)",
+    shapes: (n) => ({ x: [3, n], v: [n, 2] }),
+  },
   "the means of no channels": {
     inputs: "float[2, N, 3, 4] x",
     constants: "int64[2] axes = {2, 3}",
@@ -104,6 +110,17 @@ it("an operand that is broadcast needs the flag, for a size of 1 after an empty 
 it.each(TARGETS)("a hardmax along a fixed size of 0 converts to %s", async (to) => {
   const source = await writeText({ inputs: "float[2, 0] x", nodes: "y = Hardmax(x)" });
   await expectSameAnswers(source, to, [{ x: rng.uniform([2, 0]) }]);
+});
+
+describe.each(TARGETS)("a layer without inputs keeps its bias in %s", (to) => {
+  it.each(["3", "N"])("on %s rows", async (rows) => {
+    const source = await writeText({
+      inputs: `float[${rows}, 0] x`,
+      constants: "float[0, 2] w = {}, float[2] bias = {1.5, -2}",
+      nodes: "p = MatMul(x, w) y = Add(p, bias)",
+    });
+    await expectSameAnswers(source, to, [{ x: rng.uniform([3, 0]) }]);
+  });
 });
 
 describe("without --allow-empty", () => {

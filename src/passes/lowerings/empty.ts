@@ -15,8 +15,9 @@ function emptyResult(node: Node): number | bigint | undefined {
   const { op } = node;
   const [x] = node.inputs;
   const [y] = node.outputs;
+  if (op === "matmul" && node.inputs.some(({ shape }) => shape.includes(0))) return 0;
   if (!x?.shape.includes(0) || !isStatic(y.shape)) return undefined;
-  if (op === "reduce_sum" || op === "reduce_any" || op === "matmul") return 0;
+  if (op === "reduce_sum" || op === "reduce_any") return 0;
   // This can only stand where nothing runs it. A runtime that folds constants would fail on it all the same.
   if (op === "gather" && !y.shape.includes(0) && y.dtype !== "string") return 0;
   if (op === "reduce_prod" || op === "reduce_all") return 1;

@@ -40,11 +40,12 @@ const geluAsKerasHasIt: Lowering = (b, call) => {
 
 /**
  * A scatter fails on rows without elements, and a resize on an image without pixels or channels. With oneDNN, the result
- * of a convolution of no elements has the shape of its input.
+ * of a convolution of no elements has the shape of its input. A product of no terms loses what is fused with it, or aborts.
  */
 const fragile: FragileKernels = (node) => {
   if (node.op === "scatter_nd") return { strands: passedStrands(node) };
   if (node.op === "arg_max") return emptySearch(node);
+  if (node.op === "linear" || node.op === "matmul") return { strands: [node.outputs[0].rank], isCostly: true };
   if (node.op === "conv") return { isCostly: true };
   return node.op === "resize" ? { strands: [1, 2, 3], isCostly: true } : undefined;
 };
