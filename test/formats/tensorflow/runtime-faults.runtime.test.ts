@@ -232,6 +232,19 @@ const ONEDNN_FAULTS: Record<string, Fault> = {
   },
   "a maximum that is no leaky ReLU": ofVector("float k = {2}", "m = Mul(x, k); y = Max(m, x)", [-1, 1]),
   "nor is one of a doubled value": ofVector("", "m = Add(x, x); y = Max(m, x)", [-1, 1]),
+  "activations of a split's second part": {
+    inputs: "float[2,n,8] x",
+    constants: "float k = {0.1}, float half = {0.5}, float root = {0.70710678}, float one = {1}",
+    nodes: `a, b = Split <axis = 2, num_outputs = 2> (x)
+      m = Mul(b, k)
+      y0 = Max(m, b)
+      s = Sigmoid(b)
+      y1 = Mul(b, s)
+      y2 = HardSwish(b)
+      y3 = Mish(b)
+      h = Mul(b, half); r = Mul(b, root); e = Erf(r); p = Add(e, one); y4 = Mul(h, p)
+      y = Concat <axis = 2> (a, y0, y1, y2, y3, y4)`,
+  },
   "nor one of a quotient": ofVector("float k = {0.25}", "m = Div(x, k); y = Max(x, m)", [-1, 1]),
   "a row added to a transposed product": {
     inputs: "float[6,3] x, float[6,4] z, float[1,4] row",

@@ -1,6 +1,6 @@
 /** The fusions that change results or fail where TensorFlow uses oneDNN, as it does by default on newer x86 CPUs. */
 import * as D from "../../../graph/dim.js";
-import { contents, producedBy, splatOf, type Value } from "../../../graph/graph.js";
+import { contents, isControl, producedBy, splatOf, type Value } from "../../../graph/graph.js";
 import { sameShape } from "../../../graph/shape.js";
 import { kernelOf } from "../../../ops/convolution.js";
 import { type FenceRule, madeBy } from "../../fences.js";
@@ -21,9 +21,14 @@ function mayBeSteep(y: Value, x: Value): boolean {
   return !y.constant && !factors.includes(x) && mayBeMultiple(y, x);
 }
 
-/** max(x, c · x) → leaky_relu(x), which is the minimum for c > 1. */
+/** A loop or a branch has results of its own before ours. */
+const isOneOfSeveral = ({ producer }: Value) => !!producer && (producer.outputs.length > 1 || isControl(producer));
+
+const scalesOneOfSeveral = (y: Value, x: Value) => !y.constant && isOneOfSeveral(x) && mayBeMultiple(y, x);
+
+/** max(x, c · x) → leaky_relu(x), which is the minimum for c > 1, and takes the first result of the op that makes x. */
 const mulAndMaximumToLeakyRelu: FenceRule = ({ op, inputs }) =>
-  op === "max" ? inputs.filter((y, i) => mayBeSteep(y, inputs[1 - i])) : [];
+  op === "max" ? inputs.filter((y, i) => mayBeSteep(y, inputs[1 - i]) || scalesOneOfSeveral(y, inputs[1 - i])) : [];
 
 /** x · tanh(softplus(x)) → mish(x), whose negative tail has few digits, and is 0 below -17. */
 const fuseMish: FenceRule = ({ op, inputs }) => (op === "tanh" ? madeBy(inputs, "softplus") : []);
