@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { Tensor } from "../../../src/graph/tensor.js";
 import { convert } from "../../../src/index.js";
+import { fromLevels, roundTo } from "../../../src/passes/quantization/grid.js";
 import { scratch } from "../../harness/files.js";
 import { buildModel, interpretModel, randomFeed } from "../../harness/models.js";
 import { python } from "../../harness/python.js";
@@ -377,4 +378,16 @@ it("onert pads rows by their own stride after a resize", async () => {
     y: b.op("conv", [x, weights(b, 5, 4, 1, 3)], { ...window([3, 2], [2, 1], [2, 0, 2, 0]), groups: 1 }),
   });
   await runs("circle", { x: "float32[1, 9, w, 3]" }, body, [{ w: 11 }, { w: 8 }]);
+});
+
+it("bounds levels at 6, where their own grid has no such level", async () => {
+  const model = buildModel({ x: "float32[1, 4]" }, (b, { x }) => {
+    const coarse = { dtype: "int8", scale: 0.8, zero: 0 } as const;
+    const levels = roundTo(b, x, coarse);
+    const identity = b.constant(Tensor.generate("int8", [4, 4], (i) => Number(i % 5 === 0)));
+    const layer = roundTo(b, b.matmul(levels, fromLevels(b, identity, { ...coarse, scale: 1 })), coarse);
+    const rounded = roundTo(b, b.clip(levels, 0, 6), { dtype: "int8", scale: 0.05, zero: -128 });
+    return { layer, rounded, bounded: b.clip(roundTo(b, x, { ...coarse, scale: 0.7 }), 0, 6) };
+  });
+  await expectRuns(model, "tflite", [{ x: Tensor.of("float32", [1, 4], [-1, 1.6, 7, 50]) }]);
 });

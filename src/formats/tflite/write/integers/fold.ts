@@ -6,6 +6,7 @@
  *
  * Each result is still there as floats, behind a DEQUANTIZE. Those that nothing reads are for `dropUnread`.
  */
+import { extremes } from "../../../../graph/dtype.js";
 import { type Grid, gridOver, levelsOf, rangeOfConstant, sameGrid } from "../../../../passes/quantization/grid.js";
 import { type Editor, subgraphPass } from "../../operators/edit.js";
 import { isOneOf, isZeros, type Operator, type OperatorPass, type OperatorTensor } from "../../operators/graph.js";
@@ -35,6 +36,8 @@ const isSum = isOneOf("ADD", "SUB");
 const FINEST_SUM = 2 ** 12;
 /** A result may be rounded to its kernel's own grid first, if that is at most this many times coarser than the one asked for. */
 const COARSEST_DETOUR = 2;
+/** In steps. A scale is rounded to float32, which moves its levels by less. */
+const NEAR_LEVEL = 1e-3;
 
 class Folder {
   /** For floats that stand for integers: those integers. */
@@ -112,7 +115,7 @@ class Folder {
     const isStored = !!this.#levels.get(operands[0])?.data && move.name !== "GATHER";
     const isShared = own && !isStored && operands.every((x) => sameGrid(own, this.#gridOf(x)) || isZeros(x));
     const wanted = roundsFirst(move) ? this.#wanted.get(move.outputs[0]) : undefined;
-    const grid = isShared && hasKernel(this.kernels, move, own) ? own : wanted;
+    const grid = isShared && holdsResults(own, move) && hasKernel(this.kernels, move, own) ? own : wanted;
     if (!grid || !hasKernel(this.kernels, move, grid)) return;
     this.#emit(move, new Map(operands.map((x) => [x, this.#inGrid(move, x, grid)])), grid);
   }
@@ -152,6 +155,14 @@ class Folder {
     }
     this.#emit(operator, replaced, result, last);
   }
+}
+
+/** RELU6 also gives its bound, which has to be one of the levels, or lie past them. */
+function holdsResults(grid: Grid, move: Operator): boolean {
+  if (move.name !== "RELU6") return true;
+  const steps = 6 / grid.scale;
+  const isPastLevels = grid.zero + steps >= Number(extremes(grid.dtype)[1]);
+  return isPastLevels || Math.abs(steps - Math.round(steps)) < NEAR_LEVEL;
 }
 
 /** A constant of one element is exact on a grid that ends at it. */
