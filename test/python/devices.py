@@ -88,7 +88,7 @@ def run_for_tensorrt(path, feeds, check=False):
         raise ValueError(f"TensorRT's parser would turn down: {'; '.join(found)}")
     if check:
         runtimes.check_onnx(path)
-    # By default ONNX Runtime rounds to int8 the floats that it multiplies by int8 weights, which the file does not ask for.
+    # By default ONNX Runtime rounds the floats that meet int8 weights, which the file does not ask for.
     model = runtimes.Onnx(path, {"session.qdq_matmulnbits_accuracy_level": "1"})
     return runtimes.run_twice(model, feeds)
 
