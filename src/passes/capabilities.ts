@@ -66,3 +66,9 @@ export interface Capabilities {
   /** Run last. The builder may merge ops that they bring together, so their result is lowered once more. */
   readonly afterLowering?: readonly Pass[];
 }
+
+/** For a graph that was lowered and then quantised. Its loops stand, and the integers that they now carry are meant. */
+export const withAnyLoop = (capabilities: Capabilities): Capabilities => ({
+  ...capabilities,
+  ops: { ...capabilities.ops, while: {} },
+});

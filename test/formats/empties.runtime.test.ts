@@ -138,7 +138,7 @@ describe("without --allow-empty", () => {
         convert(source, { output: join(scratch(), "m.tflite"), dims: { N: 2 }, allowEmpty }),
       ),
     );
-    expect(plain.notes.join()).not.toMatch(NOTE);
+    expect(plain.notes).toEqual([expect.stringMatching(/--allow-extremes/)]);
     expect(readFileSync(plain.output)).toEqual(readFileSync(guarded.output));
   });
 

@@ -3,6 +3,7 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { Tensor } from "../../src/graph/tensor.js";
 import { interpret } from "../../src/interpreter/interpreter.js";
+import { withAnyLoop } from "../../src/passes/capabilities.js";
 import { loweringFor, prepare } from "../../src/passes/pipeline.js";
 import { applyPlan } from "../../src/passes/quantization/apply-plan.js";
 import { choicesFor } from "../../src/passes/quantization/choices.js";
@@ -41,7 +42,7 @@ export async function inWidth(model, capabilities, feeds: Feed[], width: "int8" 
     ...lowered,
     graph: applyPlan(network, calibration, { precisions, floatWeights: new Set(), rounded: [] }),
   };
-  const afterwards = { ...capabilities, ops: { ...capabilities.ops, while: {} } };
+  const afterwards = withAnyLoop(capabilities);
   return runPasses(integerPorts ? withIntegerPorts(paired) : paired, [loweringFor(afterwards)]);
 }
 

@@ -10,7 +10,7 @@ import { shippedEngines } from "../../engines/shipped.js";
 import type { QuantizeMode, Written } from "../../formats/format.js";
 import { EvaluationError, refuse, UnsupportedError, UsageError } from "../../graph/errors.js";
 import type { Model } from "../../graph/graph.js";
-import type { Capabilities } from "../../passes/capabilities.js";
+import { type Capabilities, withAnyLoop } from "../../passes/capabilities.js";
 import { loweringFor } from "../../passes/pipeline.js";
 import { choicesFor } from "../../passes/quantization/choices.js";
 import { formingLayers, restoreWeights } from "../../passes/quantization/form-layers.js";
@@ -105,14 +105,13 @@ async function quantizeWith(runner: GraphRunner, job: Job): Promise<Quantized> {
   const measure = () => measureHarms(network, calibration, choices, reference, runner);
   const search = new Search(planner, (plan) => trials.noiseOf(plan), measure);
 
-  // Loops are lowered already, and what they carry now is meant.
-  const afterwards = { ...capabilities, ops: { ...capabilities.ops, while: {} } };
+  const lowering = loweringFor(withAnyLoop(capabilities));
   let aim = shareOf(minSnr + (data ? MARGIN.flattered : MARGIN.rough));
   for (let files = 1; ; files++) {
     const { plan, noise: promised } = await search.reach(aim);
     const { harms } = search;
     const paired = { ...lowered, graph: await trials.graphOf(plan) };
-    const model = runPasses(integerIo ? withIntegerPorts(paired) : paired, [loweringFor(afterwards)]);
+    const model = runPasses(integerIo ? withIntegerPorts(paired) : paired, [lowering]);
     runner.step("Measuring the file's error on the samples that were held out");
     const { engine, shares } = (await measureFile(model, job, reference)) ?? {
       shares: await trials.sharesOf(plan, reference.heldOut),

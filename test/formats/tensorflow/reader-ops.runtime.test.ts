@@ -51,10 +51,11 @@ test.each(CASES)("%s holds its ops, and gives TensorFlow's answers in ONNX Runti
   await expectMiswiringsToEndCleanly(path);
 });
 
+// TensorFlow may abort on a mutex while it gives up on the table. The next try has a new process.
 test.each([
   ["cudnn", /No OpKernel was registered to support Op 'CudnnRNN/],
   ["old_dense_table", /deleted_key/],
-])("%s takes its answers from other ops because TensorFlow cannot run it", async (name, reason) => {
+])("%s takes its answers from other ops because TensorFlow cannot run it", { retry: 2 }, async (name, reason) => {
   expect(await python("tf_reader_cases.models.failure_of", name, scratch())).toMatch(reason);
 });
 

@@ -4,7 +4,7 @@
  *   lowered graph ─ select ─ operator graph ─ the profile's passes ─ finishing passes ─ encode
  */
 import { type Annotation, allNodes, type Model } from "../../../graph/graph.js";
-import type { Capabilities } from "../../../passes/capabilities.js";
+import { type Capabilities, withAnyLoop } from "../../../passes/capabilities.js";
 import { isLegal } from "../../../passes/lower.js";
 import { runPass } from "../../../passes/runner.js";
 import type { Chunk, FirmwareNeeds, Target } from "../../format.js";
@@ -47,7 +47,7 @@ const capabilitiesOf = (profile: Profile): Capabilities => ({ ...profile, layout
 
 /** An entry of the table trusts its own conditions, and would write any other node wrongly. */
 function ensureLowered({ graph }: Model, profile: Profile): void {
-  const capabilities = capabilitiesOf(profile);
+  const capabilities = withAnyLoop(capabilitiesOf(profile));
   const left = allNodes(graph).find((node) => !isLegal(node, capabilities));
   if (left) throw new Error(`Lowering left a ${left.op} node that ${profile.name} does not take`);
 }

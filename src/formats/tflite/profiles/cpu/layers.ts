@@ -1,5 +1,6 @@
 /** What a layer with weights gives is of an ordinary size, while a model's inputs can be anything. */
-import { isOneOf, type Operator, type OperatorTensor } from "../../operators/graph.js";
+import { type TensorSet, tensorsFollowing } from "../../operators/following.js";
+import { isOneOf, type Operator } from "../../operators/graph.js";
 
 const hasWeights = isOneOf(
   "FULLY_CONNECTED",
@@ -14,10 +15,5 @@ const isEmbedding = ({ name, inputs: [table] }: Operator) => name === "GATHER" &
 export const isLayer = (operator: Operator): boolean => hasWeights(operator) || isEmbedding(operator);
 
 /** The results of layers, and all that is computed from one. */
-export function behindLayers(operators: readonly Operator[]): Set<OperatorTensor | undefined> {
-  const found = new Set<OperatorTensor | undefined>();
-  for (const operator of operators) {
-    if (isLayer(operator) || operator.inputs.some((x) => found.has(x))) for (const y of operator.outputs) found.add(y);
-  }
-  return found;
-}
+export const behindLayers = (operators: readonly Operator[]): TensorSet =>
+  tensorsFollowing(operators, { startsAt: isLayer });

@@ -1,12 +1,13 @@
 /**
- * The QUANTIZE of `onert` and TFLite Micro, and LiteRT's own, cast to int32 before they saturate. So a float that is far outside the grid comes
- * out at the wrong end.
+ * The QUANTIZE of `onert` and TFLite Micro, and LiteRT's own, cast to int32 before they saturate. So a float that is far
+ * outside the grid comes out at the wrong end.
  *
  *   QUANTIZE(x)   →   QUANTIZE(MAXIMUM(MINIMUM(x, high), low))
  */
 import { isStatic } from "../../../../graph/shape.js";
 import { type Editor, subgraphPass } from "../../operators/edit.js";
-import { isOneOf, type Operator, type OperatorTensor } from "../../operators/graph.js";
+import { tensorsFollowing } from "../../operators/following.js";
+import { isOneOf, type Operator } from "../../operators/graph.js";
 import { gridOfTensor } from "../integers/kernels.js";
 
 /** Past the ends of every grid. */
@@ -28,14 +29,8 @@ export const boundRoundings = subgraphPass("bound roundings", (editor) => {
 const isScaling = isOneOf("QUANTIZE", "DEQUANTIZE");
 
 /** The inputs, and what is computed from one that no rounding has bounded yet. */
-function unrounded({ subgraph, operators }: Editor): Set<OperatorTensor | undefined> {
-  const found = new Set<OperatorTensor | undefined>(subgraph.inputs);
-  for (const operator of operators) {
-    if (!isScaling(operator) && operator.inputs.some((x) => found.has(x)))
-      for (const y of operator.outputs) found.add(y);
-  }
-  return found;
-}
+const unrounded = ({ subgraph, operators }: Editor) =>
+  tensorsFollowing(operators, { from: subgraph.inputs, stopsAt: isScaling });
 
 /** XNNPACK saturates rightly, but leaves to LiteRT 16 bits, and an operator whose first call is empty. */
 export const boundBuiltinRoundings = subgraphPass("bound builtin roundings", (editor, index) => {

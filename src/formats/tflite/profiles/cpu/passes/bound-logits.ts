@@ -5,6 +5,7 @@
  *   LOGISTIC(x)   →   LOGISTIC(MAXIMUM(-1024, MINIMUM(1024, x)))
  */
 import { type Editor, subgraphPass } from "../../../operators/edit.js";
+import { tensorsFollowing } from "../../../operators/following.js";
 import { isOneOf, type Operator, type OperatorTensor, operandsOf } from "../../../operators/graph.js";
 import { behindLayers, isLayer } from "../layers.js";
 
@@ -26,15 +27,11 @@ function isHuge(tensor: OperatorTensor | undefined): boolean {
 }
 
 /** The tensors that a huge constant reaches through no layer and no function with bounds. */
-function behindMasks(operators: readonly Operator[]): Set<OperatorTensor | undefined> {
-  const masked = new Set<OperatorTensor | undefined>();
-  for (const operator of operators) {
-    if (isLayer(operator) || isBounded(operator)) continue;
-    const isMasked = operator.inputs.some((x) => masked.has(x) || (mayMask(operator) && isHuge(x)));
-    if (isMasked) for (const y of operator.outputs) masked.add(y);
-  }
-  return masked;
-}
+const behindMasks = (operators: readonly Operator[]) =>
+  tensorsFollowing(operators, {
+    startsAt: (operator) => mayMask(operator) && operator.inputs.some(isHuge),
+    stopsAt: (operator) => isLayer(operator) || isBounded(operator),
+  });
 
 function bound(editor: Editor, reader: Operator): void {
   const slot = reader.name === "SPLIT" ? 1 : 0;
