@@ -9,7 +9,7 @@ import { runFile } from "../harness/runtimes.js";
 import { expectClose, expectOutputs, random } from "../harness/tensors.js";
 import { weights } from "../ops/case.js";
 import { window } from "./networks.js";
-import { SINE_ERROR, settingFor } from "./settings.js";
+import { settingFor } from "./settings.js";
 
 const modelOf = (type: string, build) => buildModel({ x: type }, (b, { x }) => ({ y: build(b, x) }));
 
@@ -58,7 +58,7 @@ describe("on the GPU", () => {
     const x = Tensor.generate("float32", [2, 40], (i) => (-3) ** i / 7);
     const model = modelOf("float32[2, 40]", (b, angles) => b.op(op, [angles]));
     const { results } = await runFile(await writtenFor("gpu", model), [{ x }], await settingFor("gpu"));
-    expectClose(results[0].y, Tensor.of("float32", x.shape, x.numbers().map(Math[op])), op, SINE_ERROR);
+    expectClose(results[0].y, Tensor.of("float32", x.shape, x.numbers().map(Math[op])), op);
   });
 });
 

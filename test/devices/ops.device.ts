@@ -1,6 +1,6 @@
 /** Every op case on each device: it runs there whole with the right values, or is listed here as refused. */
 import { replayAll } from "../ops/suite.js";
-import { SINE_ERROR, settingFor, tensorrt } from "./settings.js";
+import { settingFor, tensorrt } from "./settings.js";
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"));
 
@@ -21,11 +21,9 @@ replayAll(
   anyOf(REFUSED_ON_BOTH, /list that/),
 );
 
-const tolerance = ({ name }) => (/^(sin|cos|tan)$/.test(name) ? SINE_ERROR : undefined);
-
 replayAll(
   "the GPU accelerator",
-  { ...(await settingFor("gpu")), leftOut: anyOf(PAST_INT32, INFINITIES), tolerance },
+  { ...(await settingFor("gpu")), leftOut: anyOf(PAST_INT32, INFINITIES) },
   anyOf(REFUSED_ON_BOTH, /^while/, /^(mod|rem) of (negative float32|fractions)/),
 );
 

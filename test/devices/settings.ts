@@ -4,9 +4,6 @@ import type { Setting } from "../ops/replay.js";
 
 export const TFLITE_DEVICES = ["gpu", "micro"] as const;
 
-/** What Vulkan allows a sine and a cosine. */
-export const SINE_ERROR = 2 ** -11;
-
 export const tensorrt: Setting = {
   format: "onnx",
   target: onnxTarget,

@@ -20,8 +20,6 @@ export interface Setting {
   readonly runner?: string;
   /** The cases whose values are outside what the runtime is meant to hold. */
   readonly leftOut?: RegExp;
-  /** For a case whose kernel a runtime's specification lets be less exact. */
-  tolerance?(item: Case): number | undefined;
 }
 
 const RUNS: readonly Record<string, number>[] = [
@@ -80,7 +78,7 @@ async function mismatches(cases: readonly Case[], setting: Setting): Promise<str
       for (const [run, { [name]: want }] of expected.entries()) {
         const { [name]: given } = results[run];
         const got = retyped?.has(name) ? Tensor.of(want.dtype, given.shape, given.data) : given;
-        expectClose(got, want, `run ${run}`, TOLERANCES[want.dtype] ?? setting.tolerance?.(cases[index]) ?? 1e-5);
+        expectClose(got, want, `run ${run}`, TOLERANCES[want.dtype] ?? 1e-5);
       }
       return [];
     } catch (error) {

@@ -3,6 +3,7 @@ import type { DType } from "../../graph/dtype.js";
 import type { Value } from "../../graph/graph.js";
 import { indices } from "../../graph/shape.js";
 import type { Builder } from "../builder/builder.js";
+import { sineBySeries } from "./wave-series.js";
 
 const LARGEST_FLOATS: Partial<Record<DType, number>> = {
   float16: 65504,
@@ -79,7 +80,8 @@ export function logGamma(b: Builder, given: Value): Value {
   const reflected = b.less(x, 0.5);
   const z = b.select(reflected, b.sub(1, x), x);
   const direct = b.select(b.less(z, 2.5), logGammaNearZeros(b, z), logGammaByStirling(b, z));
-  const sine = b.op("sin", [b.mul(b.abs(b.sub(x, b.op("round", [x]))), Math.PI)]);
+  const angle = b.mul(b.abs(b.sub(x, b.op("round", [x]))), Math.PI);
+  const sine = x.dtype === "float64" ? b.op("sin", [angle]) : sineBySeries(b, angle);
   const finite = b.select(reflected, b.sub(b.sub(Math.log(Math.PI), b.log(sine)), direct), direct);
   // Every float this far below zero is whole, and so a pole.
   const isPole = b.or(b.less(x, -(2 ** 53)), b.equal(x, Infinity));

@@ -27,12 +27,12 @@ import { requireNoObjection } from "../device/objections.js";
 import { inFourAxes } from "./in-four-axes.js";
 import { gpuObjection } from "./kernels.js";
 import { flattenControl } from "./lowerings/control.js";
-import { reduceLargeAngles } from "./lowerings/large-angles.js";
 import { cutLargeLayers } from "./lowerings/large-layers.js";
 import { splitLongAxes } from "./lowerings/long-axes.js";
 import { lookUpRows } from "./lowerings/lookups.js";
 import { awayFromChannels, joinTransposed, poolBySlices, spreadChoices } from "./lowerings/movement.js";
 import { addBiasAfter, plainProducts, repeatChannels, splitOddGroups } from "./lowerings/products.js";
+import { spellRawWaves } from "./lowerings/raw-angles.js";
 import { exactRemainder } from "./lowerings/remainders.js";
 import { keepSmallTangents } from "./lowerings/small-tangents.js";
 import { gpuOps, MAX_RANK } from "./ops.js";
@@ -52,7 +52,7 @@ export const gpuProfile: Profile = {
   fitInterface: fitInterface({ runtime, inputs: held, outputs: held, maxRank: MAX_RANK }),
   ops: gpuOps,
   unrolls: true,
-  beforeLowering: [requireFixedSizes(runtime), foldEmptyOperands, reduceLargeAngles, spellRoundings],
+  beforeLowering: [requireFixedSizes(runtime), foldEmptyOperands, spellRawWaves, spellRoundings],
   lowerings: [
     refuseFeatures,
     flattenControl,

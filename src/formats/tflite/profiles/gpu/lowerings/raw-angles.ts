@@ -4,16 +4,23 @@
  * those, the file takes the turns off. It writes the angle in base 2048, and knows the part of a turn that each place is worth:
  *
  *   sin(x)   →   sin(2π · frac(Σ digit[j] · frac(2048^j / 2π)) + frac(x))
+ *
+ * What is left goes into a series, since a driver may be off by 0.0005 at any angle.
  */
 import { allNodes, type OpName, type Value } from "../../../../../graph/graph.js";
 import { indices } from "../../../../../graph/shape.js";
 import type { Builder } from "../../../../../ops/builder/builder.js";
+import { cosineBySeries, LARGEST_ANGLE, sineBySeries } from "../../../../../ops/recipes/wave-series.js";
 import type { Pass } from "../../../../../passes/capabilities.js";
 import { beforeLayers } from "../../../../../passes/leading-to.js";
 import { liesWithin } from "../../../../../passes/lowerings/bounds.js";
 import { rewrite } from "../../../../../passes/rewrite.js";
 
-const WAVES = new Set<OpName>(["sin", "cos", "tan"]);
+const SERIES: Partial<Record<OpName, typeof sineBySeries>> = {
+  sin: sineBySeries,
+  cos: cosineBySeries,
+  tan: (b, angle) => b.div(sineBySeries(b, angle), cosineBySeries(b, angle)),
+};
 
 const DIGIT_BITS = 11;
 const BASE = 2 ** DIGIT_BITS;
@@ -44,14 +51,16 @@ function withoutTurns(b: Builder, angle: Value): Value {
   return b.add(b.mul(fractionOf(b.sum(turns, [-1])), 2 * Math.PI), fractionOf(angle));
 }
 
-export const reduceLargeAngles: Pass = {
-  name: "reduce large angles",
+export const spellRawWaves: Pass = {
+  name: "spell raw waves",
   run(graph) {
-    const waves = allNodes(graph).filter(({ op, inputs: [x] }) => WAVES.has(op) && x.dtype === "float32");
-    const large = new Set(beforeLayers(graph, waves).filter(({ inputs: [x] }) => !liesWithin(x, -BASE, BASE)));
-    if (large.size === 0) return graph;
-    return rewrite(graph, (b, call, node) =>
-      large.has(node) ? b.emit({ ...call, inputs: [withoutTurns(b, call.inputs[0])] }) : undefined,
-    );
+    const waves = allNodes(graph).filter(({ op, inputs: [x] }) => op in SERIES && x.dtype === "float32");
+    const raw = new Set(beforeLayers(graph, waves));
+    if (raw.size === 0) return graph;
+    return rewrite(graph, (b, { op, inputs: [x] }, node) => {
+      if (!raw.has(node)) return undefined;
+      const isSmall = liesWithin(node.inputs[0], -LARGEST_ANGLE, LARGEST_ANGLE);
+      return SERIES[op]?.(b, isSmall ? x : withoutTurns(b, x));
+    });
   },
 };
