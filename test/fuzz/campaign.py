@@ -9,9 +9,10 @@ from pathlib import Path
 import saved_case
 from listing import listing
 from program import SAMPLES, Invalid, Program
+from sandbox import ABORTED
 from shrink import shrink
 from tally import Tally
-from targets import TARGETS
+from targets import TARGETS, Target
 from worker import Case, Verdict, Worker
 
 # One seed in this many is a TensorFlow function, which takes longer to trace and save than to try.
@@ -24,6 +25,15 @@ class Failure:
     target: str
     options: dict
     verdict: Verdict
+
+
+def range_test(target: Target, verdict: Verdict) -> str | None:
+    """The oracle's test for a program that may fail so, as its values are past what the target holds."""
+    if verdict.kind == "wrong":
+        return target.out_of_range
+    if target.narrows and verdict.detail.startswith(ABORTED):
+        return "oracle.divides_past_int32"
+    return None
 
 
 @dataclass
@@ -52,8 +62,8 @@ class Campaign:
 
     def judge(self, program: Program, case: Case, target: str, options: dict) -> Verdict:
         verdict = self.worker.judge(case, target, options)
-        test = TARGETS[target].out_of_range
-        if verdict.kind == "wrong" and test and self.worker.ask_oracle(test, program):
+        test = range_test(TARGETS[target], verdict)
+        if test and self.worker.ask_oracle(test, program):
             return Verdict("out of range")
         return verdict
 

@@ -50,6 +50,12 @@ def needs_int64(program: Program) -> bool:
     return any((x != x.astype(np.int32)).any() for x in wide)
 
 
+def divides_past_int32(program: Program) -> bool:
+    """Cut to 32 bits, a divisor may be 0, or a quotient may overflow. Either stops the process."""
+    divides = any(step.op in undefined.INTEGER_DIVISIONS for step in program.main.walk())
+    return divides and needs_int64(program)
+
+
 def needs_int64_or_infinity(program: Program) -> bool:
     """A shader's arithmetic on infinity and NaN is the driver's choice."""
     floats = (x for values in all_values(program) for x in values.values() if x.dtype.kind == "f")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from program import Invalid
 
+ABORTED = "the runtime aborted"
 TIME_LIMIT_S = 60
 LONGEST_MESSAGE = 400
 
@@ -45,7 +46,7 @@ class Sandbox:
             result, error = self.pipe.recv()
         except (EOFError, ConnectionError):
             self.stop()
-            raise Died(f"the runtime aborted {self.last_words()}") from None
+            raise Died(f"{ABORTED} {self.last_words()}") from None
         if isinstance(error, Invalid):
             raise error
         if error:

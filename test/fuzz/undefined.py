@@ -7,6 +7,8 @@ MOST_ELEMENTS = 30_000
 # Past this, kernels differ: an exponential overflows early, and a root or a reciprocal meets a subnormal number.
 NEAR_OVERFLOW = 2.0**126
 LARGEST_IN_LRN = 100
+# A gate that is off by 1e-7 lets a thousandth of such a state through.
+LARGEST_HIDDEN_STATE = 1e4
 
 REARRANGING = {
     *("Identity", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Expand", "Tile", "Concat", "Split"),
@@ -164,6 +166,14 @@ def swamps_running_sum(step, operands):
     return step.op in ("LRN", "nn.local_response_normalization") and (np.abs(operands[0]) > LARGEST_IN_LRN).any()
 
 
+def hides_huge_state(step, operands):
+    """Behind a ReLU the cell's state grows with the input. ONNX Runtime's shut gate is 0, and the exact one is not."""
+    if step.op != "LSTM":
+        return False
+    _gate, candidate, output, *_ = step.attributes.get("activations") or ["Sigmoid", "Tanh", "Tanh"]
+    return candidate == "Relu" and output != "Relu" and (np.abs(operands[0]) > LARGEST_HIDDEN_STATE).any()
+
+
 def divides_by_subnormal_norm(step, operands):
     """A runtime may flush the sum of the squares to zero, and the result then jumps from 1 to 0."""
     if step.op != "LpNormalization":
@@ -189,6 +199,7 @@ RULES_FOR_OPERANDS = {
     "a weighted sum whose terms overflow": overflows_in_products,
     "SAME windows of a volume, far apart, in TensorFlow": shifts_volume_windows,
     "a local response norm of large values": swamps_running_sum,
+    "a huge cell state behind a bounded output": hides_huge_state,
     "a division by a norm whose powers are subnormal": divides_by_subnormal_norm,
 }
 
