@@ -18,6 +18,7 @@ SEEDS = [*range(COUNT), *RARE, *MEMORY, *FUSED, *EXTREME]
 
 # Graphs that meet a fault of a device.
 DEVICE_FAULTS = [54000195, 55001437, 55001769, 57000726, 76001558, 76003756, 76003987, 77000478, 78000905]
-DEVICE_WAVES = [89002695, 89005678]
+# Graphs that meet the GPU's inexact sine and tanh.
+DEVICE_TAILS = [89002695, 89005678, 91005474]
 # The GPU accelerator compiles its kernels for each graph.
-DEVICE_SEEDS = [*range(200), *DEVICE_FAULTS, *DEVICE_WAVES]
+DEVICE_SEEDS = [*range(200), *DEVICE_FAULTS, *DEVICE_TAILS]
