@@ -35,6 +35,13 @@ describe("Ethos-U", () => {
     expect(verdict).toMatchObject({ converts: true, turnsDown: [] });
   });
 
+  test("refuses a softmax whose sum would overflow", async () => {
+    const model = buildModel({ x: "float32[1, 2]" }, (b, { x }) => ({
+      y: b.op("softmax", [dense(b, x, 65_536)], { axis: 1 }),
+    }));
+    await expect(quantized(model, "tflite", options)).rejects.toThrow(/as many classes/);
+  });
+
   test("names what it lacks", async () => {
     const model = buildModel({ x: "float32[1, 8]" }, (b, { x }) => ({
       y: dense(b, b.op("sin", [dense(b, x, 40)]), 8),

@@ -12,7 +12,7 @@ const FURTHER: readonly Builtin[] = [
   "UNIDIRECTIONAL_SEQUENCE_LSTM", "UNPACK",
 ];
 
-export const LIMITS = { stride: 3, paddedAverage: 8, classes: 127, meanLength: 4095, softmaxRows: 65535 };
+export const LIMITS = { stride: 3, paddedAverage: 8, classes: 127, meanLength: 4095, softmaxSide: 65535 };
 
 const sizesOf = (tensor: OperatorTensor | undefined) => tensor?.shape.map(Number) ?? [];
 
@@ -64,8 +64,8 @@ function objectionToUse(operator: Operator): string | undefined {
   if (name === "ARG_MAX" && (axes[0] !== shape.length - 1 || shape[axes[0]] > LIMITS.classes)) {
     return `it looks only along the last axis, among at most ${LIMITS.classes} elements`;
   }
-  if (name === "SOFTMAX" && countOf(shape.slice(0, -1)) > LIMITS.softmaxRows)
-    return `it takes at most ${LIMITS.softmaxRows} rows`;
+  if (name === "SOFTMAX" && Math.max(countOf(shape.slice(0, -1)), ...shape.slice(-1)) > LIMITS.softmaxSide)
+    return `it takes at most ${LIMITS.softmaxSide} rows, and as many classes`;
   return undefined;
 }
 

@@ -1,8 +1,9 @@
 /** TFLite Micro's integer kernels. Many microcontrollers have no unit for floats, so what is wide has 16 bits. */
 import { EMBEDDED_COSTS } from "../../../../passes/quantization/scheme.js";
+import type { Operator } from "../../operators/graph.js";
 import type { Builtin } from "../../schema/builtins.js";
 import type { IntegerTraits } from "../../write/integers/index.js";
-import type { IntegerKernels } from "../../write/integers/kernels.js";
+import type { IntegerKernels, LevelType } from "../../write/integers/kernels.js";
 import { takesOneRow } from "./slice-wide-rows.js";
 
 // biome-ignore format: one list
@@ -19,11 +20,22 @@ const IN_8_BITS: readonly Builtin[] = [
   "RESIZE_BILINEAR", "SPACE_TO_DEPTH",
 ];
 
+/**
+ * The 8-bit softmax stops the program where its exponentials add up to 512. That of 16 bits gives each class at least e⁻¹⁰ of the
+ * largest share, which for 1,024 classes is 4% in all.
+ */
+const MOST_CLASSES = { int8: 511, uint8: 0, int16: 1024 };
+
+function suitsKernel(operator: Operator, type: LevelType): boolean {
+  if (operator.name === "SOFTMAX") return Number(operator.outputs[0].shape.at(-1)) <= MOST_CLASSES[type];
+  return type !== "int16" || operator.name !== "GATHER" || takesOneRow(operator);
+}
+
 export const microKernels: IntegerKernels = {
   int8: [...IN_BOTH, ...IN_8_BITS],
   uint8: [],
   int16: [...IN_BOTH, "GATHER"],
-  when: (operator, type) => type !== "int16" || operator.name !== "GATHER" || takesOneRow(operator),
+  when: suitsKernel,
   requantizes: (from, to) => ![from, to].includes("uint8") || [from, to].includes("int8"),
 };
 
