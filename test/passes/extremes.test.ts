@@ -53,3 +53,12 @@ it("names the flag for a swish in LiteRT, and not for a gate", () => {
   expect(notesOf((b, x) => b.mul(x, b.sigmoid(x)))).toEqual([expect.stringContaining("--allow-extremes")]);
   expect(notesOf((b, x) => b.sigmoid(x))).toEqual([]);
 });
+
+it("names the flag for arithmetic that XNNPACK leaves to LiteRT after an empty call", () => {
+  const notesOf = (type: string) => {
+    const model = buildModel({ x: type }, (b, { x }) => ({ y: b.add(x, 0.5) }));
+    return prepare(model, tfliteTarget.capabilities({})).notes;
+  };
+  expect(notesOf("float32[n, 4]")).toEqual([expect.stringContaining("--allow-extremes")]);
+  expect(notesOf("float32[2, 4]")).toEqual([]);
+});

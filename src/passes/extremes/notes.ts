@@ -20,7 +20,9 @@ function* notesFor(graph: Graph, kernels: ExtremeKernels, scope: Scope): Generat
   if (kernels.onceEmpty && exceeds(guardsFor(graph, kernels.onceEmpty, scope), guarded)) yield ASSUMES_ELEMENTS;
   if (scope !== "made") return;
   const writerGuardsMore = allNodes(graph).some((node) => kernels.assumesOrdinary?.(node));
-  if (writerGuardsMore || exceeds(guardsFor(graph, kernels, "all"), guarded)) yield ASSUMES_ORDINARY;
+  // The flag also guards the kernels that take over after an empty call.
+  const all = guardsFor(graph, kernels.onceEmpty ?? kernels, "all");
+  if (writerGuardsMore || exceeds(all, guarded)) yield ASSUMES_ORDINARY;
   if (hasDynamicSum(graph)) yield ASSUMES_SHORT;
 }
 
